@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* Where a batch runs, why there, and how a run is watched and stopped. */
+#ifndef BATCHDEV_BACKEND_H
+#define BATCHDEV_BACKEND_H
+
+#include <batchdev/linkage.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+BATCHDEV_BEGIN_DECLS
+
+enum batchdev_backend {
+	/* What BATCHDEV_BACKEND names, as read at first use; auto if unset or empty. */
+	BATCHDEV_BACKEND_DEFAULT,
+	/* The ring if it is usable and the batch is large enough to gain, else the emulator. */
+	BATCHDEV_BACKEND_AUTO,
+	BATCHDEV_BACKEND_RING,
+	BATCHDEV_BACKEND_WRITE,
+	BATCHDEV_BACKEND_EMULATOR,
+};
+
+/* Why the driver is not in use. Later releases may add values. */
+enum batchdev_reason {
+	BATCHDEV_REASON_NONE,
+	BATCHDEV_REASON_CHOSEN, /* the emulator was asked for */
+	BATCHDEV_REASON_BAD_BACKEND, /* BATCHDEV_BACKEND names no backend */
+	BATCHDEV_REASON_SMALL_BATCH,
+	BATCHDEV_REASON_NO_DEVICE,
+	BATCHDEV_REASON_PERMISSION,
+	BATCHDEV_REASON_ABI_MISMATCH,
+	BATCHDEV_REASON_DEVICE_ERROR, /* out of descriptors or memory, or another errno */
+	BATCHDEV_REASON_SECCOMP,
+	BATCHDEV_REASON_TRACER,
+	BATCHDEV_REASON_AUDIT,
+	BATCHDEV_REASON_SYSCALL_HOOK, /* system call tracepoints or user dispatch */
+	/* Only batchdev_diagnose() looks closely enough to give these. */
+	BATCHDEV_REASON_NOT_INSTALLED,
+	BATCHDEV_REASON_NOT_LOADED,
+	BATCHDEV_REASON_UNSIGNED,
+	BATCHDEV_REASON_CONTAINER,
+	BATCHDEV_REASON_NO_UDEV_RULE,
+	BATCHDEV_REASON_NOT_IN_GROUP,
+	BATCHDEV_REASON_NEEDS_LOGIN,
+	BATCHDEV_REASON_UNSUPPORTED, /* no driver for this architecture or kernel */
+};
+
+/* What runs did. Zero it first: the counts add up over the runs that share it. */
+struct batchdev_report {
+	uint64_t calls; /* system calls that ops made */
+	uint64_t crossings; /* entries into the kernel that those took */
+	enum batchdev_backend backend; /* the one on which the latest run ended */
+	enum batchdev_reason reason; /* why, if that is not the driver */
+	uint64_t reserved[2];
+};
+
+/* Zero is the default for each field, and NULL stands for all of them. */
+struct batchdev_options {
+	/*
+	 * If ring or write is named and the device can't be used, the run fails
+	 * before any op. But while seccomp, a tracer or audit must see each call,
+	 * every backend makes plain calls, and the report says so.
+	 */
+	enum batchdev_backend backend;
+	/*
+	 * For a signal handler to set. It is looked at before each op, or each
+	 * entry into the driver. With no check, it abandons the run. With one, it
+	 * is cleared and check decides.
+	 */
+	volatile sig_atomic_t *interrupt;
+	/*
+	 * Called between ops: about every thousand, and, with signalled true, after
+	 * an EINTR, a signal that the driver saw, or interrupt. Non-zero abandons
+	 * the run. It may run other batches.
+	 */
+	int (*check)(void *context, bool signalled);
+	void *context;
+	struct batchdev_report *report;
+	uint64_t reserved[3];
+};
+
+/*
+ * The backend on which a large batch from this thread would run now, given the
+ * one wanted, or a negative errno if that is named and can't be used. *reason,
+ * if not NULL, says why it is not the driver.
+ */
+int batchdev_probe(enum batchdev_backend wanted, enum batchdev_reason *reason);
+
+/* "auto", "ring", "write" or "emulator"; NULL for any other value. */
+const char *batchdev_backend_name(enum batchdev_backend backend);
+
+/* The library's version, such as "1.2.3". */
+const char *batchdev_version(void);
+
+BATCHDEV_END_DECLS
+
+#endif

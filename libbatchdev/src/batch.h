@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a batch, for the parts of the library that fill ops directly. */
+#ifndef BD_BATCH_H
+#define BD_BATCH_H
+
+#include <batchdev/batch.h>
+#include <errno.h>
+
+struct bd_labels;
+
+struct batchdev_batch {
+	struct batchdev_op *ops;
+	struct batchdev_result *results;
+	uint32_t count;
+	uint32_t capacity;
+	/* How many ops the latest run had: those added since have no result. */
+	uint32_t result_count;
+	/* The first error in building. */
+	int error;
+	/* Names these exact ops, so that a ring can tell it holds them. 0 after any change. */
+	uint64_t stamp;
+	/* The pooled ring that ran it last: only a hint. */
+	uint32_t ring_hint;
+	/* Running, or queued on a ring. */
+	bool busy;
+	struct bd_labels *labels;
+};
+
+/* Keep error if it is the batch's first, and return it. */
+int bd_batch_fail(struct batchdev_batch *batch, int error);
+
+/* Make room for extra more ops. */
+int bd_batch_grow(struct batchdev_batch *batch, size_t extra);
+
+/*
+ * Append extra ops, which the caller must fill whole, as struct batchdev_op
+ * describes them: references count back, and skips count forward. NULL, with
+ * the error kept, if there is no room.
+ */
+static inline struct batchdev_op *bd_batch_append(struct batchdev_batch *batch, size_t extra)
+{
+	if (__builtin_expect(extra > batch->capacity - batch->count, 0) &&
+	    bd_batch_grow(batch, extra) < 0)
+		return NULL;
+
+	struct batchdev_op *first = batch->ops + batch->count;
+
+	batch->count += extra;
+	batch->stamp = 0;
+	return first;
+}
+
+static inline bool bd_batch_has_op(const struct batchdev_batch *batch, int64_t op)
+{
+	return (uint64_t)op < batch->count;
+}
+
+/* Add one op with these BATCHDEV_OP_* flags, and return its index. */
+int bd_batch_add(struct batchdev_batch *batch, unsigned int nr, unsigned int flags,
+		 const struct batchdev_arg *args, size_t arg_count);
+
+/* Turn labels into skips (a jump to BATCHDEV_END skips just the ops left), and stamp the batch. */
+int bd_batch_prepare(struct batchdev_batch *batch);
+
+#endif
