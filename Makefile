@@ -1,0 +1,38 @@
+# Each directory's rules.mk holds its own targets, and all output goes under build/.
+#
+# In a rules.mk:
+#   target: ... ## text    lists the target in `make help`
+#   target: | needs-GROUP  first installs tools/packages/GROUP.txt with apt, and
+#                          tools/requirements/GROUP.txt with pip into $(VENV)
+#   LINTS += target        makes the target part of `make lint`
+#   TEST_DEPS += target    builds the target before any test runs
+#   $(VM) run -- COMMAND   runs a command in a guest; depend on vm-ready
+
+VENV := build/venv
+PYTHON := $(VENV)/bin/python
+VM := $(PYTHON) -m tests.vm
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all module lint help clean
+
+# The library comes first, as other rules name its variables in their prerequisites.
+LIB_RULES := $(wildcard libbatchdev/rules.mk)
+-include $(LIB_RULES) $(filter-out $(LIB_RULES),$(sort $(wildcard */rules.mk)))
+
+all: needs-build lib $(if $(wildcard $(KDIR)/Makefile),module) ## Build the library, and the module where kernel headers exist
+
+module: | needs-build needs-module ## Build the module for this machine's kernel, or for KDIR=headers
+	@python3 -m tests.vm build --headers '$(KDIR)'
+
+lint: $(LINTS) ## Run every static check
+
+needs-%:
+	@tools/setup $*
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | sort | expand -t 18
+
+clean: ## Remove build/; cached kernels stay
+	rm -rf build

@@ -1,0 +1,106 @@
+"""What every test shares. One suite runs twice: on the host, then as root in a guest.
+
+Markers say where a test runs; an unmarked one runs everywhere.
+
+    driver        only in guests, where it fails if /dev/batch is missing
+    host          only on the host: compilers, pip, heavy Python
+    debug_kernel  only with KERNEL=debug
+    slow_python   everywhere but on the debug kernel
+
+Fixtures:
+
+    backend       each usable backend's name in turn, also set as BATCHDEV_BACKEND
+    c_program     c_program("NAME") is the path of the program built from tests/c/NAME.c;
+                  c_program("NAME", sanitized=True) is its ASan and UBSan build, which the
+                  host makes on demand and a guest needs listed in TEST_DEPS
+
+A test fails if the guest's kernel warns while it runs, or if it outlasts its time limit,
+which @pytest.mark.timeout(SECONDS) changes.
+"""
+
+import os
+import subprocess
+from collections.abc import Callable, Generator
+from pathlib import Path
+
+import pytest
+
+from tests.vm import kernel_log
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+DEVICE = Path("/dev/batch")
+GUEST = os.environ.get("BATCHDEV_GUEST")
+BACKENDS = ("ring", "write", "emulator") if GUEST else ("emulator",)
+TIME_LIMIT_SECONDS = 300 if GUEST == "debug" else 120
+
+# Each marker's description, and whether the tests that bear it run here.
+MARKERS = {
+    "driver": ("needs /dev/batch, so runs only in a guest", GUEST is not None),
+    "host": ("runs only on the host", GUEST is None),
+    "debug_kernel": ("runs only on the debug kernel", GUEST == "debug"),
+    "slow_python": ("too slow for the debug kernel", GUEST != "debug"),
+}
+KERNEL_LOG = pytest.StashKey[kernel_log.Follower]()
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for name, (description, _) in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {description}")
+    if GUEST:
+        config.stash[KERNEL_LOG] = kernel_log.Follower()
+        config.add_cleanup(config.stash[KERNEL_LOG].close)
+
+
+def pytest_report_header() -> str:
+    return f"guest: {GUEST} ({os.uname().release})" if GUEST else "host: emulator only"
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    elsewhere = {name for name, (_, runs_here) in MARKERS.items() if not runs_here}
+    selected: list[pytest.Item] = []
+    deselected: list[pytest.Item] = []
+    for item in items:
+        markers = {marker.name for marker in item.iter_markers()}
+        (deselected if markers & elsewhere else selected).append(item)
+        if "timeout" not in markers and config.getoption("timeout") is None:
+            item.add_marker(pytest.mark.timeout(TIME_LIMIT_SECONDS))
+    config.hook.pytest_deselected(items=deselected)
+    items[:] = selected
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("driver") and not DEVICE.exists():
+        pytest.fail(f"{DEVICE} is missing", pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if GUEST and (trouble := kernel_log.trouble(item.config.stash[KERNEL_LOG].read())):
+        if report.failed:
+            report.sections.append(("kernel log", trouble))
+        else:
+            report.outcome = "failed"
+            report.longrepr = f"the kernel reported trouble:\n{trouble}"
+    return report
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> str:
+    monkeypatch.setenv("BATCHDEV_BACKEND", request.param)
+    return str(request.param)
+
+
+@pytest.fixture(scope="session")
+def c_program() -> Callable[..., Path]:
+    def find(name: str, *, sanitized: bool = False) -> Path:
+        target = Path("build", "tests-asan" if sanitized else "tests", name)
+        if sanitized and not GUEST:
+            subprocess.run(["make", "-s", target], cwd=CHECKOUT, check=True)
+        if not (CHECKOUT / target).exists():
+            pytest.fail(f"{target} is missing; run `make {target}`", pytrace=False)
+        return CHECKOUT / target
+
+    return find

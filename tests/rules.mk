@@ -1,0 +1,66 @@
+# Guests and the test suite. tests/vm/__init__.py describes a guest, tests/conftest.py the suite.
+
+.PHONY: vm vm-ready test test-host test-guest test-deps
+
+VM_RUN = $(VM) run $(if $(KERNEL),--kernel $(KERNEL)) $(if $(TIMEOUT),--timeout $(TIMEOUT)) $(VM_ARGS)
+PYTEST = -m pytest -o cache_dir=build/pytest-cache
+
+# Passed through the environment, so that neither make nor the host's shell expands them.
+unexport RUN PYTEST_ARGS
+vm: export GUEST_COMMAND := $(value RUN)
+test-host test-guest: export PYTEST_WORDS := $(value PYTEST_ARGS)
+
+vm-ready: needs-build needs-vm python
+
+vm: vm-ready ## Run RUN='command', or a shell, in a guest [KERNEL=6.12|6.1|debug|latest|host] [TIMEOUT=s]
+	@$(VM_RUN) -- "$$GUEST_COMMAND"
+
+# Each tests/c/NAME.c is a program; tests/c/support/ holds what they share.
+TEST_PROGRAMS := $(patsubst tests/c/%.c,build/tests/%,$(wildcard tests/c/*.c))
+TEST_SUPPORT := $(wildcard tests/c/support/*.c)
+TEST_HEADERS := $(wildcard tests/c/*.h tests/c/support/*.h driver/*.h driver/uapi/linux/*.h \
+	libbatchdev/include/*.h libbatchdev/include/*/*.h libbatchdev/src/*.h)
+TEST_CPPFLAGS = -D_GNU_SOURCE= -Idriver/uapi -Itests/c $(LIB_CPPFLAGS)
+TEST_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Werror -pthread
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+TEST_CC = $(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS)
+
+build/tests/objects/%.o: %.c $(TEST_HEADERS) | needs-build
+	@mkdir -p $(@D)
+	$(TEST_CC) -c -o $@ $<
+
+build/tests-asan/objects/%.o: %.c $(TEST_HEADERS) | needs-build
+	@mkdir -p $(@D)
+	$(TEST_CC) $(SANITIZE) -c -o $@ $<
+
+build/tests/support.a: $(TEST_SUPPORT:%.c=build/tests/objects/%.o)
+build/tests-asan/support.a: $(patsubst %.c,build/tests-asan/objects/%.o,$(TEST_SUPPORT) $(LIB_SOURCES))
+build/tests/support.a build/tests-asan/support.a:
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+build/tests/%: tests/c/%.c build/tests/support.a $(LIB_STATIC) $(TEST_HEADERS)
+	$(TEST_CC) -o $@ $(filter %.c %.a,$^) $(TEST_LDLIBS)
+
+build/tests-asan/%: tests/c/%.c build/tests-asan/support.a $(TEST_HEADERS)
+	$(TEST_CC) $(SANITIZE) -o $@ $(filter %.c %.a,$^) $(TEST_LDLIBS)
+
+TEST_DEPS += lib python $(TEST_PROGRAMS)
+-include $(wildcard tests/*/rules.mk)
+
+# Expanded late, since any rules.mk may add to the list.
+.SECONDEXPANSION:
+test-deps: needs-build needs-test $$(TEST_DEPS)
+
+test: test-host test-guest ## Run the tests on the host, then in a guest [KERNEL=...] [PYTEST_ARGS=...]
+
+test-host: test-deps ## Run the tests on the host, against the emulator
+	eval "$(PYTHON) $(PYTEST) $$PYTEST_WORDS" $(EMPTY_SELECTION_PASSES)
+
+# Collecting on the host first leaves the tests compiled, which a guest is slow to do.
+test-guest: test-deps vm-ready ## Run the tests in a guest, against every backend
+	@eval "$(PYTHON) $(PYTEST) --collect-only $$PYTEST_WORDS" >/dev/null 2>&1 || true
+	$(VM_RUN) -- "python $(PYTEST) $$PYTEST_WORDS"
+
+# PYTEST_ARGS may pick tests that only a guest runs, for which pytest's status on the host is 5.
+test: EMPTY_SELECTION_PASSES = || [ $$? = 5 ]

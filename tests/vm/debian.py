@@ -1,0 +1,61 @@
+"""Fetch packages from the machine's apt sources without installing them."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import HarnessError
+from .host import is_debian_12
+
+
+class Apt:
+    """Apt with package lists of its own: fresh ones, which take no privilege to update."""
+
+    def __init__(self, state: Path) -> None:
+        """Fetch the lists into the empty directory state."""
+        self._state = state
+        (state / "lists/partial").mkdir(parents=True)
+        self._options = [
+            f"-oDir::State::Lists={state}/lists",
+            f"-oDir::Cache={state}",
+            "-oAPT::Sandbox::User=root",
+        ]
+        # An unrelated source may be unreachable. If ours is, the next step says so.
+        subprocess.run(["apt-get", *self._options, "-qq", "update"], check=False)
+
+    def dependencies(self, package: str, prefix: str | tuple[str, ...]) -> list[str]:
+        """Return the package's direct dependencies whose names start with prefix."""
+        names = re.findall(r"Depends: (\S+)", self._output("apt-cache", "depends", package))
+        if found := [name for name in names if name.startswith(prefix)]:
+            return found
+        raise HarnessError(f"apt does not offer {package}; is bookworm-security among its sources?")
+
+    def mirror(self) -> str:
+        """Return the address of the main Debian archive."""
+        selection = ["--format", "$(REPO_URI)", "Label: Debian", "Codename: bookworm"]
+        if addresses := self._output("apt-get", "indextargets", *selection).split():
+            return addresses[0]
+        raise HarnessError("apt has no source for Debian 12's main archive")
+
+    def unpack(self, packages: Sequence[str], directory: Path) -> None:
+        """Extract the packages' files into directory."""
+        self._output("apt-get", "-qq", "download", *packages)
+        for archive in self._state.glob("*.deb"):
+            subprocess.run(["dpkg-deb", "-x", archive, directory], check=True)
+            archive.unlink()
+
+    def _output(self, program: str, *arguments: str) -> str:
+        command = [program, *self._options, *arguments]
+        return subprocess.check_output(command, cwd=self._state, text=True)
+
+
+@contextmanager
+def apt() -> Iterator[Apt]:
+    """Provide an Apt whose lists are discarded afterwards."""
+    if not is_debian_12():
+        raise HarnessError("this needs Debian 12's kernel packages; elsewhere use KERNEL=host")
+    with tempfile.TemporaryDirectory() as state:
+        yield Apt(Path(state))

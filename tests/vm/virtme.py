@@ -1,0 +1,84 @@
+"""Say what machine we want in virtme-ng's terms."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import host
+from .kernels import Kernel
+
+INSIDE = Path(__file__).with_name("inside")
+# Where the guest finds the directory through which it takes orders and reports back.
+EXCHANGE = Path("/var/batchdev-guest")
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A guest's hardware and boot parameters."""
+
+    # One CPU whose clock counts instructions: a nanosecond is an instruction.
+    icount: bool = False
+    cpus: int = 2
+    memory: str = "2G"
+    kernel_arguments: tuple[str, ...] = ()
+
+
+def command(kernel: Kernel, machine: Machine, exchange: Path, *, interactive: bool) -> list[str]:
+    """Return the command that boots a guest into exchange's `main` script."""
+    kvm = host.has_kvm() and not machine.icount
+    boot = [
+        "loglevel=5",
+        "log_buf_len=4M",
+        # After an oops a guest tends to hang until its time is up.
+        "oops=panic",
+        f"PATH={INSIDE}/shims:/usr/sbin:/usr/bin:/sbin:/bin",
+        # Self-tests of the crypto algorithms take seconds under emulation.
+        "cryptomgr.notests",
+        *machine.kernel_arguments,
+    ]
+    virtme = [
+        str(host.VENV / "bin/virtme-run"),
+        f"--kimg={kernel.image}",
+        "--mods=use",
+        "--name=guest",
+        f"--cpus={1 if machine.icount else machine.cpus}",
+        f"--memory={machine.memory}",
+        "--force-9p",
+        "--overlay-rwdir=/etc",
+        "--overlay-rwdir=/var",
+        f"--rwdir={EXCHANGE}={exchange}",
+        *(f"--kopt={argument}" for argument in boot),
+    ]
+    qemu = [
+        *_share("cached", Path("/"), "readonly=on"),
+        *_share("build", host.BUILD.resolve(), "readonly=off"),
+    ]
+    if not kvm:
+        virtme.append("--disable-kvm")
+        qemu += _emulation(machine)
+    if interactive:
+        virtme.append(f"--shell={EXCHANGE}/main")
+        qemu.append("-no-reboot")
+    else:
+        virtme.append(f"--script-sh={EXCHANGE}/main")
+        qemu += ["-set", f"chardev.console.path={exchange}/console"]
+    return [*virtme, "--qemu-opts", *qemu]
+
+
+def _share(tag: str, directory: Path, access: str) -> list[str]:
+    path = str(directory).replace(",", ",,")
+    options = f"security_model=none,multidevs=remap,{access}"
+    return ["-virtfs", f"local,mount_tag={tag},path={path},{options}"]
+
+
+def _emulation(machine: Machine) -> list[str]:
+    if machine.icount:
+        return ["-icount", "shift=0,sleep=off"]
+    # Before 8.1, multi-threaded emulation races with the kernel patching its own text.
+    return ["-accel", "tcg,thread=single"] if _qemu_version() < (8, 1) else []
+
+
+def _qemu_version() -> tuple[int, ...]:
+    banner = subprocess.check_output(["qemu-system-x86_64", "--version"], text=True)
+    return tuple(int(number) for number in re.findall(r"version (\d+)\.(\d+)", banner)[0])
