@@ -15,7 +15,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all module lint help clean
+.PHONY: all lib python module lint help clean
 
 # The library comes first, as other rules name its variables in their prerequisites.
 LIB_RULES := $(wildcard libbatchdev/rules.mk)

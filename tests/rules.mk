@@ -10,7 +10,7 @@ unexport RUN PYTEST_ARGS
 vm: export GUEST_COMMAND := $(value RUN)
 test-host test-guest: export PYTEST_WORDS := $(value PYTEST_ARGS)
 
-vm-ready: needs-build needs-vm python
+vm-ready: needs-build needs-vm lib python
 
 vm: vm-ready ## Run RUN='command', or a shell, in a guest [KERNEL=6.12|6.1|debug|latest|host] [TIMEOUT=s]
 	@$(VM_RUN) -- "$$GUEST_COMMAND"
