@@ -35,6 +35,8 @@ def command(kernel: Kernel, machine: Machine, exchange: Path, *, interactive: bo
         f"PATH={INSIDE}/shims:/usr/sbin:/usr/bin:/sbin:/bin",
         # Self-tests of the crypto algorithms take seconds under emulation.
         "cryptomgr.notests",
+        # Every miss in the emulated TLB walks the page tables, so keep them shallow.
+        "no5lvl",
         *machine.kernel_arguments,
     ]
     virtme = [
