@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The descriptor: who owns it, and which requests it takes. */
+
+#include <linux/compat.h>
+#include <linux/cred.h>
+#include <linux/module.h>
+#include <linux/sched/mm.h>
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "device.h"
+#include "gate.h"
+#include "machine.h"
+#include "ring.h"
+#include "write.h"
+
+#ifdef PF_USER_WORKER
+#define BD_KERNEL_WORKER (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define BD_KERNEL_WORKER (PF_KTHREAD | PF_IO_WORKER)
+#endif
+
+/* A 64-bit thread that acts for itself, not on a borrowed mm or borrowed credentials. */
+static bool bd_caller_is_plain(void)
+{
+	return !(current->flags & BD_KERNEL_WORKER) && !in_compat_syscall() &&
+	       current_cred() == current_real_cred();
+}
+
+/*
+ * A privileged program can be led to write chosen bytes to a descriptor or a
+ * path. So nothing runs except for the address space that asked, by ioctl.
+ */
+int bd_device_check_owner(const struct bd_device *device)
+{
+	const struct mm_struct *owner = READ_ONCE(device->owner);
+
+	if (unlikely(!owner))
+		return -EBADFD;
+	if (unlikely(owner != current->mm || !bd_caller_is_plain()))
+		return -EPERM;
+	return 0;
+}
+
+/* A struct may grow: a newer caller's is taken if all that is new in it is zero. */
+int bd_device_copy_in(void *to, size_t size, const void __user *from, size_t user_size)
+{
+	if (user_size < size)
+		return -EINVAL;
+	if (user_size > PAGE_SIZE)
+		return -E2BIG;
+	return copy_struct_from_user(to, size, from, user_size);
+}
+
+static int bd_device_bind(struct bd_device *device, void __user *argument, size_t size)
+{
+	struct batchdev_info info;
+	int error;
+
+	if (!bd_caller_is_plain())
+		return -EPERM;
+	error = bd_device_copy_in(&info, sizeof(info), argument, size);
+	if (error)
+		return error;
+	if (info.flags || memchr_inv(info.reserved, 0, sizeof(info.reserved)))
+		return -EINVAL;
+	if (bd_device_check_owner(device) == -EPERM)
+		return -EPERM;
+
+	info.abi_version = BATCHDEV_ABI_VERSION;
+	info.features = BATCHDEV_FEATURE_WRITE | BATCHDEV_FEATURE_RING | BATCHDEV_FEATURE_POLL;
+	info.gate = bd_gate();
+	info.ops_per_entry = BD_OPS_PER_ENTRY;
+	info.max_rings = BD_MAX_RINGS;
+	info.max_ring_entries = BD_MAX_RING_ENTRIES;
+	info.max_ring_bytes = BD_MAX_RING_BYTES;
+	if (copy_to_user(argument, &info, sizeof(info)))
+		return -EFAULT;
+
+	if (!cmpxchg(&device->owner, NULL, current->mm))
+		mmgrab(current->mm);
+	return bd_device_check_owner(device);
+}
+
+static long bd_device_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	if (likely(command == BATCHDEV_IOC_DOORBELL))
+		return bd_doorbell(file, argument);
+
+	switch (command & ~IOCSIZE_MASK) {
+	case BATCHDEV_IOC_BIND & ~IOCSIZE_MASK:
+		return bd_device_bind(file->private_data, (void __user *)argument,
+				      _IOC_SIZE(command));
+	case BATCHDEV_IOC_RING_SETUP & ~IOCSIZE_MASK:
+		return bd_ring_setup(file->private_data, (void __user *)argument,
+				     _IOC_SIZE(command));
+	default:
+		return -ENOTTY;
+	}
+}
+
+/* Without this, writev and io_uring would fall back on ->write. */
+static ssize_t bd_device_refuse_write_iter(struct kiocb *iocb, struct iov_iter *from)
+{
+	return -EINVAL;
+}
+
+static int bd_device_open(struct inode *inode, struct file *file)
+{
+	struct bd_device *device = kzalloc(sizeof(*device), GFP_KERNEL_ACCOUNT);
+
+	if (!device)
+		return -ENOMEM;
+	xa_init_flags(&device->rings, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	file->private_data = device;
+	/* No position: no pwrite, and no lock that would make threads take turns. */
+	return stream_open(inode, file);
+}
+
+static int bd_device_release(struct inode *inode, struct file *file)
+{
+	struct bd_device *device = file->private_data;
+
+	bd_ring_free_all(device);
+	if (device->owner)
+		mmdrop(device->owner);
+	kfree(device);
+	return 0;
+}
+
+static void bd_device_show_fdinfo(struct seq_file *out, struct file *file)
+{
+	const struct bd_device *device = file->private_data;
+
+	seq_printf(out, "entries:\t%lld\n", atomic64_read(&device->entries));
+	seq_printf(out, "calls:\t%lld\n", atomic64_read(&device->calls));
+	seq_printf(out, "handbacks:\t%lld\n", atomic64_read(&device->handbacks));
+	seq_printf(out, "declines:\t%lld\n", atomic64_read(&device->declines));
+	seq_printf(out, "last_decline:\t%s\n", bd_gate_name(READ_ONCE(device->last_decline)));
+	seq_printf(out, "rings:\t%d\n", atomic_read(&device->ring_count));
+	seq_printf(out, "ring_bytes:\t%ld\n", atomic_long_read(&device->ring_bytes));
+}
+
+const struct file_operations bd_device_fops = {
+	.owner = THIS_MODULE,
+	.open = bd_device_open,
+	.release = bd_device_release,
+	.unlocked_ioctl = bd_device_ioctl,
+	.mmap = bd_ring_mmap,
+	.write = bd_write,
+	.write_iter = bd_device_refuse_write_iter,
+	.show_fdinfo = bd_device_show_fdinfo,
+};

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the kernel does around each system call, which calling a handler skips. */
+#ifndef BD_GATE_H
+#define BD_GATE_H
+
+#include <linux/audit.h>
+#include <linux/batchdev.h>
+#include <linux/sched/signal.h>
+
+#include "symbols.h"
+
+/* Seccomp, ptrace, user dispatch, tracepoints, and whatever later kernels add. */
+static __always_inline unsigned long bd_gate_entry_work(void)
+{
+	/* The audit bit is set even when there are no rules. */
+	return READ_ONCE(current_thread_info()->syscall_work) & ~SYSCALL_WORK_SYSCALL_AUDIT;
+}
+
+static __always_inline bool bd_gate_audited(void)
+{
+#ifdef CONFIG_AUDITSYSCALL
+	/* The context knows only of rules that were there when this thread entered the kernel. */
+	return unlikely(READ_ONCE(audit_enabled)) && audit_context() &&
+	       (!audit_dummy_context() || READ_ONCE(*bd_audit_rule_count));
+#else
+	return false;
+#endif
+}
+
+/* False when the next call can be made at once. It is asked before every op. */
+static __always_inline bool bd_gate_needs_attention(void)
+{
+	return unlikely(READ_ONCE(current_thread_info()->flags) &
+			(_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NEED_RESCHED)) ||
+	       unlikely(task_work_pending(current)) || unlikely(bd_gate_entry_work()) ||
+	       bd_gate_audited();
+}
+
+/* Finish what the last call deferred, such as the release of a closed file. */
+static __always_inline void bd_gate_run_deferred(void)
+{
+	if (unlikely(task_work_pending(current)))
+		static_call(bd_task_work_run)();
+}
+
+unsigned int bd_gate(void);
+const char *bd_gate_name(unsigned int gate);
+bool bd_gate_yield(void);
+int bd_gate_attend(struct batchdev_progress *progress);
+
+#endif

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The interpreter's hooks that both submission paths share. Each adds those that reach its ops. */
+#ifndef BD_HOST_H
+#define BD_HOST_H
+
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "arch.h"
+#include "call_table.h"
+#include "gate.h"
+#include "submit.h"
+
+static __always_inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine)
+{
+	return bd_gate_needs_attention() ? bd_gate_attend(&machine->progress) : 0;
+}
+
+static __always_inline unsigned long bd_host_clamp(unsigned long index, unsigned long size)
+{
+	return array_index_nospec(index, size);
+}
+
+static __always_inline bool bd_host_runs(enum bd_call_class class)
+{
+	return class == BD_CALL_RUN;
+}
+
+static __always_inline long bd_host_call(struct bd_host *host, unsigned int nr, const u64 *args)
+{
+	return bd_arch_call(&host->regs, nr, args);
+}
+
+/*
+ * A restart code is passed up as it is, so the signal code treats the submit as
+ * it would have treated the op. With no signal pending it is a plain result, as
+ * it is for a direct call.
+ */
+static __always_inline int bd_host_failed(struct bd_host *host, long error)
+{
+	if (likely(error > -ERESTARTSYS || error < -ERESTART_RESTARTBLOCK) ||
+	    error == -ENOIOCTLCMD || !signal_pending(current))
+		return 0;
+	host->restart_code = error;
+	return error == -ERESTART_RESTARTBLOCK ? BATCHDEV_STATE_RESTART_BLOCK :
+						 BATCHDEV_STATE_INTERRUPTED;
+}
+
+static __always_inline int bd_host_load(u64 address, u64 *value, unsigned int size, bool computed)
+{
+	switch (size) {
+	case 1:
+		return get_user(*value, (u8 __user *)u64_to_user_ptr(address));
+	case 2:
+		return get_user(*value, (u16 __user *)u64_to_user_ptr(address));
+	case 4:
+		return get_user(*value, (u32 __user *)u64_to_user_ptr(address));
+	default:
+		return get_user(*value, (u64 __user *)u64_to_user_ptr(address));
+	}
+}
+
+static __always_inline int bd_host_store(u64 address, u64 value, unsigned int size, bool computed)
+{
+	switch (size) {
+	case 1:
+		return put_user(value, (u8 __user *)u64_to_user_ptr(address));
+	case 2:
+		return put_user(value, (u16 __user *)u64_to_user_ptr(address));
+	case 4:
+		return put_user(value, (u32 __user *)u64_to_user_ptr(address));
+	default:
+		return put_user(value, (u64 __user *)u64_to_user_ptr(address));
+	}
+}
+
+#endif

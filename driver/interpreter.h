@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The batch language: order, references, jumps and in-line ops. The driver's two
+ * submission paths and the library's emulator each compile this file, after
+ * defining struct bd_host, READ_ONCE, likely, unlikely and these hooks:
+ *
+ * bd_host_pending(host, machine)	0, or the state in which to stop before this op
+ * bd_host_fetch(host, op, result)	the op, where it can be read, or NULL
+ * bd_host_get_result(from, copy)	false if it is out of reach
+ * bd_host_put_result(to, value, status)	likewise
+ * bd_host_clamp(index, size)		index, kept below size even under speculation
+ * bd_host_runs(class)			whether calls of this class are made here
+ * bd_host_call(host, nr, args)		make a system call
+ * bd_host_failed(host, error)		0, or the state in which to stop with no result
+ * bd_host_load(), bd_host_store()	touch the caller's memory; 0 or a negative errno
+ *
+ * Another thread may rewrite the ops meanwhile, so each field is read once.
+ */
+#ifndef BD_INTERPRETER_H
+#define BD_INTERPRETER_H
+
+#include "call_table.h"
+#include "machine.h"
+
+#define BD_MAX_ERRNO 4095
+
+/* No state of the ABI: the op has its result, so go on. */
+#define BD_CONTINUE 0
+
+/* The first word of an op, which one test can show to be a plain call. */
+union bd_head {
+	struct {
+		__u16 nr;
+		__u8 references;
+		__u8 flags;
+	};
+	__u32 word;
+};
+
+typedef __u32 __attribute__((__may_alias__)) bd_head_word;
+
+/* The op in hand. */
+struct bd_step {
+	const struct batchdev_op *op;
+	struct batchdev_result *result;
+	union bd_head head;
+	__u64 args[BATCHDEV_MAX_ARGS];
+	__u32 skip;
+};
+
+static __always_inline bool bd_is_errno(__s64 value)
+{
+	return (__u64)value >= (__u64)-BD_MAX_ERRNO;
+}
+
+static __always_inline int bd_settle(struct bd_step *step, __s64 value, __u64 status,
+				     unsigned int jump)
+{
+	if (unlikely(!bd_host_put_result(step->result, value, status)))
+		return BATCHDEV_STATE_FAULT;
+	step->skip = READ_ONCE(step->op->skip[jump]);
+	return BD_CONTINUE;
+}
+
+static __always_inline int bd_settle_call(struct bd_step *step, __s64 value)
+{
+	if (value > 0)
+		return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_POSITIVE);
+	if (value == 0)
+		return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_ZERO);
+	if (bd_is_errno(value))
+		return bd_settle(step, value, BATCHDEV_STATUS_FAILED, BATCHDEV_JUMP_FAILED);
+	return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_POSITIVE);
+}
+
+static __always_inline int bd_settle_value(struct bd_step *step, __s64 value)
+{
+	if (value < 0)
+		return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_FAILED);
+	return bd_settle_call(step, value);
+}
+
+/* Give the op in hand a result that took no system call. */
+static __always_inline int bd_uncounted(struct bd_machine *machine, int state)
+{
+	if (likely(state == BD_CONTINUE))
+		machine->progress.calls--;
+	return state;
+}
+
+static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, unsigned int nr)
+{
+	__s64 value = bd_host_call(host, nr, step->args);
+
+	if (unlikely(value < 0)) {
+		int state = bd_host_failed(host, value);
+
+		if (state)
+			return state;
+		if (value == -EINTR && (step->head.flags & BATCHDEV_OP_RETRY))
+			return BATCHDEV_STATE_SIGNALLED;
+	}
+	return bd_settle_call(step, value);
+}
+
+static __always_inline bool bd_is_access_size(__u64 size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static __always_inline int bd_run_inline(struct bd_step *step)
+{
+	const bool computed_address = step->head.references & 1;
+	const __u64 *args = step->args;
+	__u64 value = 0;
+	int error = -EINVAL;
+
+	switch (step->head.nr) {
+	case BATCHDEV_NR_ADD:
+		return bd_settle_value(step, args[0] + args[1]);
+	case BATCHDEV_NR_SUB:
+		return bd_settle_value(step, args[0] - args[1]);
+	case BATCHDEV_NR_AND:
+		return bd_settle_value(step, args[0] & args[1]);
+	case BATCHDEV_NR_LOAD:
+		if (bd_is_access_size(args[1]))
+			error = bd_host_load(args[0], &value, args[1], computed_address);
+		break;
+	case BATCHDEV_NR_STORE:
+		if (bd_is_access_size(args[2]))
+			error = bd_host_store(args[0], args[1], args[2], computed_address);
+		break;
+	default:
+		return BATCHDEV_STATE_INVALID;
+	}
+	return error ? bd_settle_call(step, error) : bd_settle_value(step, value);
+}
+
+/* Whether an op with these flags can take this result as an argument. */
+static __always_inline bool bd_is_usable(const struct batchdev_result *result, unsigned int flags)
+{
+	return likely(result->status == BATCHDEV_STATUS_OK) ||
+	       (result->status == BATCHDEV_STATUS_FAILED && (flags & BATCHDEV_OP_ACCEPT_FAILED));
+}
+
+/* Replace an argument that is a reference. False if the op can't run; *state may say more. */
+static __always_inline bool bd_resolve(const struct bd_machine *machine, struct bd_step *step,
+				       unsigned int position, int *state)
+{
+	const unsigned long earlier_ops = step->result - machine->results;
+	const unsigned long between = step->args[position] - 1;
+	struct batchdev_result source;
+
+	if (!(step->head.references & (1U << position)))
+		return true;
+	if (unlikely(between >= earlier_ops)) {
+		*state = BATCHDEV_STATE_INVALID;
+		return false;
+	}
+	if (!bd_host_get_result(step->result - 1 - bd_host_clamp(between, earlier_ops), &source)) {
+		*state = BATCHDEV_STATE_FAULT;
+		return false;
+	}
+	step->args[position] = source.value;
+	return bd_is_usable(&source, step->head.flags);
+}
+
+/* Unrolled, so that the arguments stay in registers. Mostly only the first is a reference. */
+static __always_inline bool bd_resolve_all(const struct bd_machine *machine, struct bd_step *step,
+					   int *state)
+{
+	return bd_resolve(machine, step, 0, state) &&
+	       (likely(step->head.references <= 1) ||
+		(bd_resolve(machine, step, 1, state) && bd_resolve(machine, step, 2, state) &&
+		 bd_resolve(machine, step, 3, state) && bd_resolve(machine, step, 4, state) &&
+		 bd_resolve(machine, step, 5, state)));
+}
+
+static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host *host,
+				      struct bd_step *step)
+{
+	const union bd_head plain = { .nr = BD_CALL_TABLE_SIZE - 1, .flags = BD_OP_FLAGS };
+	const union bd_head valid = { .nr = 0xffff,
+				      .references = (1U << BATCHDEV_MAX_ARGS) - 1,
+				      .flags = BD_OP_FLAGS };
+	const unsigned int nr = step->head.nr & plain.nr;
+
+	step->args[0] = READ_ONCE(step->op->args[0]);
+	step->args[1] = READ_ONCE(step->op->args[1]);
+	step->args[2] = READ_ONCE(step->op->args[2]);
+	step->args[3] = READ_ONCE(step->op->args[3]);
+	step->args[4] = READ_ONCE(step->op->args[4]);
+	step->args[5] = READ_ONCE(step->op->args[5]);
+
+	if (step->head.word & ~plain.word) {
+		int state = BD_CONTINUE;
+
+		if (unlikely(step->head.word & ~valid.word))
+			return BATCHDEV_STATE_INVALID;
+		if (unlikely(!bd_resolve_all(machine, step, &state))) {
+			if (state == BD_CONTINUE)
+				state = bd_settle(step, BATCHDEV_NOT_RUN, BATCHDEV_STATUS_NOT_RUN,
+						  BATCHDEV_JUMP_FAILED);
+			return bd_uncounted(machine, state);
+		}
+		if (unlikely(step->head.nr >= BD_CALL_TABLE_SIZE)) {
+			if (step->head.nr >= BATCHDEV_NR_INLINE)
+				return bd_uncounted(machine, bd_run_inline(step));
+			if (!bd_host_runs(BD_CALL_HANDED_BACK))
+				return BATCHDEV_STATE_HANDED_BACK;
+			return bd_call(host, step, step->head.nr);
+		}
+	}
+	if (likely(bd_host_runs(bd_call_classes[nr])))
+		return bd_call(host, step, nr);
+	if (bd_call_classes[nr] == BD_CALL_HANDED_BACK)
+		return BATCHDEV_STATE_HANDED_BACK;
+	return bd_uncounted(machine, bd_settle_call(step, -ENOSYS));
+}
+
+static __always_inline int bd_pass_over(struct bd_machine *machine, struct bd_step *step)
+{
+	if (!bd_host_put_result(step->result, BATCHDEV_NOT_RUN, BATCHDEV_STATUS_NOT_RUN))
+		return BATCHDEV_STATE_FAULT;
+	if (step->skip)
+		step->skip--;
+	return bd_uncounted(machine, BD_CONTINUE);
+}
+
+static __always_inline int bd_advance(struct bd_machine *machine, struct bd_host *host,
+				      struct bd_step *step, const struct batchdev_op *op,
+				      bool cleanup)
+{
+	int state;
+
+	if (unlikely(step->skip))
+		return bd_pass_over(machine, step);
+
+	state = bd_host_pending(host, machine);
+	if (unlikely(state))
+		return state;
+
+	step->op = bd_host_fetch(host, op, step->result);
+	if (unlikely(!step->op))
+		return BATCHDEV_STATE_FAULT;
+	step->head.word = READ_ONCE(*(const bd_head_word *)step->op);
+	if (cleanup && !(step->head.flags & BATCHDEV_OP_CLEANUP))
+		return bd_pass_over(machine, step);
+
+	state = bd_execute(machine, host, step);
+	if (cleanup)
+		step->skip = 0;
+	return state;
+}
+
+static __always_inline void bd_loop(struct bd_machine *machine, struct bd_host *host, __u32 end,
+				    bool cleanup)
+{
+	struct batchdev_progress *progress = &machine->progress;
+	const struct batchdev_op *op = machine->ops + progress->cursor;
+	const struct batchdev_result *last = machine->results + end;
+	struct bd_step step;
+	int state = BD_CONTINUE;
+	__u32 cursor;
+
+	step.result = machine->results + progress->cursor;
+	step.skip = progress->skip;
+	for (; step.result != last; op++, step.result++) {
+		state = bd_advance(machine, host, &step, op, cleanup);
+		if (unlikely(state != BD_CONTINUE))
+			break;
+	}
+
+	/* Count every op here, and take back those that made no call: they are the rare ones. */
+	cursor = step.result - machine->results;
+	progress->calls += cursor - progress->cursor;
+	progress->cursor = cursor;
+	progress->skip = step.skip;
+	if (state == BD_CONTINUE)
+		state = cursor == machine->count ? BATCHDEV_STATE_DONE : BATCHDEV_STATE_PAUSED;
+	progress->state = state;
+}
+
+/* Run from the cursor up to op number end, or until something stops the batch. */
+static __always_inline void bd_interpret(struct bd_machine *machine, struct bd_host *host,
+					 __u32 end)
+{
+	if (unlikely(machine->flags & BATCHDEV_SUBMIT_CLEANUP))
+		bd_loop(machine, host, end, true);
+	else
+		bd_loop(machine, host, end, false);
+}
+
+#endif

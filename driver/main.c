@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* /dev/batch: run a batch of system calls in the caller's own context. */
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/rcupdate.h>
+
+#include "arch.h"
+#include "device.h"
+#include "symbols.h"
+
+static struct miscdevice bd_miscdevice = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "batch",
+	.fops = &bd_device_fops,
+	.mode = 0600,
+};
+
+static long __init bd_test_call(unsigned int nr, u64 arg)
+{
+	const u64 args[BATCHDEV_MAX_ARGS] = { arg };
+	struct pt_regs regs = {};
+
+	return bd_arch_call(&regs, nr, args);
+}
+
+/* The dispatcher may be static, so the compiler was free to change how it is called. */
+static bool __init bd_dispatch_works(void)
+{
+	return bd_test_call(__NR_getpid, 0) == task_tgid_vnr(current) &&
+	       bd_test_call(__NR_sched_get_priority_max, SCHED_FIFO) == MAX_RT_PRIO - 1 &&
+	       bd_test_call(__NR_sched_get_priority_max, -1) == -EINVAL;
+}
+
+static int __init bd_init(void)
+{
+	int error = bd_symbols_init();
+
+	if (error)
+		return error;
+	if (!bd_dispatch_works()) {
+		pr_err("not loading: %s failed its self-test\n", BD_ARCH_DISPATCH_NAME);
+		return -ENODEV;
+	}
+	return misc_register(&bd_miscdevice);
+}
+
+static void __exit bd_exit(void)
+{
+	misc_deregister(&bd_miscdevice);
+	/*
+	 * A task that has dropped its pin on a file no longer holds the module, but
+	 * still has to return out of it. It does not sleep on the way, so this waits.
+	 */
+	synchronize_rcu_tasks();
+}
+
+module_init(bd_init);
+module_exit(bd_exit);
+
+MODULE_DESCRIPTION("Run batches of system calls in one kernel crossing");
+MODULE_LICENSE("Dual MIT/GPL");
+MODULE_VERSION(BATCHDEV_VERSION);

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef BD_RING_H
+#define BD_RING_H
+
+#include <linux/cache.h>
+#include <linux/sizes.h>
+
+#include "device.h"
+
+#define BD_MAX_RINGS 1024
+#define BD_MAX_RING_ENTRIES 4096
+#define BD_MAX_RING_BYTES SZ_64M
+
+/* The start of the mapping. Each side's words have a cache line of their own. */
+struct bd_ring_header {
+	/* Written by user space. */
+	u32 sq_tail ____cacheline_aligned;
+	u32 cq_head;
+	u32 notify;
+	/* Written by the driver. */
+	u32 sq_head ____cacheline_aligned;
+	u32 cq_tail;
+	u32 mask;
+};
+
+struct bd_ring {
+	/* All of these are in the mapping, where user space can write at any time. */
+	struct bd_ring_header *header;
+	struct batchdev_submission *sq;
+	struct batchdev_completion *cq;
+
+	u32 mask;
+	u32 data_offset;
+	u32 size;
+
+	/* Bit 0 is held, instead of a lock, by the thread that runs the ring. */
+	unsigned long busy;
+	/* The driver's own copies, which that bit guards. */
+	u32 sq_head;
+	u32 cq_tail;
+};
+
+int bd_ring_setup(struct bd_device *device, void __user *argument, size_t size);
+int bd_ring_mmap(struct file *file, struct vm_area_struct *vma);
+void bd_ring_free_all(struct bd_device *device);
+long bd_doorbell(struct file *file, u64 argument);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef BD_SYMBOLS_H
+#define BD_SYMBOLS_H
+
+#include <linux/ptrace.h>
+#include <linux/static_call.h>
+#include <linux/task_work.h>
+
+/*
+ * What the kernel does not export. These functions may have had their ENDBR
+ * removed, so a call through a pointer would crash a CPU with IBT.
+ */
+typedef long bd_dispatch_fn(const struct pt_regs *regs, unsigned int nr);
+typedef void bd_task_work_run_fn(void);
+typedef int bd_task_work_add_fn(struct task_struct *task, struct callback_head *work,
+				enum task_work_notify_mode mode);
+
+DECLARE_STATIC_CALL(bd_dispatch, bd_dispatch_fn);
+DECLARE_STATIC_CALL(bd_task_work_run, bd_task_work_run_fn);
+DECLARE_STATIC_CALL(bd_task_work_add, bd_task_work_add_fn);
+
+/* The kernel's count of audit rules. NULL without CONFIG_AUDITSYSCALL. */
+extern const int *bd_audit_rule_count;
+
+int bd_symbols_init(void);
+
+#endif
