@@ -136,13 +136,6 @@ static __always_inline int bd_run_inline(struct bd_step *step)
 	return error ? bd_settle_call(step, error) : bd_settle_value(step, value);
 }
 
-/* Whether an op with these flags can take this result as an argument. */
-static __always_inline bool bd_is_usable(const struct batchdev_result *result, unsigned int flags)
-{
-	return likely(result->status == BATCHDEV_STATUS_OK) ||
-	       (result->status == BATCHDEV_STATUS_FAILED && (flags & BATCHDEV_OP_ACCEPT_FAILED));
-}
-
 /* Replace an argument that is a reference. False if the op can't run; *state may say more. */
 static __always_inline bool bd_resolve(const struct bd_machine *machine, struct bd_step *step,
 				       unsigned int position, int *state)

@@ -28,4 +28,11 @@ static inline __u32 bd_machine_end(const struct bd_machine *machine, __u32 limit
 	return machine->progress.cursor + (left < limit ? left : limit);
 }
 
+/* Whether an op with these flags can take this result as an argument. */
+static inline _Bool bd_is_usable(const struct batchdev_result *result, unsigned int flags)
+{
+	return __builtin_expect(result->status == BATCHDEV_STATUS_OK, 1) ||
+	       (result->status == BATCHDEV_STATUS_FAILED && (flags & BATCHDEV_OP_ACCEPT_FAILED));
+}
+
 #endif

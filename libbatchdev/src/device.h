@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's one descriptor of /dev/batch. */
+#ifndef BD_DEVICE_H
+#define BD_DEVICE_H
+
+#include "process.h"
+
+static inline int bd_device_fd(bd_device device)
+{
+	return (int)(uint32_t)device;
+}
+
+/* The descriptor, or 0 if there is none yet. */
+static inline bd_device bd_device_current(void)
+{
+	struct bd_process *process = __atomic_load_n(&bd_process, __ATOMIC_ACQUIRE);
+
+	return process ? __atomic_load_n(&process->device, __ATOMIC_ACQUIRE) : 0;
+}
+
+/* Open it unless it is open. A lasting failure is remembered, and tried again only on insisting. */
+int bd_device_open(bool insist);
+
+/* Check that the number still names our descriptor. Gives a BATCHDEV_GATE_* or a negative errno. */
+int bd_device_ask(bd_device device);
+
+/* After a failed request: if the application has closed the descriptor, forget it and say so. */
+bool bd_device_was_lost(bd_device device);
+
+#endif

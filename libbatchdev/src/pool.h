@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* The driver frees rings only with their descriptor, so the library reuses them. */
+#ifndef BD_POOL_H
+#define BD_POOL_H
+
+#include "device.h"
+#include "syscall.h"
+
+/*
+ * Take a ring with this many entries, and room for this many ops; both are
+ * powers of two. *hint names the one to try first, and then the one taken.
+ */
+int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity,
+		 uint32_t *hint);
+
+static inline void bd_pool_return(struct bd_mapping *mapping)
+{
+	__atomic_store_n(&mapping->taken, false, __ATOMIC_RELEASE);
+}
+
+/* This batch will not run again, so its ring is the first choice for another. */
+void bd_pool_disown(uint32_t hint, const void *owner);
+
+/* Fill the entry for a batch whose count ops lie from index first on. */
+static inline void bd_mapping_describe(const struct bd_mapping *mapping,
+				       struct batchdev_submission *entry, uint32_t first,
+				       uint32_t count)
+{
+	*entry = (struct batchdev_submission){
+		.ops = (char *)(mapping->ops + first) - mapping->memory,
+		.results = (char *)(mapping->results + first) - mapping->memory,
+		.count = count,
+	};
+}
+
+/* The library retires entries itself when it takes a batch over, so the driver must adopt. */
+static inline long bd_mapping_doorbell(const struct bd_mapping *mapping, uint32_t poll_us)
+{
+	return bd_syscall3(SYS_ioctl, bd_device_fd(mapping->device), BATCHDEV_IOC_DOORBELL,
+			   (long)BATCHDEV_DOORBELL(mapping->id, BATCHDEV_DOORBELL_ADOPT, poll_us));
+}
+
+/* The least power of two that holds count, kept within two others. */
+static inline uint32_t bd_pool_size(uint32_t count, uint32_t least, uint32_t most)
+{
+	if (count <= least)
+		return least;
+	return count >= most ? most : 2U << (31 - __builtin_clz(count - 1));
+}
+
+#endif

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+/* The one loop that submits a batch and resumes it, whatever stopped it. */
+
+#include "run.h"
+
+#include "device.h"
+#include "emulator.h"
+
+static void emulate(struct bd_run *run, uint32_t limit)
+{
+	struct bd_machine *machine = &run->machine;
+	const uint32_t calls = machine->progress.calls;
+
+	bd_emulate(machine, bd_machine_end(machine, limit), run->options->interrupt);
+	run->crossings += machine->progress.calls - calls;
+}
+
+static void fall_back(struct bd_run *run, enum batchdev_reason reason)
+{
+	run->backend = BATCHDEV_BACKEND_EMULATOR;
+	run->reason = reason;
+	run->machine.progress.state = BATCHDEV_STATE_PAUSED;
+}
+
+/* Once an op has run, the batch is finished by any means: a result must not be lost. */
+static long give_up_driver(struct bd_run *run, enum batchdev_reason reason, long error)
+{
+	if (run->backend != BATCHDEV_BACKEND_AUTO && !run->machine.progress.cursor &&
+	    reason != BATCHDEV_REASON_SECCOMP) {
+		run->reason = reason;
+		return error < 0 ? error : -EPROTO;
+	}
+	fall_back(run, reason);
+	return 0;
+}
+
+/* The state stays BATCHDEV_STATE_NEW if the run must fail, with what this returns. */
+static long enter_driver(struct bd_run *run)
+{
+	for (;;) {
+		const bd_device device = bd_device_current();
+		long result;
+
+		run->machine.progress.state = BATCHDEV_STATE_NEW;
+		if (!device) {
+			result = bd_device_open(run->backend != BATCHDEV_BACKEND_AUTO);
+			if (result)
+				return give_up_driver(run, bd_reason_of_open_error((int)result),
+						      result);
+			continue;
+		}
+		result = run->backend == BATCHDEV_BACKEND_WRITE ? bd_step_write(run, device)
+								: bd_step_ring(run, device);
+		if (run->machine.progress.state != BATCHDEV_STATE_NEW)
+			return result;
+		if (!bd_device_was_lost(device))
+			return give_up_driver(run, bd_reason_of_refusal(), result);
+	}
+}
+
+/* The op at the cursor was cut short, and what the submit gave may be its result. */
+static void settle_interrupted(struct bd_machine *machine, long submitted)
+{
+	if (submitted == -EINTR) {
+		if (!(machine->ops[machine->progress.cursor].flags & BATCHDEV_OP_RETRY))
+			bd_emulator_supply(machine, submitted);
+	} else if (machine->progress.state == BATCHDEV_STATE_RESTART_BLOCK) {
+		bd_emulator_supply(machine, submitted);
+	}
+	machine->progress.state = BATCHDEV_STATE_SIGNALLED;
+}
+
+/* Do the library's part after a stop. Returns 0 if the batch can go on, or is done. */
+static int handle_stop(struct bd_run *run, long submitted)
+{
+	struct batchdev_progress *progress = &run->machine.progress;
+
+	switch (progress->state) {
+	case BATCHDEV_STATE_DONE:
+	case BATCHDEV_STATE_PAUSED:
+	case BATCHDEV_STATE_SIGNALLED:
+		return 0;
+	case BATCHDEV_STATE_INTERRUPTED:
+	case BATCHDEV_STATE_RESTART_BLOCK:
+		settle_interrupted(&run->machine, submitted);
+		return 0;
+	case BATCHDEV_STATE_HANDED_BACK:
+		emulate(run, 1);
+		return 0;
+	case BATCHDEV_STATE_DECLINED:
+		fall_back(run, bd_reason_of_gate(progress->gate));
+		return 0;
+	case BATCHDEV_STATE_NEW:
+		return (int)submitted;
+	case BATCHDEV_STATE_INVALID:
+		return -EINVAL;
+	default:
+		return -EFAULT;
+	}
+}
+
+static bool should_abandon(const struct bd_run *run, bool first)
+{
+	const struct batchdev_options *options = run->options;
+	const bool interrupted = options->interrupt && *options->interrupt;
+
+	if (!options->check || (first && !interrupted))
+		return interrupted;
+	if (interrupted)
+		*options->interrupt = 0;
+	return options->check(options->context, interrupted || run->machine.progress.state ==
+								       BATCHDEV_STATE_SIGNALLED);
+}
+
+static int abandon(struct bd_run *run)
+{
+	const uint32_t calls = run->machine.progress.calls;
+
+	bd_abandon(run->batch, &run->machine);
+	run->crossings += run->machine.progress.calls - calls;
+	return -ECANCELED;
+}
+
+static inline int resume(struct bd_run *run, long submitted)
+{
+	struct batchdev_progress *progress = &run->machine.progress;
+
+	for (bool first = true;; first = false) {
+		int error = handle_stop(run, submitted);
+
+		if (error || progress->cursor == run->machine.count)
+			return error;
+		if (should_abandon(run, first))
+			return abandon(run);
+
+		/* Passing over ops makes no call, so it needs no crossing. */
+		if (progress->skip)
+			emulate(run, progress->skip);
+		else if (run->backend == BATCHDEV_BACKEND_EMULATOR)
+			emulate(run, BD_OPS_PER_ENTRY);
+		else
+			submitted = enter_driver(run);
+	}
+}
+
+int bd_run_resume(struct bd_run *run, long submitted)
+{
+	struct batchdev_report *report = run->options->report;
+	const int error = resume(run, submitted);
+
+	if (report) {
+		report->calls += run->machine.progress.calls;
+		report->crossings += run->crossings;
+		report->backend = run->backend == BATCHDEV_BACKEND_AUTO ? BATCHDEV_BACKEND_RING
+									: run->backend;
+		report->reason = run->reason;
+	}
+	return error;
+}
+
+void bd_run_init(struct bd_run *run, struct batchdev_batch *batch,
+		 const struct batchdev_options *options, enum batchdev_backend backend)
+{
+	run->machine = (struct bd_machine){ .ops = batch->ops,
+					    .results = batch->results,
+					    .count = batch->count,
+					    .progress.state = BATCHDEV_STATE_PAUSED };
+	run->batch = batch;
+	run->options = options;
+	run->backend = backend;
+	run->reason = BATCHDEV_REASON_NONE;
+	run->crossings = 0;
+	run->mapping = NULL;
+	run->synced = 0;
+	if (backend == BATCHDEV_BACKEND_EMULATOR)
+		run->reason = BATCHDEV_REASON_CHOSEN;
+	else if (backend == BATCHDEV_BACKEND_AUTO && batch->count < BD_BREAK_EVEN)
+		fall_back(run, BATCHDEV_REASON_SMALL_BATCH);
+}
+
+int batchdev_run(struct batchdev_batch *batch, const struct batchdev_options *options)
+{
+	static const struct batchdev_options defaults;
+	struct bd_run run;
+
+	if (!options)
+		options = &defaults;
+	if (options->reserved[0] | options->reserved[1] | options->reserved[2])
+		return -EINVAL;
+	if (batch->busy)
+		return -EBUSY;
+
+	const int backend = bd_backend_resolve(options->backend);
+	int error = backend < 0 ? backend : batch->stamp ? 0 : bd_batch_prepare(batch);
+
+	if (error)
+		return error;
+
+	batch->busy = true;
+	batch->result_count = 0;
+	bd_run_init(&run, batch, options, backend);
+	error = bd_run_resume(&run, 0);
+	batch->result_count = run.machine.progress.cursor;
+	batch->busy = false;
+	return error;
+}

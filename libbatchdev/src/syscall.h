@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* A system call as the driver makes it: a negative errno, and no cancellation point. */
+#ifndef BD_SYSCALL_H
+#define BD_SYSCALL_H
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static inline long bd_syscall6(long nr, long a, long b, long c, long d, long e, long f)
+{
+#ifdef __x86_64__
+	register long r10 __asm__("r10") = d;
+	register long r8 __asm__("r8") = e;
+	register long r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(nr)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return nr;
+#else
+	long result = syscall(nr, a, b, c, d, e, f);
+
+	return result == -1 ? -errno : result;
+#endif
+}
+
+static inline long bd_syscall3(long nr, long a, long b, long c)
+{
+	return bd_syscall6(nr, a, b, c, 0, 0, 0);
+}
+
+#endif
