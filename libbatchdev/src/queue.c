@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: MIT
+/* The owner's side of a ring: making it, queueing and reaping. */
+
+#include "queue.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Room for ops in the driver's ring. A batch that finds none runs from a pooled ring instead. */
+#define OPS_PER_QUEUE_ENTRY 256
+#define LEAST_ROOM 4096
+#define MOST_ROOM 32768
+
+static unsigned int fork_count;
+
+static void count_fork(void)
+{
+	fork_count++;
+}
+
+static void start_counting_forks(void)
+{
+	pthread_atfork(NULL, NULL, count_fork);
+}
+
+bool bd_queue_is_inherited(const struct batchdev_ring *ring)
+{
+	return ring->fork_count != fork_count;
+}
+
+static int map_driver_ring(struct batchdev_ring *ring, uint32_t entries)
+{
+	const uint32_t room = bd_pool_size(entries * OPS_PER_QUEUE_ENTRY, LEAST_ROOM, MOST_ROOM);
+	struct bd_mapping *mapping;
+	uint32_t hint = 0;
+	int error = bd_pool_take(&mapping, bd_device_current(), entries, room, &hint);
+
+	if (error)
+		return error;
+	mapping->stamp = 0;
+	__atomic_store_n(&mapping->owner, NULL, __ATOMIC_RELAXED);
+	*mapping->sq_head = *mapping->sq_tail = *mapping->cq_head = *mapping->cq_tail = 0;
+	*mapping->notify = 0;
+	ring->mapping = mapping;
+	ring->rings_doorbell = true;
+	return 0;
+}
+
+static void use_own_indices(struct batchdev_ring *ring, uint32_t entries)
+{
+	uint32_t *indices = ring->own_indices;
+
+	ring->own_mapping = (struct bd_mapping){ .mask = entries - 1,
+						 .sq_head = indices,
+						 .sq_tail = indices + 1,
+						 .cq_head = indices + 2,
+						 .cq_tail = indices + 3,
+						 .notify = indices + 4 };
+	ring->mapping = &ring->own_mapping;
+}
+
+static int choose_mapping(struct batchdev_ring *ring)
+{
+	const uint32_t entries = bd_pool_size(ring->depth, 1, BATCHDEV_MAX_DEPTH);
+	const int usable = batchdev_probe(ring->backend, &ring->last_reason);
+
+	use_own_indices(ring, entries);
+	if (usable < 0)
+		return usable;
+	ring->last_backend = usable;
+	if (usable != BATCHDEV_BACKEND_RING)
+		return 0;
+
+	const int error = map_driver_ring(ring, entries);
+
+	return ring->backend == BATCHDEV_BACKEND_AUTO ? 0 : error;
+}
+
+static void release(struct batchdev_ring *ring)
+{
+	if (bd_queue_has_driver(ring) && !bd_queue_is_inherited(ring))
+		bd_pool_return(ring->mapping);
+	if (ring->event_fd >= 0)
+		bd_syscall3(SYS_close, ring->event_fd, 0, 0);
+	free(ring->worker);
+	free(ring->queued);
+	free(ring);
+}
+
+int batchdev_ring_new(struct batchdev_ring **made, unsigned int depth,
+		      enum batchdev_backend backend)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const int resolved = bd_backend_resolve(backend);
+
+	if (resolved < 0 || !depth || depth > BATCHDEV_MAX_DEPTH)
+		return -EINVAL;
+	pthread_once(&once, start_counting_forks);
+
+	struct batchdev_ring *ring = aligned_alloc(_Alignof(struct batchdev_ring), sizeof(*ring));
+
+	if (!ring)
+		return -ENOMEM;
+	*ring = (struct batchdev_ring){
+		.backend = resolved, .depth = depth, .fork_count = fork_count, .event_fd = -1
+	};
+
+	int error = choose_mapping(ring);
+
+	if (!error) {
+		ring->queued = calloc(ring->mapping->mask + 1, sizeof(*ring->queued));
+		ring->queued_mask = ring->mapping->mask;
+		error = ring->queued ? 0 : -ENOMEM;
+	}
+	if (error)
+		release(ring);
+	else
+		*made = ring;
+	return error;
+}
+
+/* Room is taken and given back in order. Returns the index for the first op, or 0 for no room. */
+static uint32_t take_room(struct batchdev_ring *ring, uint32_t count)
+{
+	const uint32_t capacity = ring->mapping->capacity;
+
+	if (count > capacity || !capacity)
+		return 0;
+	if (ring->room_start == ring->room_end)
+		ring->room_start = ring->room_end = 0;
+
+	const uint32_t offset = ring->room_end & (capacity - 1);
+	const uint32_t padding = count > capacity - offset ? capacity - offset : 0;
+
+	if (ring->room_end - ring->room_start + padding + count > capacity)
+		return 0;
+	ring->room_end += padding + count;
+	return 1 + (padding ? 0 : offset);
+}
+
+int batchdev_ring_queue(struct batchdev_ring *ring, struct batchdev_batch *batch,
+			uint64_t user_data)
+{
+	if (bd_queue_is_inherited(ring))
+		return -ECHILD;
+	if (batch->busy)
+		return -EBUSY;
+
+	struct bd_mapping *mapping = ring->mapping;
+	const uint32_t tail = *mapping->sq_tail;
+	const int error = bd_batch_prepare(batch);
+
+	if (error)
+		return error;
+	if (tail - *mapping->cq_head == ring->depth)
+		return -EAGAIN;
+
+	const uint32_t first = batch->count ? take_room(ring, batch->count) : 0;
+
+	batch->busy = true;
+	batch->result_count = 0;
+	*bd_queue_at(ring, tail) = (struct bd_queued){
+		.batch = batch, .user_data = user_data, .first = first, .room_end = ring->room_end
+	};
+	if (first)
+		memcpy(mapping->ops + first, batch->ops, batch->count * sizeof(*batch->ops));
+	/* With no room, the entry is op 0, at which the driver hands the batch back. */
+	if (bd_queue_has_driver(ring))
+		bd_mapping_describe(mapping, &mapping->sq[tail & mapping->mask], first,
+				    first ? batch->count : 1);
+	__atomic_store_n(mapping->sq_tail, tail + 1, __ATOMIC_RELEASE);
+	if (ring->worker)
+		bd_worker_wake(ring->worker);
+	return 0;
+}
+
+int batchdev_ring_submit(struct batchdev_ring *ring)
+{
+	if (bd_queue_is_inherited(ring))
+		return -ECHILD;
+	while (!ring->worker && bd_queue_has_work(ring))
+		bd_queue_serve(ring, 0);
+	return 0;
+}
+
+static bool was_interrupted(const struct batchdev_batch *batch)
+{
+	for (uint32_t op = 0; op < batch->result_count; op++) {
+		if (batch->results[op].status == BATCHDEV_STATUS_FAILED &&
+		    batch->results[op].value == -EINTR)
+			return true;
+	}
+	return false;
+}
+
+static void collect_from_driver(const struct bd_mapping *mapping, uint32_t index,
+				struct bd_queued *queued)
+{
+	const struct batchdev_completion *completion = &mapping->cq[index & mapping->mask];
+
+	queued->error = completion->error;
+	queued->cursor = completion->cursor;
+	queued->calls = mapping->sq[index & mapping->mask].progress.calls;
+	memcpy(queued->batch->results, mapping->results + queued->first,
+	       queued->cursor * sizeof(*mapping->results));
+}
+
+int batchdev_ring_reap(struct batchdev_ring *ring, struct batchdev_completion *completion)
+{
+	if (bd_queue_is_inherited(ring))
+		return -ECHILD;
+	if (ring->watched && !bd_queue_has_completion(ring))
+		bd_watch_reset(ring);
+	if (!bd_queue_has_completion(ring))
+		return 0;
+
+	const uint32_t head = *ring->mapping->cq_head;
+	struct bd_queued *queued = bd_queue_at(ring, head);
+	struct batchdev_batch *batch = queued->batch;
+
+	if (!queued->taken_over)
+		collect_from_driver(ring->mapping, head, queued);
+	batch->result_count = queued->cursor;
+	batch->busy = false;
+	queued->batch = NULL;
+	if (queued->cancelled) {
+		if (!queued->error && was_interrupted(batch))
+			queued->error = -ECANCELED;
+		bd_worker_leave_alone(ring);
+		bd_queue_attend(ring, -1);
+	}
+	*completion =
+		(struct batchdev_completion){ queued->user_data, queued->error, queued->cursor };
+	ring->calls += queued->calls;
+	if (queued->first)
+		ring->room_start = queued->room_end;
+	__atomic_store_n(ring->mapping->cq_head, head + 1, __ATOMIC_RELEASE);
+	return 1;
+}
+
+static void cancel_at(struct batchdev_ring *ring, uint32_t index)
+{
+	struct bd_queued *queued = bd_queue_at(ring, index);
+
+	if (queued->cancelled)
+		return;
+	__atomic_store_n(&queued->cancelled, 1, __ATOMIC_SEQ_CST);
+	/* So that the driver does not go straight on into it from the entry before. */
+	bd_queue_attend(ring, 1);
+	bd_worker_interrupt(ring, index);
+}
+
+int batchdev_ring_cancel(struct batchdev_ring *ring, struct batchdev_batch *batch)
+{
+	if (bd_queue_is_inherited(ring))
+		return -ECHILD;
+	for (uint32_t index = *ring->mapping->cq_head; index != *ring->mapping->sq_tail; index++) {
+		if (bd_queue_at(ring, index)->batch == batch) {
+			cancel_at(ring, index);
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+
+static void abandon_all(struct batchdev_ring *ring)
+{
+	struct batchdev_completion completion;
+
+	/* The last first, or ending one would let the next begin. */
+	for (uint32_t index = *ring->mapping->sq_tail; index != *ring->mapping->cq_head; index--)
+		cancel_at(ring, index - 1);
+	if (ring->worker)
+		bd_worker_stop(ring);
+	batchdev_ring_submit(ring);
+	while (batchdev_ring_reap(ring, &completion) > 0)
+		continue;
+}
+
+void batchdev_ring_free(struct batchdev_ring *ring)
+{
+	if (!ring)
+		return;
+	if (!bd_queue_is_inherited(ring))
+		abandon_all(ring);
+	/* Any left are a child's copies of the parent's batches. */
+	for (uint32_t index = 0; index <= ring->queued_mask; index++) {
+		if (ring->queued[index].batch)
+			ring->queued[index].batch->busy = false;
+	}
+	release(ring);
+}
+
+void batchdev_ring_report(const struct batchdev_ring *ring, struct batchdev_report *report)
+{
+	*report = (struct batchdev_report){
+		.calls = ring->calls,
+		.crossings = __atomic_load_n(&ring->crossings, __ATOMIC_RELAXED),
+		.backend = __atomic_load_n(&ring->last_backend, __ATOMIC_RELAXED),
+		.reason = __atomic_load_n(&ring->last_reason, __ATOMIC_RELAXED),
+	};
+}

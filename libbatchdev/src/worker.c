@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+/* A ring's worker: an ordinary thread that serves it, sleeps when idle, and can be interrupted. */
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdlib.h>
+
+#include "queue.h"
+
+/* A signal that lands just before a call blocks does not end it, so signals keep coming. */
+#define INTERRUPT_PERIOD_NS 5000000
+
+struct bd_worker {
+	pthread_t thread;
+	uint32_t idle_us;
+	sem_t started;
+	int start_error;
+
+	/* The need-wake-up flag, and the futex on which the worker sleeps. */
+	uint32_t asleep;
+	bool stopping;
+	uint64_t wakeups;
+
+	/* The lock guards the timer, which sends the signal, and what it is meant for. */
+	pthread_mutex_t lock;
+	int timer;
+	bool interrupting;
+	uint32_t interrupted_index;
+};
+
+static int interrupt_signal;
+
+static void do_nothing(int signal)
+{
+	(void)signal;
+}
+
+static void claim_signal(void)
+{
+	/* No SA_RESTART: its whole purpose is to end a blocked call. */
+	const struct sigaction action = { .sa_handler = do_nothing };
+	struct sigaction old;
+
+	for (int signal = SIGRTMAX; signal >= SIGRTMIN && !interrupt_signal; signal--) {
+		if (!sigaction(signal, NULL, &old) && old.sa_handler == SIG_DFL &&
+		    !sigaction(signal, &action, NULL))
+			interrupt_signal = signal;
+	}
+}
+
+static void set_interrupting(struct bd_worker *worker, bool on)
+{
+	const struct itimerspec period = { .it_value.tv_nsec = on,
+					   .it_interval.tv_nsec = on ? INTERRUPT_PERIOD_NS : 0 };
+
+	worker->interrupting = on;
+	bd_syscall6(SYS_timer_settime, worker->timer, 0, (long)&period, 0, 0, 0);
+}
+
+static uint32_t current_index(const struct batchdev_ring *ring)
+{
+	return __atomic_load_n(ring->mapping->sq_head, __ATOMIC_SEQ_CST);
+}
+
+void bd_worker_interrupt(struct batchdev_ring *ring, uint32_t index)
+{
+	struct bd_worker *worker = ring->worker;
+
+	if (!worker)
+		return;
+	pthread_mutex_lock(&worker->lock);
+	if (current_index(ring) == index) {
+		worker->interrupted_index = index;
+		set_interrupting(worker, true);
+	}
+	pthread_mutex_unlock(&worker->lock);
+}
+
+void bd_worker_leave_alone(struct batchdev_ring *ring)
+{
+	struct bd_worker *worker = ring->worker;
+
+	if (!worker)
+		return;
+	pthread_mutex_lock(&worker->lock);
+	if (worker->interrupting && !worker->stopping &&
+	    current_index(ring) != worker->interrupted_index)
+		set_interrupting(worker, false);
+	pthread_mutex_unlock(&worker->lock);
+}
+
+bool bd_worker_is_stopping(const struct bd_worker *worker)
+{
+	return __atomic_load_n(&worker->stopping, __ATOMIC_SEQ_CST);
+}
+
+/* The worker raises its flag and then looks for work, so one side sees the other. */
+void bd_worker_wake(struct bd_worker *worker)
+{
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (!__atomic_load_n(&worker->asleep, __ATOMIC_RELAXED) ||
+	    !__atomic_exchange_n(&worker->asleep, 0, __ATOMIC_SEQ_CST))
+		return;
+	worker->wakeups++;
+	bd_syscall3(SYS_futex, (long)&worker->asleep, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void sleep_until_woken(struct batchdev_ring *ring, struct bd_worker *worker)
+{
+	__atomic_store_n(&worker->asleep, 1, __ATOMIC_SEQ_CST);
+	while (__atomic_load_n(&worker->asleep, __ATOMIC_SEQ_CST) && !bd_queue_has_work(ring) &&
+	       !bd_worker_is_stopping(worker))
+		bd_syscall3(SYS_futex, (long)&worker->asleep, FUTEX_WAIT_PRIVATE, 1);
+	__atomic_store_n(&worker->asleep, 0, __ATOMIC_RELAXED);
+}
+
+static void *work(void *argument)
+{
+	struct batchdev_ring *ring = argument;
+	struct bd_worker *worker = ring->worker;
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = interrupt_signal };
+
+#ifdef sigev_notify_thread_id
+	event.sigev_notify_thread_id = gettid();
+#else
+	event._sigev_un._tid = gettid();
+#endif
+	const long error =
+		bd_syscall3(SYS_timer_create, CLOCK_MONOTONIC, (long)&event, (long)&worker->timer);
+
+	pthread_setname_np(pthread_self(), "batchdev-worker");
+	worker->start_error = (int)error;
+	sem_post(&worker->started);
+	if (error)
+		return NULL;
+
+	while (!bd_worker_is_stopping(worker)) {
+		const bool busy = bd_queue_serve(ring, worker->idle_us);
+
+		/* A cancelled entry keeps the ring attended until it is reaped. */
+		if (bd_queue_is_attended(ring))
+			bd_worker_leave_alone(ring);
+		if (!busy)
+			sleep_until_woken(ring, worker);
+	}
+	return NULL;
+}
+
+/* Returns 0 or a positive errno, as pthreads do. */
+static int create_thread(struct batchdev_ring *ring, int cpu)
+{
+	pthread_attr_t attributes;
+	sigset_t blocked, old;
+	cpu_set_t cpus;
+	int error = pthread_attr_init(&attributes);
+
+	if (error)
+		return error;
+	if (cpu != BATCHDEV_ANY_CPU) {
+		CPU_ZERO(&cpus);
+		CPU_SET(cpu, &cpus);
+		error = pthread_attr_setaffinity_np(&attributes, sizeof(cpus), &cpus);
+	}
+	if (!error) {
+		/* The application's signals are for its own threads. */
+		sigfillset(&blocked);
+		sigdelset(&blocked, interrupt_signal);
+		pthread_sigmask(SIG_SETMASK, &blocked, &old);
+		error = pthread_create(&ring->worker->thread, &attributes, work, ring);
+		pthread_sigmask(SIG_SETMASK, &old, NULL);
+	}
+	pthread_attr_destroy(&attributes);
+	return error;
+}
+
+static int start(struct batchdev_ring *ring, int cpu)
+{
+	struct bd_worker *worker = ring->worker;
+	const int error = create_thread(ring, cpu);
+
+	if (error)
+		return -error;
+	while (sem_wait(&worker->started))
+		continue;
+	if (worker->start_error)
+		pthread_join(worker->thread, NULL);
+	return worker->start_error;
+}
+
+int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us, int cpu)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (bd_queue_is_inherited(ring))
+		return -ECHILD;
+	if (ring->worker)
+		return -EBUSY;
+	if (cpu < BATCHDEV_ANY_CPU || cpu >= CPU_SETSIZE)
+		return -EINVAL;
+	pthread_once(&once, claim_signal);
+
+	int error = interrupt_signal ? bd_watch_open(ring) : -EAGAIN;
+
+	if (error)
+		return error;
+	ring->worker = malloc(sizeof(*ring->worker));
+	if (!ring->worker)
+		return -ENOMEM;
+	/* The doorbell takes 0 to mean no polling, and then would not come back for a waiter. */
+	*ring->worker = (struct bd_worker){ .idle_us = idle_us ? idle_us : 1,
+					    .lock = PTHREAD_MUTEX_INITIALIZER };
+	sem_init(&ring->worker->started, 0, 0);
+	error = start(ring, cpu);
+	if (error) {
+		free(ring->worker);
+		ring->worker = NULL;
+	}
+	return error;
+}
+
+void bd_worker_stop(struct batchdev_ring *ring)
+{
+	struct bd_worker *worker = ring->worker;
+
+	pthread_mutex_lock(&worker->lock);
+	__atomic_store_n(&worker->stopping, true, __ATOMIC_SEQ_CST);
+	set_interrupting(worker, true);
+	pthread_mutex_unlock(&worker->lock);
+	bd_worker_wake(worker);
+	pthread_join(worker->thread, NULL);
+	bd_syscall3(SYS_timer_delete, worker->timer, 0, 0);
+	free(worker);
+	ring->worker = NULL;
+}
+
+bool batchdev_ring_needs_wakeup(const struct batchdev_ring *ring)
+{
+	return ring->worker && __atomic_load_n(&ring->worker->asleep, __ATOMIC_RELAXED);
+}
+
+uint64_t batchdev_ring_wakeups(const struct batchdev_ring *ring)
+{
+	return ring->worker ? ring->worker->wakeups : 0;
+}
