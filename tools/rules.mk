@@ -30,10 +30,11 @@ lint-shell:
 lint-c-format:
 	clang-format --dry-run --Werror $(USER_C) </dev/null
 
-# One source builds for many kernels, so it has to ask which one this is.
+# One source has to serve many kernel versions, and it does answer for unknown system calls.
 lint-checkpatch:
-	kernel=$$($(VM) source) && "$$kernel/scripts/checkpatch.pl" --no-tree --quiet --terse \
-		--show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON --file $(KERNEL_C)
+	kernel=$$($(VM) source) && "$$kernel/scripts/checkpatch.pl" --no-tree --quiet --terse --no-summary \
+		--show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,ENOSYS \
+		--file $(KERNEL_C)
 
 lint-sparse:
 	for directory in $(MODULE_DIRS); do $(VM) build --check $$directory || exit; done
