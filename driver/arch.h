@@ -17,7 +17,7 @@
 #define BD_ARCH_IN_BATCH 0x6261746368646576UL
 
 /* Run the kernel's handler for a call. The rest of regs is zero. */
-static __always_inline long bd_arch_call(struct pt_regs *regs, unsigned int nr, const u64 *args)
+static __always_inline long bd_arch_call(struct pt_regs *regs, unsigned long nr, const u64 *args)
 {
 	regs->orig_ax = nr;
 	regs->di = args[0];

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The descriptor: who owns it, and which requests it takes. */
 
-#include <linux/compat.h>
-#include <linux/cred.h>
 #include <linux/module.h>
 #include <linux/sched/mm.h>
 #include <linux/seq_file.h>
@@ -14,34 +12,6 @@
 #include "machine.h"
 #include "ring.h"
 #include "write.h"
-
-#ifdef PF_USER_WORKER
-#define BD_KERNEL_WORKER (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
-#else
-#define BD_KERNEL_WORKER (PF_KTHREAD | PF_IO_WORKER)
-#endif
-
-/* A 64-bit thread that acts for itself, not on a borrowed mm or borrowed credentials. */
-static bool bd_caller_is_plain(void)
-{
-	return !(current->flags & BD_KERNEL_WORKER) && !in_compat_syscall() &&
-	       current_cred() == current_real_cred();
-}
-
-/*
- * A privileged program can be led to write chosen bytes to a descriptor or a
- * path. So nothing runs except for the address space that asked, by ioctl.
- */
-int bd_device_check_owner(const struct bd_device *device)
-{
-	const struct mm_struct *owner = READ_ONCE(device->owner);
-
-	if (unlikely(!owner))
-		return -EBADFD;
-	if (unlikely(owner != current->mm || !bd_caller_is_plain()))
-		return -EPERM;
-	return 0;
-}
 
 /* A struct may grow: a newer caller's is taken if all that is new in it is zero. */
 int bd_device_copy_in(void *to, size_t size, const void __user *from, size_t user_size)
@@ -108,11 +78,11 @@ static ssize_t bd_device_refuse_write_iter(struct kiocb *iocb, struct iov_iter *
 
 static int bd_device_open(struct inode *inode, struct file *file)
 {
-	struct bd_device *device = kzalloc(sizeof(*device), GFP_KERNEL_ACCOUNT);
+	struct bd_device *device = kvzalloc(sizeof(*device), GFP_KERNEL_ACCOUNT);
 
 	if (!device)
 		return -ENOMEM;
-	xa_init_flags(&device->rings, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	mutex_init(&device->setup_lock);
 	file->private_data = device;
 	/* No position: no pwrite, and no lock that would make threads take turns. */
 	return stream_open(inode, file);
@@ -125,7 +95,7 @@ static int bd_device_release(struct inode *inode, struct file *file)
 	bd_ring_free_all(device);
 	if (device->owner)
 		mmdrop(device->owner);
-	kfree(device);
+	kvfree(device);
 	return 0;
 }
 
@@ -138,8 +108,8 @@ static void bd_device_show_fdinfo(struct seq_file *out, struct file *file)
 	seq_printf(out, "handbacks:\t%lld\n", atomic64_read(&device->handbacks));
 	seq_printf(out, "declines:\t%lld\n", atomic64_read(&device->declines));
 	seq_printf(out, "last_decline:\t%s\n", bd_gate_name(READ_ONCE(device->last_decline)));
-	seq_printf(out, "rings:\t%d\n", atomic_read(&device->ring_count));
-	seq_printf(out, "ring_bytes:\t%ld\n", atomic_long_read(&device->ring_bytes));
+	seq_printf(out, "rings:\t%u\n", READ_ONCE(device->ring_count));
+	seq_printf(out, "ring_bytes:\t%u\n", READ_ONCE(device->ring_bytes));
 }
 
 const struct file_operations bd_device_fops = {

@@ -3,28 +3,61 @@
 #define BD_DEVICE_H
 
 #include <linux/batchdev.h>
+#include <linux/compat.h>
+#include <linux/cred.h>
 #include <linux/fs.h>
-#include <linux/xarray.h>
+#include <linux/mutex.h>
+
+#define BD_MAX_RINGS 1024
 
 /* One open file. */
 struct bd_device {
 	/* NULL until bound, then fixed. Held by mmgrab(), so its address is never reused. */
 	struct mm_struct *owner;
-	/* By id. A ring stays until release, so a look-up needs no reference. */
-	struct xarray rings;
-	atomic_t ring_count;
-	atomic_long_t ring_bytes;
 
 	atomic64_t entries;
 	atomic64_t calls;
 	atomic64_t handbacks;
 	atomic64_t declines;
 	unsigned int last_decline; /* BATCHDEV_GATE_* */
+
+	/* Held to add a ring. One stays until release, so a look-up needs no lock or reference. */
+	struct mutex setup_lock;
+	u32 ring_count;
+	u32 ring_bytes;
+	struct bd_ring *rings[BD_MAX_RINGS];
 };
 
 extern const struct file_operations bd_device_fops;
 
-int bd_device_check_owner(const struct bd_device *device);
 int bd_device_copy_in(void *to, size_t size, const void __user *from, size_t user_size);
+
+#ifdef PF_USER_WORKER
+#define BD_KERNEL_WORKER (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define BD_KERNEL_WORKER (PF_KTHREAD | PF_IO_WORKER)
+#endif
+
+/* A 64-bit thread that acts for itself, not on a borrowed mm or borrowed credentials. */
+static inline bool bd_caller_is_plain(void)
+{
+	return !(current->flags & BD_KERNEL_WORKER) && !in_compat_syscall() &&
+	       current_cred() == current_real_cred();
+}
+
+/*
+ * A privileged program can be led to write chosen bytes to a descriptor or a
+ * path. So nothing runs except for the address space that asked, by ioctl.
+ */
+static inline int bd_device_check_owner(const struct bd_device *device)
+{
+	const struct mm_struct *owner = READ_ONCE(device->owner);
+
+	if (unlikely(!owner))
+		return -EBADFD;
+	if (unlikely(owner != current->mm || !bd_caller_is_plain()))
+		return -EPERM;
+	return 0;
+}
 
 #endif

@@ -25,10 +25,10 @@ static __always_inline bool bd_host_get_result(const struct batchdev_result *fro
 	return true;
 }
 
-static __always_inline const struct batchdev_op *
-bd_host_fetch(struct bd_host *host, const struct batchdev_op *op, struct batchdev_result *result)
+static __always_inline bool bd_host_fetch(struct bd_host *host, const struct batchdev_op **op,
+					  struct batchdev_result *result)
 {
-	return op;
+	return true;
 }
 
 #include "interpreter.h"
@@ -153,7 +153,7 @@ static int bd_doorbell_drain(struct bd_host *host, struct bd_ring *ring, u32 pol
 
 static int bd_doorbell_ring(struct bd_host *host, u16 id, u16 flags, u32 poll_us)
 {
-	struct bd_ring *ring = xa_load(&host->device->rings, id);
+	struct bd_ring *ring = bd_ring_find(host->device, id);
 	int result;
 
 	if (flags & ~BATCHDEV_DOORBELL_ADOPT)
@@ -176,7 +176,7 @@ static int bd_doorbell_ring(struct bd_host *host, u16 id, u16 flags, u32 poll_us
 /* The argument is a BATCHDEV_DOORBELL(). */
 long bd_doorbell(struct file *file, u64 argument)
 {
-	struct bd_host host;
+	struct bd_host host __uninitialized;
 	int result = bd_submit_enter(&host, file);
 
 	if (result)

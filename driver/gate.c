@@ -9,7 +9,7 @@
  */
 unsigned int bd_gate(void)
 {
-	const unsigned long work = bd_gate_entry_work();
+	const unsigned long work = READ_ONCE(current_thread_info()->syscall_work) & BD_ENTRY_WORK;
 
 	if (work & SYSCALL_WORK_SECCOMP)
 		return BATCHDEV_GATE_SECCOMP;

@@ -9,30 +9,38 @@
 
 #include "symbols.h"
 
-/* Seccomp, ptrace, user dispatch, tracepoints, and whatever later kernels add. */
-static __always_inline unsigned long bd_gate_entry_work(void)
-{
-	/* The audit bit is set even when there are no rules. */
-	return READ_ONCE(current_thread_info()->syscall_work) & ~SYSCALL_WORK_SYSCALL_AUDIT;
-}
+/*
+ * Seccomp, ptrace, user dispatch, tracepoints, and whatever later kernels add.
+ * The audit bit is set even when there are no rules.
+ */
+#define BD_ENTRY_WORK (~(unsigned long)SYSCALL_WORK_SYSCALL_AUDIT)
+
+#define BD_EXIT_WORK (_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NEED_RESCHED)
 
 static __always_inline bool bd_gate_audited(void)
 {
 #ifdef CONFIG_AUDITSYSCALL
 	/* The context knows only of rules that were there when this thread entered the kernel. */
-	return unlikely(READ_ONCE(audit_enabled)) && audit_context() &&
+	return unlikely(data_race(audit_enabled)) && audit_context() &&
 	       (!audit_dummy_context() || READ_ONCE(*bd_audit_rule_count));
 #else
 	return false;
 #endif
 }
 
-/* False when the next call can be made at once. It is asked before every op. */
+/*
+ * False when the next call can be made at once. This runs before every op, so
+ * it is worth the plain reads, each of which folds into its test.
+ */
 static __always_inline bool bd_gate_needs_attention(void)
 {
-	return unlikely(READ_ONCE(current_thread_info()->flags) &
-			(_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NEED_RESCHED)) ||
-	       unlikely(task_work_pending(current)) || unlikely(bd_gate_entry_work()) ||
+	struct task_struct *task = current;
+
+	OPTIMIZER_HIDE_VAR(task);
+	barrier();
+	return unlikely(data_race(task_thread_info(task)->flags) & BD_EXIT_WORK) ||
+	       unlikely(data_race(task->task_works)) ||
+	       unlikely(data_race(task_thread_info(task)->syscall_work) & BD_ENTRY_WORK) ||
 	       bd_gate_audited();
 }
 

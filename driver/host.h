@@ -26,7 +26,7 @@ static __always_inline bool bd_host_runs(enum bd_call_class class)
 	return class == BD_CALL_RUN;
 }
 
-static __always_inline long bd_host_call(struct bd_host *host, unsigned int nr, const u64 *args)
+static __always_inline long bd_host_call(struct bd_host *host, unsigned long nr, const u64 *args)
 {
 	return bd_arch_call(&host->regs, nr, args);
 }

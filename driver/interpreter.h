@@ -5,7 +5,7 @@
  * defining struct bd_host, READ_ONCE, likely, unlikely and these hooks:
  *
  * bd_host_pending(host, machine)	0, or the state in which to stop before this op
- * bd_host_fetch(host, op, result)	the op, where it can be read, or NULL
+ * bd_host_fetch(host, &op, result)	point op to where it can be read; false if it can't be
  * bd_host_get_result(from, copy)	false if it is out of reach
  * bd_host_put_result(to, value, status)	likewise
  * bd_host_clamp(index, size)		index, kept below size even under speculation
@@ -27,15 +27,15 @@
 /* No state of the ABI: the op has its result, so go on. */
 #define BD_CONTINUE 0
 
-/* The first word of an op, which one test can show to be a plain call. */
-union bd_head {
-	struct {
-		__u16 nr;
-		__u8 references;
-		__u8 flags;
-	};
-	__u32 word;
-};
+/* An op's nr, references and flags are read as one word, so one test shows a plain call. */
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+enum { BD_NR_SHIFT = 0, BD_REFERENCES_SHIFT = 16, BD_FLAGS_SHIFT = 24 };
+#else
+enum { BD_NR_SHIFT = 16, BD_REFERENCES_SHIFT = 8, BD_FLAGS_SHIFT = 0 };
+#endif
+#define BD_NR(nr) ((__u32)(nr) << BD_NR_SHIFT)
+#define BD_REFERENCES(references) ((__u32)(references) << BD_REFERENCES_SHIFT)
+#define BD_FLAGS(flags) ((__u32)(flags) << BD_FLAGS_SHIFT)
 
 typedef __u32 __attribute__((__may_alias__)) bd_head_word;
 
@@ -43,10 +43,15 @@ typedef __u32 __attribute__((__may_alias__)) bd_head_word;
 struct bd_step {
 	const struct batchdev_op *op;
 	struct batchdev_result *result;
-	union bd_head head;
+	__u32 head;
 	__u64 args[BATCHDEV_MAX_ARGS];
 	__u32 skip;
 };
+
+static __always_inline __u16 bd_nr(const struct bd_step *step)
+{
+	return step->head >> BD_NR_SHIFT;
+}
 
 static __always_inline bool bd_is_errno(__s64 value)
 {
@@ -88,7 +93,7 @@ static __always_inline int bd_uncounted(struct bd_machine *machine, int state)
 	return state;
 }
 
-static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, unsigned int nr)
+static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, unsigned long nr)
 {
 	__s64 value = bd_host_call(host, nr, step->args);
 
@@ -97,7 +102,7 @@ static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, u
 
 		if (state)
 			return state;
-		if (value == -EINTR && (step->head.flags & BATCHDEV_OP_RETRY))
+		if (value == -EINTR && (step->head & BD_FLAGS(BATCHDEV_OP_RETRY)))
 			return BATCHDEV_STATE_SIGNALLED;
 	}
 	return bd_settle_call(step, value);
@@ -110,12 +115,12 @@ static __always_inline bool bd_is_access_size(__u64 size)
 
 static __always_inline int bd_run_inline(struct bd_step *step)
 {
-	const bool computed_address = step->head.references & 1;
+	const bool computed_address = step->head & BD_REFERENCES(1);
 	const __u64 *args = step->args;
 	__u64 value = 0;
 	int error = -EINVAL;
 
-	switch (step->head.nr) {
+	switch (bd_nr(step)) {
 	case BATCHDEV_NR_ADD:
 		return bd_settle_value(step, args[0] + args[1]);
 	case BATCHDEV_NR_SUB:
@@ -144,7 +149,7 @@ static __always_inline bool bd_resolve(const struct bd_machine *machine, struct 
 	const unsigned long between = step->args[position] - 1;
 	struct batchdev_result source;
 
-	if (!(step->head.references & (1U << position)))
+	if (!(step->head & BD_REFERENCES(1U << position)))
 		return true;
 	if (unlikely(between >= earlier_ops)) {
 		*state = BATCHDEV_STATE_INVALID;
@@ -155,7 +160,7 @@ static __always_inline bool bd_resolve(const struct bd_machine *machine, struct 
 		return false;
 	}
 	step->args[position] = source.value;
-	return bd_is_usable(&source, step->head.flags);
+	return bd_is_usable(&source, step->head >> BD_FLAGS_SHIFT);
 }
 
 /* Unrolled, so that the arguments stay in registers. Mostly only the first is a reference. */
@@ -163,7 +168,7 @@ static __always_inline bool bd_resolve_all(const struct bd_machine *machine, str
 					   int *state)
 {
 	return bd_resolve(machine, step, 0, state) &&
-	       (likely(step->head.references <= 1) ||
+	       (likely(!(step->head & BD_REFERENCES(0xfe))) ||
 		(bd_resolve(machine, step, 1, state) && bd_resolve(machine, step, 2, state) &&
 		 bd_resolve(machine, step, 3, state) && bd_resolve(machine, step, 4, state) &&
 		 bd_resolve(machine, step, 5, state)));
@@ -172,11 +177,9 @@ static __always_inline bool bd_resolve_all(const struct bd_machine *machine, str
 static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host *host,
 				      struct bd_step *step)
 {
-	const union bd_head plain = { .nr = BD_CALL_TABLE_SIZE - 1, .flags = BD_OP_FLAGS };
-	const union bd_head valid = { .nr = 0xffff,
-				      .references = (1U << BATCHDEV_MAX_ARGS) - 1,
-				      .flags = BD_OP_FLAGS };
-	const unsigned int nr = step->head.nr & plain.nr;
+	const __u32 plain = BD_NR(BD_CALL_TABLE_SIZE - 1) | BD_FLAGS(BD_OP_FLAGS);
+	const __u32 valid = plain | BD_NR(0xffff) | BD_REFERENCES((1U << BATCHDEV_MAX_ARGS) - 1);
+	const unsigned long nr = (step->head >> BD_NR_SHIFT) & (BD_CALL_TABLE_SIZE - 1);
 
 	step->args[0] = READ_ONCE(step->op->args[0]);
 	step->args[1] = READ_ONCE(step->op->args[1]);
@@ -185,10 +188,10 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 	step->args[4] = READ_ONCE(step->op->args[4]);
 	step->args[5] = READ_ONCE(step->op->args[5]);
 
-	if (step->head.word & ~plain.word) {
+	if (unlikely(step->head & ~plain)) {
 		int state = BD_CONTINUE;
 
-		if (unlikely(step->head.word & ~valid.word))
+		if (unlikely(step->head & ~valid))
 			return BATCHDEV_STATE_INVALID;
 		if (unlikely(!bd_resolve_all(machine, step, &state))) {
 			if (state == BD_CONTINUE)
@@ -196,12 +199,12 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 						  BATCHDEV_JUMP_FAILED);
 			return bd_uncounted(machine, state);
 		}
-		if (unlikely(step->head.nr >= BD_CALL_TABLE_SIZE)) {
-			if (step->head.nr >= BATCHDEV_NR_INLINE)
+		if (unlikely(step->head & BD_NR(0x10000 - BD_CALL_TABLE_SIZE))) {
+			if (bd_nr(step) >= BATCHDEV_NR_INLINE)
 				return bd_uncounted(machine, bd_run_inline(step));
 			if (!bd_host_runs(BD_CALL_HANDED_BACK))
 				return BATCHDEV_STATE_HANDED_BACK;
-			return bd_call(host, step, step->head.nr);
+			return bd_call(host, step, bd_nr(step));
 		}
 	}
 	if (likely(bd_host_runs(bd_call_classes[nr])))
@@ -233,11 +236,11 @@ static __always_inline int bd_advance(struct bd_machine *machine, struct bd_host
 	if (unlikely(state))
 		return state;
 
-	step->op = bd_host_fetch(host, op, step->result);
-	if (unlikely(!step->op))
+	step->op = op;
+	if (unlikely(!bd_host_fetch(host, &step->op, step->result)))
 		return BATCHDEV_STATE_FAULT;
-	step->head.word = READ_ONCE(*(const bd_head_word *)step->op);
-	if (cleanup && !(step->head.flags & BATCHDEV_OP_CLEANUP))
+	step->head = READ_ONCE(*(const bd_head_word *)step->op);
+	if (cleanup && !(step->head & BD_FLAGS(BATCHDEV_OP_CLEANUP)))
 		return bd_pass_over(machine, step);
 
 	state = bd_execute(machine, host, step);

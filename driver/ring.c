@@ -62,21 +62,35 @@ static void bd_ring_free(struct bd_ring *ring)
 	kfree(ring);
 }
 
-static bool bd_ring_charge(struct bd_device *device, long size)
+static int bd_ring_add(struct bd_device *device, struct batchdev_ring_params *params,
+		       void __user *argument)
 {
-	long bytes = atomic_long_read(&device->ring_bytes);
+	struct bd_ring *ring;
 
-	do {
-		if (bytes + size > BD_MAX_RING_BYTES)
-			return false;
-	} while (!atomic_long_try_cmpxchg(&device->ring_bytes, &bytes, bytes + size));
-	return true;
+	if (device->ring_count == BD_MAX_RINGS ||
+	    params->map_size > BD_MAX_RING_BYTES - device->ring_bytes)
+		return -ENOSPC;
+	ring = bd_ring_alloc(params);
+	if (!ring)
+		return -ENOMEM;
+
+	/* Answer first: once the ring can be found, it can't be taken back. */
+	params->id = device->ring_count;
+	params->map_offset = (u64)params->id << PAGE_SHIFT;
+	if (copy_to_user(argument, params, sizeof(*params))) {
+		bd_ring_free(ring);
+		return -EFAULT;
+	}
+	/* Pairs with the acquire in bd_ring_find(). */
+	smp_store_release(&device->rings[params->id], ring);
+	WRITE_ONCE(device->ring_count, device->ring_count + 1);
+	WRITE_ONCE(device->ring_bytes, device->ring_bytes + ring->size);
+	return 0;
 }
 
 int bd_ring_setup(struct bd_device *device, void __user *argument, size_t size)
 {
 	struct batchdev_ring_params params;
-	struct bd_ring *ring;
 	int error;
 
 	error = bd_device_check_owner(device);
@@ -91,38 +105,11 @@ int bd_ring_setup(struct bd_device *device, void __user *argument, size_t size)
 		return -ENOSPC;
 
 	bd_ring_lay_out(&params);
-	if (!bd_ring_charge(device, params.map_size))
-		return -ENOSPC;
-
-	/* Only reserve the id: once the ring can be found, it can't be taken back. */
-	error = xa_alloc(&device->rings, &params.id, NULL, XA_LIMIT(0, BD_MAX_RINGS - 1),
-			 GFP_KERNEL_ACCOUNT);
-	if (error) {
-		error = error == -EBUSY ? -ENOSPC : error;
-		goto uncharge;
-	}
-	ring = bd_ring_alloc(&params);
-	if (!ring) {
-		error = -ENOMEM;
-		goto release_id;
-	}
-	params.map_offset = (u64)params.id << PAGE_SHIFT;
-	if (copy_to_user(argument, &params, sizeof(params))) {
-		error = -EFAULT;
-		goto free_ring;
-	}
-	error = xa_err(xa_store(&device->rings, params.id, ring, GFP_KERNEL_ACCOUNT));
+	error = mutex_lock_killable(&device->setup_lock);
 	if (error)
-		goto free_ring;
-	atomic_inc(&device->ring_count);
-	return 0;
-
-free_ring:
-	bd_ring_free(ring);
-release_id:
-	xa_erase(&device->rings, params.id);
-uncharge:
-	atomic_long_sub(params.map_size, &device->ring_bytes);
+		return error;
+	error = bd_ring_add(device, &params, argument);
+	mutex_unlock(&device->setup_lock);
 	return error;
 }
 
@@ -135,7 +122,7 @@ int bd_ring_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (error)
 		return error;
-	ring = xa_load(&device->rings, vma->vm_pgoff);
+	ring = bd_ring_find(device, vma->vm_pgoff);
 	if (!ring)
 		return -ENOENT;
 	if (!(vma->vm_flags & VM_SHARED) || vma->vm_end - vma->vm_start != ring->size)
@@ -152,10 +139,6 @@ int bd_ring_mmap(struct file *file, struct vm_area_struct *vma)
 /* At release. A mapping holds the file, so none is left. */
 void bd_ring_free_all(struct bd_device *device)
 {
-	struct bd_ring *ring;
-	unsigned long id;
-
-	xa_for_each(&device->rings, id, ring)
-		bd_ring_free(ring);
-	xa_destroy(&device->rings);
+	while (device->ring_count)
+		bd_ring_free(device->rings[--device->ring_count]);
 }

@@ -3,11 +3,11 @@
 #define BD_RING_H
 
 #include <linux/cache.h>
+#include <linux/nospec.h>
 #include <linux/sizes.h>
 
 #include "device.h"
 
-#define BD_MAX_RINGS 1024
 #define BD_MAX_RING_ENTRIES 4096
 #define BD_MAX_RING_BYTES SZ_64M
 
@@ -39,6 +39,14 @@ struct bd_ring {
 	u32 sq_head;
 	u32 cq_tail;
 };
+
+static inline struct bd_ring *bd_ring_find(const struct bd_device *device, unsigned long id)
+{
+	if (id >= BD_MAX_RINGS)
+		return NULL;
+	/* Pairs with the release in bd_ring_add(). */
+	return smp_load_acquire(&device->rings[array_index_nospec(id, BD_MAX_RINGS)]);
+}
 
 int bd_ring_setup(struct bd_device *device, void __user *argument, size_t size);
 int bd_ring_mmap(struct file *file, struct vm_area_struct *vma);

@@ -5,10 +5,15 @@
 
 #include <linux/ptrace.h>
 
+#include "arch.h"
 #include "device.h"
 #include "machine.h"
 
-/* On the submitter's stack. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
+/* On the submitter's stack, and too large to clear twice for each entry. */
 struct bd_host {
 	struct pt_regs regs;
 	struct bd_device *device;
@@ -20,10 +25,80 @@ struct bd_host {
 	struct batchdev_op op;
 };
 
-int bd_submit_enter(struct bd_host *host, struct file *file);
-void bd_submit_leave(void);
-int bd_submit_load(struct bd_machine *machine, const struct batchdev_submission *submission);
-int bd_submit_account(struct bd_host *host, const struct batchdev_progress *before,
-		      const struct batchdev_progress *after);
+/*
+ * Admit the caller. On success the file is pinned, since a batch can close its
+ * own descriptor: call bd_submit_leave(), then drop the pin.
+ */
+static __always_inline int bd_submit_enter(struct bd_host *host, struct file *file)
+{
+	struct bd_device *device = file->private_data;
+	int error = bd_device_check_owner(device);
+
+	if (unlikely(error))
+		return error;
+	/* A batch that submits a batch, on any descriptor, could overflow the stack. */
+	if (unlikely(bd_arch_in_batch()))
+		return -EDEADLK;
+	bd_arch_set_in_batch(true);
+	get_file(file);
+
+	memset(&host->regs, 0, sizeof(host->regs));
+	host->device = device;
+	host->budget = BD_OPS_PER_ENTRY;
+	atomic64_inc(&device->entries);
+	return 0;
+}
+
+static __always_inline void bd_submit_leave(void)
+{
+	bd_arch_set_in_batch(false);
+}
+
+/* Check the kernel's copy of a submission. The caller says where the ops and results are. */
+static __always_inline int bd_submit_load(struct bd_machine *machine,
+					  const struct batchdev_submission *submission)
+{
+	machine->count = submission->count;
+	machine->flags = submission->flags;
+	machine->progress = submission->progress;
+	machine->progress.gate = BATCHDEV_GATE_OPEN;
+
+	if ((submission->flags & ~BATCHDEV_SUBMIT_CLEANUP) || submission->reserved[0] ||
+	    submission->reserved[1] || submission->progress.cursor > submission->count ||
+	    !IS_ALIGNED(submission->ops | submission->results, sizeof(u64)))
+		return -EINVAL;
+	return 0;
+}
+
+/* Count a stretch of a batch. Returns the error that its last state calls for, if any. */
+static __always_inline int bd_submit_account(struct bd_host *host,
+					     const struct batchdev_progress *before,
+					     const struct batchdev_progress *after)
+{
+	struct bd_device *device = host->device;
+
+	/* At least one, so that empty entries can't keep the thread in the kernel. */
+	host->budget -= max(after->cursor - before->cursor, 1U);
+	atomic64_add(after->calls - before->calls, &device->calls);
+
+	switch (after->state) {
+	case BATCHDEV_STATE_HANDED_BACK:
+		atomic64_inc(&device->handbacks);
+		return 0;
+	case BATCHDEV_STATE_DECLINED:
+		atomic64_inc(&device->declines);
+		WRITE_ONCE(device->last_decline, after->gate);
+		return 0;
+	case BATCHDEV_STATE_INTERRUPTED:
+	case BATCHDEV_STATE_RESTART_BLOCK:
+		return host->restart_code;
+	case BATCHDEV_STATE_INVALID:
+		return -EINVAL;
+	case BATCHDEV_STATE_FAULT:
+		return -EFAULT;
+	default:
+		return 0;
+	}
+}
 
 #endif

@@ -32,19 +32,19 @@ static __always_inline bool bd_host_get_result(const struct batchdev_result *fro
 	       !get_user(copy->status, &bd_user(from)->status);
 }
 
-static __always_inline const struct batchdev_op *
-bd_host_fetch(struct bd_host *host, const struct batchdev_op *op, struct batchdev_result *result)
+static __always_inline bool bd_host_fetch(struct bd_host *host, const struct batchdev_op **op,
+					  struct batchdev_result *result)
 {
-	const u64 __user *from = bd_user((const u64 *)op);
+	const u64 __user *from = bd_user((const u64 *)*op);
 	u64 *to = (u64 *)&host->op;
 
 	/* Find out now, not after the call, that its result would be lost. */
 	if (!bd_host_put_result(result, BATCHDEV_NOT_RUN, BATCHDEV_STATUS_NOT_RUN))
-		return NULL;
+		return false;
 
 	/* For eight words, this is several times cheaper than copy_from_user(). */
-	if (!user_read_access_begin(from, sizeof(*op)))
-		return NULL;
+	if (!user_read_access_begin(from, sizeof(**op)))
+		return false;
 	unsafe_get_user(to[0], from + 0, fault);
 	unsafe_get_user(to[1], from + 1, fault);
 	unsafe_get_user(to[2], from + 2, fault);
@@ -54,10 +54,11 @@ bd_host_fetch(struct bd_host *host, const struct batchdev_op *op, struct batchde
 	unsafe_get_user(to[6], from + 6, fault);
 	unsafe_get_user(to[7], from + 7, fault);
 	user_read_access_end();
-	return &host->op;
+	*op = &host->op;
+	return true;
 fault:
 	user_read_access_end();
-	return NULL;
+	return false;
 }
 
 #include "interpreter.h"
@@ -128,7 +129,7 @@ static int bd_write_run(struct bd_host *host, struct batchdev_submission __user 
 
 ssize_t bd_write(struct file *file, const char __user *buffer, size_t size, loff_t *position)
 {
-	struct bd_host host;
+	struct bd_host host __uninitialized;
 	int error = bd_submit_enter(&host, file);
 
 	if (error)

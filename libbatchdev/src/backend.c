@@ -38,19 +38,13 @@ static int backend_of_environment(void)
 	return -EINVAL;
 }
 
-int bd_backend_resolve(enum batchdev_backend wanted)
+int bd_default_backend;
+
+int bd_read_default_backend(void)
 {
-	static int chosen;
+	const int backend = backend_of_environment();
 
-	if (wanted != BATCHDEV_BACKEND_DEFAULT)
-		return batchdev_backend_name(wanted) ? (int)wanted : -EINVAL;
-
-	int backend = __atomic_load_n(&chosen, __ATOMIC_RELAXED);
-
-	if (!backend) {
-		backend = backend_of_environment();
-		__atomic_store_n(&chosen, backend, __ATOMIC_RELAXED);
-	}
+	__atomic_store_n(&bd_default_backend, backend, __ATOMIC_RELAXED);
 	return backend;
 }
 

@@ -38,14 +38,13 @@ static inline int bd_host_pending(struct bd_host *host, struct bd_machine *machi
 	return *host->interrupt ? BATCHDEV_STATE_SIGNALLED : 0;
 }
 
-static inline const struct batchdev_op *
-bd_host_fetch(struct bd_host *host, const struct batchdev_op *op, struct batchdev_result *result)
+static inline bool bd_host_fetch(struct bd_host *host, const struct batchdev_op **op,
+				 struct batchdev_result *result)
 {
 	(void)host;
+	(void)op;
 	(void)result;
-	if (!op)
-		__builtin_unreachable();
-	return op;
+	return true;
 }
 
 static inline bool bd_host_get_result(const struct batchdev_result *from,
@@ -73,10 +72,10 @@ static inline bool bd_host_runs(unsigned char class)
 	return class != BD_CALL_REFUSED;
 }
 
-static inline long bd_host_call(struct bd_host *host, unsigned int nr, const __u64 *args)
+static inline long bd_host_call(struct bd_host *host, unsigned long nr, const __u64 *args)
 {
 	(void)host;
-	return bd_syscall6(nr, (long)args[0], (long)args[1], (long)args[2], (long)args[3],
+	return bd_syscall6((long)nr, (long)args[0], (long)args[1], (long)args[2], (long)args[3],
 			   (long)args[4], (long)args[5]);
 }
 

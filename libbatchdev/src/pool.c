@@ -7,12 +7,6 @@
 /* Up to this many rings, a new one is made rather than push a live batch out of its own. */
 #define RINGS_BEFORE_SHARING 8
 
-static bool try_take(struct bd_mapping *mapping)
-{
-	return !__atomic_load_n(&mapping->taken, __ATOMIC_RELAXED) &&
-	       !__atomic_exchange_n(&mapping->taken, true, __ATOMIC_ACQUIRE);
-}
-
 static bool fits(const struct bd_mapping *mapping, bd_device device, uint32_t entries,
 		 uint32_t capacity)
 {
@@ -83,7 +77,7 @@ static struct bd_mapping *take_existing(bd_device device, uint32_t entries, uint
 	for (uint32_t i = 0; i < count; i++) {
 		struct bd_mapping *mapping = &bd_process->mappings[i];
 
-		if (!try_take(mapping))
+		if (!bd_pool_try_take(mapping))
 			continue;
 		drop_if_stale(mapping);
 		if (fits(mapping, device, entries, capacity) &&
@@ -104,7 +98,7 @@ static int take_new(struct bd_mapping **taken, bd_device device, uint32_t entrie
 		/* Each place before this one has been counted, by this thread or another. */
 		__atomic_compare_exchange_n(&bd_process->mapping_count, &count, i + 1, false,
 					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-		if (!try_take(mapping))
+		if (!bd_pool_try_take(mapping))
 			continue;
 		if (mapping->device) {
 			bd_pool_return(mapping);
@@ -122,8 +116,8 @@ static int take_new(struct bd_mapping **taken, bd_device device, uint32_t entrie
 	return -ENOSPC;
 }
 
-static __attribute__((noinline)) int take_other(struct bd_mapping **mapping, bd_device device,
-						uint32_t entries, uint32_t capacity)
+static int take_any(struct bd_mapping **mapping, bd_device device, uint32_t entries,
+		    uint32_t capacity)
 {
 	const bool crowded = __atomic_load_n(&bd_process->mapping_count, __ATOMIC_RELAXED) >=
 			     RINGS_BEFORE_SHARING;
@@ -145,18 +139,7 @@ static __attribute__((noinline)) int take_other(struct bd_mapping **mapping, bd_
 int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity,
 		 uint32_t *hint)
 {
-	/* A hint counts from 1, so that a new batch has none. */
-	if (*hint) {
-		*mapping = &bd_process->mappings[*hint - 1];
-		if (try_take(*mapping)) {
-			if (fits(*mapping, device, entries, capacity))
-				return 0;
-			__atomic_store_n(&(*mapping)->owner, NULL, __ATOMIC_RELAXED);
-			bd_pool_return(*mapping);
-		}
-	}
-
-	int error = take_other(mapping, device, entries, capacity);
+	int error = take_any(mapping, device, entries, capacity);
 
 	if (!error)
 		*hint = *mapping - bd_process->mappings + 1;

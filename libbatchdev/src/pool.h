@@ -8,10 +8,16 @@
 
 /*
  * Take a ring with this many entries, and room for this many ops; both are
- * powers of two. *hint names the one to try first, and then the one taken.
+ * powers of two. *hint is set to its place in the pool, counting from 1.
  */
 int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity,
 		 uint32_t *hint);
+
+static inline bool bd_pool_try_take(struct bd_mapping *mapping)
+{
+	return !__atomic_load_n(&mapping->taken, __ATOMIC_RELAXED) &&
+	       !__atomic_exchange_n(&mapping->taken, true, __ATOMIC_ACQUIRE);
+}
 
 static inline void bd_pool_return(struct bd_mapping *mapping)
 {

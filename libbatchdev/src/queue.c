@@ -5,7 +5,8 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "copy.h"
 
 /* Room for ops in the driver's ring. A batch that finds none runs from a pooled ring instead. */
 #define OPS_PER_QUEUE_ENTRY 256
@@ -164,7 +165,7 @@ int batchdev_ring_queue(struct batchdev_ring *ring, struct batchdev_batch *batch
 		.batch = batch, .user_data = user_data, .first = first, .room_end = ring->room_end
 	};
 	if (first)
-		memcpy(mapping->ops + first, batch->ops, batch->count * sizeof(*batch->ops));
+		bd_copy_ops(mapping->ops + first, batch->ops, batch->count);
 	/* With no room, the entry is op 0, at which the driver hands the batch back. */
 	if (bd_queue_has_driver(ring))
 		bd_mapping_describe(mapping, &mapping->sq[tail & mapping->mask], first,
@@ -202,8 +203,7 @@ static void collect_from_driver(const struct bd_mapping *mapping, uint32_t index
 	queued->error = completion->error;
 	queued->cursor = completion->cursor;
 	queued->calls = mapping->sq[index & mapping->mask].progress.calls;
-	memcpy(queued->batch->results, mapping->results + queued->first,
-	       queued->cursor * sizeof(*mapping->results));
+	bd_copy_results(queued->batch->results, mapping->results + queued->first, queued->cursor);
 }
 
 int batchdev_ring_reap(struct batchdev_ring *ring, struct batchdev_completion *completion)

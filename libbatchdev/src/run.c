@@ -140,6 +140,8 @@ static inline int resume(struct bd_run *run, long submitted)
 			emulate(run, BD_OPS_PER_ENTRY);
 		else
 			submitted = enter_driver(run);
+		if (progress->cursor == run->machine.count)
+			return 0;
 	}
 }
 
@@ -178,7 +180,9 @@ void bd_run_init(struct bd_run *run, struct batchdev_batch *batch,
 		fall_back(run, BATCHDEV_REASON_SMALL_BATCH);
 }
 
-int batchdev_run(struct batchdev_batch *batch, const struct batchdev_options *options)
+/* Flattened, as the fixed cost of a run decides how small a batch can gain. */
+__attribute__((flatten)) int batchdev_run(struct batchdev_batch *batch,
+					  const struct batchdev_options *options)
 {
 	static const struct batchdev_options defaults;
 	struct bd_run run;

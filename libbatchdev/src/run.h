@@ -22,8 +22,21 @@ struct bd_run {
 	uint32_t synced;
 };
 
+/* What the environment names, or -EINVAL; 0 until it has been read. */
+extern int bd_default_backend;
+int bd_read_default_backend(void);
+
 /* The backend that DEFAULT stands for, any other as it is, or -EINVAL. */
-int bd_backend_resolve(enum batchdev_backend wanted);
+static inline int bd_backend_resolve(enum batchdev_backend wanted)
+{
+	if (wanted != BATCHDEV_BACKEND_DEFAULT)
+		return (unsigned int)wanted <= BATCHDEV_BACKEND_EMULATOR ? (int)wanted : -EINVAL;
+
+	const int known = __atomic_load_n(&bd_default_backend, __ATOMIC_RELAXED);
+
+	return known ? known : bd_read_default_backend();
+}
+
 enum batchdev_reason bd_reason_of_gate(unsigned int gate);
 enum batchdev_reason bd_reason_of_open_error(int error);
 /* For a request that failed on a descriptor which is still ours. */

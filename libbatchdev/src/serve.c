@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The server's side of a ring: ring the doorbell, and finish what the driver can't. */
 
-#include <string.h>
 #include <time.h>
 
+#include "copy.h"
 #include "queue.h"
 
 static void record(struct batchdev_ring *ring, uint64_t crossings, enum batchdev_backend backend,
@@ -31,8 +31,8 @@ static void take_over(struct batchdev_ring *ring, long submitted)
 		*progress = mapping->sq[head & mapping->mask].progress;
 		if (progress->state == BATCHDEV_STATE_NEW)
 			progress->state = BATCHDEV_STATE_PAUSED;
-		memcpy(queued->batch->results, mapping->results + queued->first,
-		       progress->cursor * sizeof(*mapping->results));
+		bd_copy_results(queued->batch->results, mapping->results + queued->first,
+				progress->cursor);
 	}
 	queued->error = bd_run_resume(&run, submitted);
 	queued->cursor = progress->cursor;

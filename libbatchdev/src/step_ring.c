@@ -4,8 +4,7 @@
  * and a ring holds a window on them. A batch that fits stays there between runs.
  */
 
-#include <string.h>
-
+#include "copy.h"
 #include "pool.h"
 #include "run.h"
 
@@ -33,14 +32,14 @@ static void cut_references(struct batchdev_op *op, uint32_t place,
 	}
 }
 
-static void load_window(struct bd_mapping *mapping, const struct batchdev_batch *batch,
-			uint32_t cursor)
+static __attribute__((noinline)) void
+load_window(struct bd_mapping *mapping, const struct batchdev_batch *batch, uint32_t cursor)
 {
 	const uint32_t base = batch->count <= mapping->capacity ? 0 : cursor;
 	const uint32_t left = batch->count - base;
 	const uint32_t length = left < mapping->capacity ? left : mapping->capacity;
 
-	memcpy(mapping->ops + 1, batch->ops + base, length * sizeof(*batch->ops));
+	bd_copy_ops(mapping->ops + 1, batch->ops + base, length);
 	for (uint32_t place = 1; base && place <= length; place++) {
 		if (mapping->ops[place].references)
 			cut_references(&mapping->ops[place], place,
@@ -69,9 +68,26 @@ static void fill(struct bd_run *run, struct bd_mapping *mapping)
 	}
 	run->mapping = mapping;
 	if (run->synced < cursor)
-		memcpy(mapping->results + 1 + (run->synced - mapping->base),
-		       batch->results + run->synced,
-		       (cursor - run->synced) * sizeof(*batch->results));
+		bd_copy_results(mapping->results + 1 + (run->synced - mapping->base),
+				batch->results + run->synced, cursor - run->synced);
+}
+
+/* The ring in which the batch ran last, if that is free and still serves. */
+static struct bd_mapping *take_own_ring(const struct batchdev_batch *batch, bd_device device)
+{
+	if (!batch->ring_hint)
+		return NULL;
+
+	struct bd_mapping *mapping = &bd_process->mappings[batch->ring_hint - 1];
+
+	if (!bd_pool_try_take(mapping))
+		return NULL;
+	if (mapping->device == device &&
+	    (mapping->capacity >= batch->count || mapping->capacity >= LARGEST_WINDOW))
+		return mapping;
+	bd_pool_return(mapping);
+	bd_pool_disown(batch->ring_hint, batch);
+	return NULL;
 }
 
 long bd_step_ring(struct bd_run *run, bd_device device)
@@ -79,13 +95,15 @@ long bd_step_ring(struct bd_run *run, bd_device device)
 	struct batchdev_batch *batch = run->batch;
 	struct batchdev_progress *progress = &run->machine.progress;
 	const uint32_t start = progress->cursor;
-	struct bd_mapping *mapping;
-	long result = bd_pool_take(&mapping, device, 1,
-				   bd_pool_size(batch->count, SMALLEST_WINDOW, LARGEST_WINDOW),
-				   &batch->ring_hint);
+	struct bd_mapping *mapping = take_own_ring(batch, device);
 
-	if (result)
-		return result;
+	if (!mapping) {
+		const uint32_t window = bd_pool_size(batch->count, SMALLEST_WINDOW, LARGEST_WINDOW);
+		const int error = bd_pool_take(&mapping, device, 1, window, &batch->ring_hint);
+
+		if (error)
+			return error;
+	}
 	fill(run, mapping);
 
 	/* An entry that stopped early is still at the head, and is simply replaced. */
@@ -99,15 +117,15 @@ long bd_step_ring(struct bd_run *run, bd_device device)
 						      .calls = progress->calls };
 	*mapping->cq_head = *mapping->cq_tail;
 	__atomic_store_n(mapping->sq_tail, head + 1, __ATOMIC_RELEASE);
-	result = bd_mapping_doorbell(mapping, 0);
 	run->crossings++;
 
+	const long result = bd_mapping_doorbell(mapping, 0);
 	const uint32_t advance = entry->progress.cursor - place;
 
 	*progress = entry->progress;
 	progress->cursor = start + advance;
 	run->synced = start + advance;
-	memcpy(batch->results + start, mapping->results + place, advance * sizeof(*batch->results));
+	bd_copy_results(batch->results + start, mapping->results + place, advance);
 	bd_pool_return(mapping);
 	return result;
 }

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Copying ops and results between a batch and a ring. Their sizes are known, so
+ * unlike memcpy() this has no start-up cost, which small batches would feel.
+ */
+#ifndef BD_COPY_H
+#define BD_COPY_H
+
+#include <linux/batchdev.h>
+#include <stddef.h>
+
+static inline void bd_copy_ops(struct batchdev_op *to, const struct batchdev_op *from, size_t count)
+{
+#pragma GCC unroll 2
+	for (size_t i = 0; i < count; i++) {
+		to[i] = from[i];
+		/* Or the compiler makes a memcpy() of it. */
+		__asm__("" : "+r"(to));
+	}
+}
+
+static inline void bd_copy_results(struct batchdev_result *to, const struct batchdev_result *from,
+				   size_t count)
+{
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		to[i] = from[i];
+		__asm__("" : "+r"(to));
+	}
+}
+
+#endif
