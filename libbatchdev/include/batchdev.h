@@ -20,6 +20,7 @@
 #include <batchdev/backend.h>
 #include <batchdev/batch.h>
 #include <batchdev/calls.h>
+#include <batchdev/diagnose.h>
 #include <batchdev/ring.h>
 
 #endif
