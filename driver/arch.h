@@ -4,6 +4,7 @@
 #define BD_ARCH_H
 
 #include <linux/sched/task_stack.h>
+#include <linux/string.h>
 
 #include "symbols.h"
 
@@ -15,6 +16,15 @@
 
 /* Any value but the -ENOSYS that the register holds during a system call. */
 #define BD_ARCH_IN_BATCH 0x6261746368646576UL
+
+/* Zero all that bd_arch_call() does not set. Whole, it would be a string store, slow to start. */
+static __always_inline void bd_arch_clear_regs(struct pt_regs *regs)
+{
+	memset(regs, 0, offsetof(struct pt_regs, r10));
+	regs->ax = 0;
+	regs->cx = 0;
+	memset_startat(regs, 0, ip);
+}
 
 /* Run the kernel's handler for a call. The rest of regs is zero. */
 static __always_inline long bd_arch_call(struct pt_regs *regs, unsigned long nr, const u64 *args)

@@ -23,7 +23,8 @@ int bd_device_copy_in(void *to, size_t size, const void __user *from, size_t use
 	return copy_struct_from_user(to, size, from, user_size);
 }
 
-static int bd_device_bind(struct bd_device *device, void __user *argument, size_t size)
+/* Out of line, or each doorbell would pay for its stack frame. */
+static noinline int bd_device_bind(struct bd_device *device, void __user *argument, size_t size)
 {
 	struct batchdev_info info;
 	int error;

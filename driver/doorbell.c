@@ -75,11 +75,11 @@ static void bd_doorbell_complete(struct bd_ring *ring, u64 user_data, int error,
  * Run the entry at the head, and return 0 if it has completed. One that stops
  * early stays there, with its progress, so a restarted doorbell resumes it.
  */
-static int bd_doorbell_run_entry(struct bd_host *host, struct bd_ring *ring)
+static __always_inline int bd_doorbell_run_entry(struct bd_host *host, struct bd_ring *ring)
 {
 	struct batchdev_submission *entry = &ring->sq[ring->sq_head & ring->mask];
 	struct batchdev_submission submission = *entry;
-	struct bd_machine machine;
+	struct bd_machine machine __uninitialized;
 	int error;
 
 	/* From here on, only the copy is read. */
@@ -136,7 +136,9 @@ static int bd_doorbell_drain(struct bd_host *host, struct bd_ring *ring, u32 pol
 		int stop;
 
 		if (!bd_doorbell_has_entry(ring)) {
-			if (poll_us && !bd_doorbell_poll(ring, poll_us))
+			if (likely(!poll_us))
+				return 0;
+			if (!bd_doorbell_poll(ring, poll_us))
 				return BD_CAME_BACK_EARLY;
 			if (!bd_doorbell_has_entry(ring))
 				return 0;

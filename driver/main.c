@@ -21,8 +21,9 @@ static struct miscdevice bd_miscdevice = {
 static long __init bd_test_call(unsigned int nr, u64 arg)
 {
 	const u64 args[BATCHDEV_MAX_ARGS] = { arg };
-	struct pt_regs regs = {};
+	struct pt_regs regs;
 
+	bd_arch_clear_regs(&regs);
 	return bd_arch_call(&regs, nr, args);
 }
 

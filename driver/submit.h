@@ -42,7 +42,7 @@ static __always_inline int bd_submit_enter(struct bd_host *host, struct file *fi
 	bd_arch_set_in_batch(true);
 	get_file(file);
 
-	memset(&host->regs, 0, sizeof(host->regs));
+	bd_arch_clear_regs(&host->regs);
 	host->device = device;
 	host->budget = BD_OPS_PER_ENTRY;
 	atomic64_inc(&device->entries);
@@ -81,6 +81,8 @@ static __always_inline int bd_submit_account(struct bd_host *host,
 	host->budget -= max(after->cursor - before->cursor, 1U);
 	atomic64_add(after->calls - before->calls, &device->calls);
 
+	if (likely(after->state == BATCHDEV_STATE_DONE))
+		return 0;
 	switch (after->state) {
 	case BATCHDEV_STATE_HANDED_BACK:
 		atomic64_inc(&device->handbacks);

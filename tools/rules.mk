@@ -33,7 +33,7 @@ lint-c-format:
 # One source has to serve many kernel versions, and it does answer for unknown system calls.
 lint-checkpatch:
 	kernel=$$($(VM) source) && "$$kernel/scripts/checkpatch.pl" --no-tree --quiet --terse --no-summary \
-		--show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,ENOSYS \
+		--show-types --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON,ENOSYS,BRACKET_SPACE \
 		--file $(KERNEL_C)
 
 lint-sparse:

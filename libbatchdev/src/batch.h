@@ -7,6 +7,7 @@
 #include <errno.h>
 
 struct bd_labels;
+struct bd_mapping;
 
 struct batchdev_batch {
 	struct batchdev_op *ops;
@@ -20,7 +21,7 @@ struct batchdev_batch {
 	/* Names these exact ops, so that a ring can tell it holds them. 0 after any change. */
 	uint64_t stamp;
 	/* The pooled ring that ran it last: only a hint. */
-	uint32_t ring_hint;
+	struct bd_mapping *ring_hint;
 	/* Running, or queued on a ring. */
 	bool busy;
 	struct bd_labels *labels;

@@ -22,10 +22,13 @@ static inline void bd_copy_ops(struct batchdev_op *to, const struct batchdev_op 
 static inline void bd_copy_results(struct batchdev_result *to, const struct batchdev_result *from,
 				   size_t count)
 {
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		to[i] = from[i];
-		__asm__("" : "+r"(to));
+	if (count % 2)
+		to[0] = from[0];
+	/* Counting up to zero needs no comparison. */
+	for (ptrdiff_t i = -(ptrdiff_t)(count - count % 2); i; i += 2) {
+		(to + count)[i] = (from + count)[i];
+		(to + count)[i + 1] = (from + count)[i + 1];
+		__asm__("" ::: "memory");
 	}
 }
 

@@ -116,8 +116,7 @@ static int take_new(struct bd_mapping **taken, bd_device device, uint32_t entrie
 	return -ENOSPC;
 }
 
-static int take_any(struct bd_mapping **mapping, bd_device device, uint32_t entries,
-		    uint32_t capacity)
+int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity)
 {
 	const bool crowded = __atomic_load_n(&bd_process->mapping_count, __ATOMIC_RELAXED) >=
 			     RINGS_BEFORE_SHARING;
@@ -134,21 +133,4 @@ static int take_any(struct bd_mapping **mapping, bd_device device, uint32_t entr
 	if (error)
 		*mapping = take_existing(device, entries, 1, true);
 	return *mapping ? 0 : error;
-}
-
-int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity,
-		 uint32_t *hint)
-{
-	int error = take_any(mapping, device, entries, capacity);
-
-	if (!error)
-		*hint = *mapping - bd_process->mappings + 1;
-	return error;
-}
-
-void bd_pool_disown(uint32_t hint, const void *owner)
-{
-	if (hint)
-		__atomic_compare_exchange_n(&bd_process->mappings[hint - 1].owner, &owner, NULL,
-					    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }

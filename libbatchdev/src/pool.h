@@ -6,12 +6,9 @@
 #include "device.h"
 #include "syscall.h"
 
-/*
- * Take a ring with this many entries, and room for this many ops; both are
- * powers of two. *hint is set to its place in the pool, counting from 1.
- */
-int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity,
-		 uint32_t *hint);
+/* Take a ring with this many entries, and room for this many ops; both are powers of two. */
+int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries,
+		 uint32_t capacity);
 
 static inline bool bd_pool_try_take(struct bd_mapping *mapping)
 {
@@ -25,7 +22,12 @@ static inline void bd_pool_return(struct bd_mapping *mapping)
 }
 
 /* This batch will not run again, so its ring is the first choice for another. */
-void bd_pool_disown(uint32_t hint, const void *owner);
+static inline void bd_pool_disown(struct bd_mapping *mapping, const void *owner)
+{
+	if (mapping)
+		__atomic_compare_exchange_n(&mapping->owner, &owner, NULL, false, __ATOMIC_RELAXED,
+					    __ATOMIC_RELAXED);
+}
 
 /* Fill the entry for a batch whose count ops lie from index first on. */
 static inline void bd_mapping_describe(const struct bd_mapping *mapping,

@@ -50,6 +50,6 @@ struct bd_process {
 };
 
 /* NULL until the first attempt to open the device. */
-extern struct bd_process *bd_process;
+extern struct bd_process *bd_process __attribute__((visibility("hidden")));
 
 #endif

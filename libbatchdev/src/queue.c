@@ -34,8 +34,7 @@ static int map_driver_ring(struct batchdev_ring *ring, uint32_t entries)
 {
 	const uint32_t room = bd_pool_size(entries * OPS_PER_QUEUE_ENTRY, LEAST_ROOM, MOST_ROOM);
 	struct bd_mapping *mapping;
-	uint32_t hint = 0;
-	int error = bd_pool_take(&mapping, bd_device_current(), entries, room, &hint);
+	int error = bd_pool_take(&mapping, bd_device_current(), entries, room);
 
 	if (error)
 		return error;

@@ -5,6 +5,7 @@
 
 #include "device.h"
 #include "emulator.h"
+#include "window.h"
 
 static void emulate(struct bd_run *run, uint32_t limit)
 {
@@ -99,17 +100,18 @@ static int handle_stop(struct bd_run *run, long submitted)
 	}
 }
 
-static bool should_abandon(const struct bd_run *run, bool first)
+static bool should_abandon(const struct bd_run *run)
 {
 	const struct batchdev_options *options = run->options;
+	const struct batchdev_progress *progress = &run->machine.progress;
 	const bool interrupted = options->interrupt && *options->interrupt;
+	const bool signalled = interrupted || progress->state == BATCHDEV_STATE_SIGNALLED;
 
-	if (!options->check || (first && !interrupted))
+	if (!options->check || (!signalled && !progress->cursor))
 		return interrupted;
 	if (interrupted)
 		*options->interrupt = 0;
-	return options->check(options->context, interrupted || run->machine.progress.state ==
-								       BATCHDEV_STATE_SIGNALLED);
+	return options->check(options->context, signalled);
 }
 
 static int abandon(struct bd_run *run)
@@ -121,16 +123,16 @@ static int abandon(struct bd_run *run)
 	return -ECANCELED;
 }
 
-static inline int resume(struct bd_run *run, long submitted)
+static int resume(struct bd_run *run, long submitted)
 {
 	struct batchdev_progress *progress = &run->machine.progress;
 
-	for (bool first = true;; first = false) {
+	for (;;) {
 		int error = handle_stop(run, submitted);
 
 		if (error || progress->cursor == run->machine.count)
 			return error;
-		if (should_abandon(run, first))
+		if (should_abandon(run))
 			return abandon(run);
 
 		/* Passing over ops makes no call, so it needs no crossing. */
@@ -145,18 +147,23 @@ static inline int resume(struct bd_run *run, long submitted)
 	}
 }
 
+static void add_to_report(struct batchdev_report *report, uint32_t calls, uint64_t crossings,
+			  enum batchdev_backend backend, enum batchdev_reason reason)
+{
+	if (!report)
+		return;
+	report->calls += calls;
+	report->crossings += crossings;
+	report->backend = backend == BATCHDEV_BACKEND_AUTO ? BATCHDEV_BACKEND_RING : backend;
+	report->reason = reason;
+}
+
 int bd_run_resume(struct bd_run *run, long submitted)
 {
-	struct batchdev_report *report = run->options->report;
 	const int error = resume(run, submitted);
 
-	if (report) {
-		report->calls += run->machine.progress.calls;
-		report->crossings += run->crossings;
-		report->backend = run->backend == BATCHDEV_BACKEND_AUTO ? BATCHDEV_BACKEND_RING
-									: run->backend;
-		report->reason = run->reason;
-	}
+	add_to_report(run->options->report, run->machine.progress.calls, run->crossings,
+		      run->backend, run->reason);
 	return error;
 }
 
@@ -180,12 +187,63 @@ void bd_run_init(struct bd_run *run, struct batchdev_batch *batch,
 		fall_back(run, BATCHDEV_REASON_SMALL_BATCH);
 }
 
-/* Flattened, as the fixed cost of a run decides how small a batch can gain. */
-__attribute__((flatten)) int batchdev_run(struct batchdev_batch *batch,
-					  const struct batchdev_options *options)
+/* From the first op, or from where a submit of the whole batch in this ring stopped. */
+static __attribute__((noinline, flatten)) int run_to_end(struct batchdev_batch *batch,
+							 const struct batchdev_options *options,
+							 enum batchdev_backend backend,
+							 struct bd_mapping *mapping, long submitted)
+{
+	struct bd_run run;
+
+	bd_run_init(&run, batch, options, backend);
+	if (mapping) {
+		bd_window_collect(&run, mapping);
+		if (run.machine.progress.state == BATCHDEV_STATE_NEW)
+			run.machine.progress.state = BATCHDEV_STATE_PAUSED;
+	}
+
+	const int error = bd_run_resume(&run, submitted);
+
+	batch->result_count = run.machine.progress.cursor;
+	batch->busy = false;
+	return error;
+}
+
+static bool starts_on_ring(const struct batchdev_batch *batch,
+			   const struct batchdev_options *options, enum batchdev_backend backend)
+{
+	return (backend == BATCHDEV_BACKEND_RING ||
+		(backend == BATCHDEV_BACKEND_AUTO && batch->count >= BD_BREAK_EVEN)) &&
+	       !(options->interrupt && *options->interrupt);
+}
+
+/* The fixed cost of a rerun decides how small a batch can gain, so it skips the loop if it can. */
+static int start(struct batchdev_batch *batch, const struct batchdev_options *options,
+		 enum batchdev_backend backend)
+{
+	struct bd_mapping *mapping =
+		starts_on_ring(batch, options, backend) ? bd_window_take_whole(batch) : NULL;
+
+	if (!mapping)
+		return run_to_end(batch, options, backend, NULL, 0);
+
+	const long submitted = bd_window_submit(mapping, (struct batchdev_progress){ .cursor = 1 });
+	const struct batchdev_progress *progress = &mapping->sq->progress;
+
+	if (progress->state != BATCHDEV_STATE_DONE)
+		return run_to_end(batch, options, backend, mapping, submitted);
+	add_to_report(options->report, progress->calls, 1, BATCHDEV_BACKEND_RING,
+		      BATCHDEV_REASON_NONE);
+	bd_copy_results(batch->results, mapping->results + 1, batch->count);
+	bd_pool_return(mapping);
+	batch->result_count = batch->count;
+	batch->busy = false;
+	return 0;
+}
+
+int batchdev_run(struct batchdev_batch *batch, const struct batchdev_options *options)
 {
 	static const struct batchdev_options defaults;
-	struct bd_run run;
 
 	if (!options)
 		options = &defaults;
@@ -195,16 +253,11 @@ __attribute__((flatten)) int batchdev_run(struct batchdev_batch *batch,
 		return -EBUSY;
 
 	const int backend = bd_backend_resolve(options->backend);
-	int error = backend < 0 ? backend : batch->stamp ? 0 : bd_batch_prepare(batch);
+	const int error = backend < 0 ? backend : batch->stamp ? 0 : bd_batch_prepare(batch);
 
 	if (error)
 		return error;
-
 	batch->busy = true;
 	batch->result_count = 0;
-	bd_run_init(&run, batch, options, backend);
-	error = bd_run_resume(&run, 0);
-	batch->result_count = run.machine.progress.cursor;
-	batch->busy = false;
-	return error;
+	return start(batch, options, backend);
 }

@@ -23,7 +23,7 @@ struct bd_run {
 };
 
 /* What the environment names, or -EINVAL; 0 until it has been read. */
-extern int bd_default_backend;
+extern int bd_default_backend __attribute__((visibility("hidden")));
 int bd_read_default_backend(void);
 
 /* The backend that DEFAULT stands for, any other as it is, or -EINVAL. */

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: MIT
-/*
- * Submitting by ring. A batch keeps its own ops and results, which outlive fork,
- * and a ring holds a window on them. A batch that fits stays there between runs.
- */
+/* Submitting by ring, a window at a time. */
 
-#include "copy.h"
-#include "pool.h"
-#include "run.h"
+#include "window.h"
 
 #define SMALLEST_WINDOW 64
 #define LARGEST_WINDOW 4096
@@ -32,8 +27,8 @@ static void cut_references(struct batchdev_op *op, uint32_t place,
 	}
 }
 
-static __attribute__((noinline)) void
-load_window(struct bd_mapping *mapping, const struct batchdev_batch *batch, uint32_t cursor)
+static void load_window(struct bd_mapping *mapping, const struct batchdev_batch *batch,
+			uint32_t cursor)
 {
 	const uint32_t base = batch->count <= mapping->capacity ? 0 : cursor;
 	const uint32_t left = batch->count - base;
@@ -45,6 +40,9 @@ load_window(struct bd_mapping *mapping, const struct batchdev_batch *batch, uint
 			cut_references(&mapping->ops[place], place,
 				       &batch->results[base + place - 1]);
 	}
+	bd_mapping_describe(mapping, mapping->sq, 0, 1 + length);
+	*mapping->sq_tail = 1;
+	*mapping->cq_head = 0;
 	mapping->stamp = batch->stamp;
 	mapping->base = base;
 	mapping->length = length;
@@ -66,66 +64,57 @@ static void fill(struct bd_run *run, struct bd_mapping *mapping)
 	} else if (!same_run) {
 		run->synced = 0;
 	}
-	run->mapping = mapping;
 	if (run->synced < cursor)
 		bd_copy_results(mapping->results + 1 + (run->synced - mapping->base),
 				batch->results + run->synced, cursor - run->synced);
 }
 
-/* The ring in which the batch ran last, if that is free and still serves. */
-static struct bd_mapping *take_own_ring(const struct batchdev_batch *batch, bd_device device)
+static int take_ring(struct bd_mapping **mapping, struct batchdev_batch *batch, bd_device device)
 {
-	if (!batch->ring_hint)
-		return NULL;
+	const uint32_t window = bd_pool_size(batch->count, SMALLEST_WINDOW, LARGEST_WINDOW);
 
-	struct bd_mapping *mapping = &bd_process->mappings[batch->ring_hint - 1];
-
-	if (!bd_pool_try_take(mapping))
-		return NULL;
-	if (mapping->device == device &&
-	    (mapping->capacity >= batch->count || mapping->capacity >= LARGEST_WINDOW))
-		return mapping;
-	bd_pool_return(mapping);
+	*mapping = bd_window_take_own(batch);
+	if (*mapping) {
+		if ((*mapping)->device == device && (*mapping)->capacity >= window)
+			return 0;
+		bd_pool_return(*mapping);
+	}
 	bd_pool_disown(batch->ring_hint, batch);
-	return NULL;
+
+	const int error = bd_pool_take(mapping, device, 1, window);
+
+	batch->ring_hint = error ? NULL : *mapping;
+	return error;
+}
+
+void bd_window_collect(struct bd_run *run, struct bd_mapping *mapping)
+{
+	struct batchdev_progress *progress = &run->machine.progress;
+	const uint32_t start = progress->cursor;
+
+	*progress = mapping->sq->progress;
+	progress->cursor += mapping->base - 1;
+	bd_copy_results(run->batch->results + start, mapping->results + 1 + (start - mapping->base),
+			progress->cursor - start);
+	run->mapping = mapping;
+	run->synced = progress->cursor;
+	run->crossings++;
+	bd_pool_return(mapping);
 }
 
 long bd_step_ring(struct bd_run *run, bd_device device)
 {
-	struct batchdev_batch *batch = run->batch;
-	struct batchdev_progress *progress = &run->machine.progress;
-	const uint32_t start = progress->cursor;
-	struct bd_mapping *mapping = take_own_ring(batch, device);
+	struct batchdev_progress from = run->machine.progress;
+	struct bd_mapping *mapping;
+	const int error = take_ring(&mapping, run->batch, device);
 
-	if (!mapping) {
-		const uint32_t window = bd_pool_size(batch->count, SMALLEST_WINDOW, LARGEST_WINDOW);
-		const int error = bd_pool_take(&mapping, device, 1, window, &batch->ring_hint);
-
-		if (error)
-			return error;
-	}
+	if (error)
+		return error;
 	fill(run, mapping);
+	from.cursor -= mapping->base - 1;
 
-	/* An entry that stopped early is still at the head, and is simply replaced. */
-	const uint32_t head = *mapping->sq_head;
-	const uint32_t place = start - mapping->base + 1;
-	struct batchdev_submission *entry = &mapping->sq[head & mapping->mask];
+	const long result = bd_window_submit(mapping, from);
 
-	bd_mapping_describe(mapping, entry, 0, 1 + mapping->length);
-	entry->progress = (struct batchdev_progress){ .cursor = place,
-						      .skip = progress->skip,
-						      .calls = progress->calls };
-	*mapping->cq_head = *mapping->cq_tail;
-	__atomic_store_n(mapping->sq_tail, head + 1, __ATOMIC_RELEASE);
-	run->crossings++;
-
-	const long result = bd_mapping_doorbell(mapping, 0);
-	const uint32_t advance = entry->progress.cursor - place;
-
-	*progress = entry->progress;
-	progress->cursor = start + advance;
-	run->synced = start + advance;
-	bd_copy_results(batch->results + start, mapping->results + place, advance);
-	bd_pool_return(mapping);
+	bd_window_collect(run, mapping);
 	return result;
 }

@@ -61,7 +61,7 @@ int batchdev_syscall(struct batchdev_batch *batch, long nr, const struct batchde
 		     size_t arg_count);
 
 /* In C: BATCHDEV_SYSCALL(batch, SYS_dup2, batchdev_ref(fd), batchdev_int(1)). */
-#define BATCHDEV_SYSCALL(batch, nr, ...)                                           \
+#define BATCHDEV_SYSCALL(batch, nr, ...)                                          \
 	batchdev_syscall(batch, nr, (const struct batchdev_arg[]){ __VA_ARGS__ }, \
 			 sizeof((const struct batchdev_arg[]){ __VA_ARGS__ }) /   \
 				 sizeof(struct batchdev_arg))

@@ -4,7 +4,9 @@
 #define BATCHDEV_LINKAGE_H
 
 #ifdef __cplusplus
-#define BATCHDEV_BEGIN_DECLS _Pragma("GCC visibility push(default)") extern "C" {
+#define BATCHDEV_BEGIN_DECLS                               \
+	_Pragma("GCC visibility push(default)") extern "C" \
+	{
 #define BATCHDEV_END_DECLS \
 	}                  \
 	_Pragma("GCC visibility pop")

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A batch keeps its own ops and results, which outlive fork, and a ring holds a
+ * window on them. A batch that fits stays there between runs.
+ */
+#ifndef BD_WINDOW_H
+#define BD_WINDOW_H
+
+#include "copy.h"
+#include "pool.h"
+#include "run.h"
+
+/* Take the ring in which the batch ran last, if that is free and on this descriptor. */
+static inline struct bd_mapping *bd_window_take_own(const struct batchdev_batch *batch)
+{
+	struct bd_mapping *mapping = batch->ring_hint;
+
+	if (!mapping || !bd_pool_try_take(mapping))
+		return NULL;
+	if (__builtin_expect(
+		    mapping->device == __atomic_load_n(&bd_process->device, __ATOMIC_RELAXED), 1))
+		return mapping;
+	bd_pool_return(mapping);
+	return NULL;
+}
+
+/* The same, if it also holds all of the batch's ops as they stand. */
+static inline struct bd_mapping *bd_window_take_whole(const struct batchdev_batch *batch)
+{
+	struct bd_mapping *mapping = bd_window_take_own(batch);
+
+	if (!mapping ||
+	    __builtin_expect(mapping->stamp == batch->stamp && mapping->length == batch->count, 1))
+		return mapping;
+	bd_pool_return(mapping);
+	return NULL;
+}
+
+/* Run the window from there on. It is always entry 0, so the queues are wound back first. */
+static inline long bd_window_submit(const struct bd_mapping *mapping, struct batchdev_progress from)
+{
+	mapping->sq->progress = from;
+	*mapping->sq_head = 0;
+	*mapping->cq_tail = 0;
+	return bd_mapping_doorbell(mapping, 0);
+}
+
+/* After a submit, bring the run up to date and give the ring back. */
+void bd_window_collect(struct bd_run *run, struct bd_mapping *mapping);
+
+#endif
