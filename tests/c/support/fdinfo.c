@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+
+#include "fdinfo.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "raw.h"
+
+struct fdinfo fdinfo_read(int fd)
+{
+	char path[64], text[1024] = "";
+	struct fdinfo info;
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fd);
+
+	const int file = MUST(open(path, O_RDONLY));
+
+	MUST(read(file, text, sizeof(text) - 1));
+	close(file);
+
+	const char *counters = strstr(text, "entries:");
+
+	CHECK(counters);
+	CHECK_EQ(sscanf(counters,
+			"entries: %ld calls: %ld handbacks: %ld declines: %ld last_decline: %15s "
+			"rings: %ld ring_bytes: %ld",
+			&info.entries, &info.calls, &info.handbacks, &info.declines,
+			info.last_decline, &info.rings, &info.ring_bytes),
+		 7);
+	return info;
+}
+
+int fdinfo_find_device(void)
+{
+	DIR *descriptors = opendir("/proc/self/fd");
+	int found = -1;
+
+	CHECK(descriptors);
+	for (const struct dirent *entry; (entry = readdir(descriptors));) {
+		char target[sizeof(RAW_DEVICE) + 1] = "";
+
+		if (readlinkat(dirfd(descriptors), entry->d_name, target, sizeof(target) - 1) > 0 &&
+		    !strcmp(target, RAW_DEVICE))
+			found = atoi(entry->d_name);
+	}
+	closedir(descriptors);
+	return found;
+}
+
+struct fdinfo fdinfo_of_library(void)
+{
+	const int fd = fdinfo_find_device();
+
+	return fd < 0 ? (struct fdinfo){ .last_decline = "none" } : fdinfo_read(fd);
+}

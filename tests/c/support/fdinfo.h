@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The driver's counters, which show that it did the work. */
+#ifndef SUPPORT_FDINFO_H
+#define SUPPORT_FDINFO_H
+
+struct fdinfo {
+	long entries, calls, handbacks, declines;
+	char last_decline[16];
+	long rings, ring_bytes;
+};
+
+struct fdinfo fdinfo_read(int fd);
+
+/* The process's highest descriptor on the device, which is the library's if it has one; or -1. */
+int fdinfo_find_device(void);
+
+/* The counters of that descriptor, or zeros. */
+struct fdinfo fdinfo_of_library(void);
+
+#endif
