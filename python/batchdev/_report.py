@@ -1,0 +1,66 @@
+"""Tell the user what runs did."""
+
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from ._native import ffi, lib
+
+BACKENDS: dict[str, int] = {
+    "auto": lib.BATCHDEV_BACKEND_AUTO,
+    "ring": lib.BATCHDEV_BACKEND_RING,
+    "write": lib.BATCHDEV_BACKEND_WRITE,
+    "emulator": lib.BATCHDEV_BACKEND_EMULATOR,
+}
+BACKEND_NAMES = {number: name for name, number in BACKENDS.items()}
+
+_open_reports: ContextVar[tuple["Report", ...]] = ContextVar("batchdev_reports", default=())
+
+
+class Report:
+    """Adds up the batches and jobs that this thread or task runs inside a `with` block.
+
+    `calls` is the number of system calls that ops made, and `crossings` the number of entries
+    into the kernel that those took. `backend` is where the latest run ended, and `reason` why
+    that was not the driver.
+    """
+
+    __slots__ = ("backend", "calls", "crossings", "reason")
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.crossings = 0
+        self.backend: str | None = None
+        self.reason: str | None = None
+
+    def __enter__(self) -> "Report":
+        if self in _open_reports.get():
+            raise RuntimeError("this report is open already")
+        _open_reports.set((*_open_reports.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _open_reports.set(tuple(report for report in _open_reports.get() if report is not self))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Report calls={self.calls} crossings={self.crossings} "
+            f"backend={self.backend!r} reason={self.reason!r}>"
+        )
+
+
+@cache
+def _reason_name(reason: int) -> str | None:
+    if reason == lib.BATCHDEV_REASON_NONE:
+        return None
+    return str(ffi.string(lib.batchdev_reason_name(reason)).decode())
+
+
+def record(counts: Any) -> None:
+    """Add a struct batchdev_report to each open Report."""
+    for report in _open_reports.get():
+        report.calls += counts.calls
+        report.crossings += counts.crossings
+        if counts.backend:
+            report.backend = BACKEND_NAMES[counts.backend]
+            report.reason = _reason_name(counts.reason)

@@ -1,0 +1,108 @@
+"""The one way into the library for calls that take options: backend, Ctrl-C and report."""
+
+import errno
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from threading import get_ident, main_thread
+from typing import Any
+
+from . import _native
+from ._native import ffi, lib
+from ._report import BACKEND_NAMES, BACKENDS, record
+
+if lib.bdpy_add_functions(id(_native)):
+    raise MemoryError
+
+_DRIVER_BACKENDS = (BACKENDS["ring"], BACKENDS["write"])
+_GATES = {
+    lib.BATCHDEV_REASON_SECCOMP: "a seccomp filter",
+    lib.BATCHDEV_REASON_TRACER: "a tracer",
+    lib.BATCHDEV_REASON_AUDIT: "audit",
+    lib.BATCHDEV_REASON_SYSCALL_HOOK: "a system call hook",
+}
+_RUN = ffi.typeof("struct bdpy_run *")
+_OPTIONS = ffi.typeof("struct batchdev_options *")
+_ADDRESS = ffi.typeof("uintptr_t")
+
+
+class BackendError(OSError):
+    """The backend that was named can't be used. Nothing has run."""
+
+
+def choose(name: str | None) -> int:
+    """The number of the named backend, or of the one that BATCHDEV_BACKEND names now."""
+    source = "backend"
+    if name is None:
+        source, name = "BATCHDEV_BACKEND", _native.backend_variable()
+    elif not isinstance(name, str):
+        raise TypeError(f"backend must be a str or None, not {type(name).__name__}")
+    if name not in BACKENDS:
+        raise ValueError(f"{source} must be one of {', '.join(BACKENDS)}, not {name!r}")
+    return BACKENDS[name]
+
+
+def probe(wanted: int) -> int:
+    """The backend that a large batch would get. Raises if the one wanted can't be used."""
+    found: int = lib.batchdev_probe(wanted, ffi.NULL)
+    if found < 0:
+        reason = lib.batchdev_diagnose(wanted)
+        cause = ffi.string(lib.batchdev_reason_cause(reason)).decode()
+        remedy = ffi.string(lib.batchdev_reason_remedy(reason)).decode()
+        message = f"can't use the {BACKEND_NAMES[wanted]} backend: {cause}"
+        raise BackendError(-found, f"{message} Try: {remedy}" if remedy else message)
+    return found
+
+
+def backend() -> str:
+    """The backend on which a large batch would run now: "ring", "write" or "emulator"."""
+    return BACKEND_NAMES[probe(choose(None))]
+
+
+def warn_if_gated(wanted: int, reason: int) -> None:
+    if wanted not in _DRIVER_BACKENDS or reason not in _GATES:
+        return
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(
+        f"the {BACKEND_NAMES[wanted]} backend made plain system calls, "
+        f"as {_GATES[reason]} must see each one",
+        RuntimeWarning,
+        stacklevel=level,
+    )
+
+
+def call(function: Callable[..., int], *args: Any, backend: str | None = None) -> int:
+    """Return function(*args, options), which may be a negative errno.
+
+    Raises what a signal handler raised, once the library has cleaned up, or why the named
+    backend can't be used. The options are good only until this returns.
+    """
+    wanted = choose(backend)
+    run = ffi.new(_RUN)
+    address = int(ffi.cast(_ADDRESS, run))
+    counts = run.report
+    try:
+        _native.begin_run(address, wanted, get_ident() == main_thread().ident)
+        result = function(*args, ffi.cast(_OPTIONS, run))
+    finally:
+        try:
+            _native.end_run(address)
+        finally:
+            record(counts)
+    if wanted in _DRIVER_BACKENDS:
+        if result < 0 and not counts.calls:
+            probe(wanted)
+        warn_if_gated(wanted, counts.reason)
+    return result
+
+
+def checked(result: int) -> int:
+    """Return a library function's result, or raise it if it is a negative errno."""
+    if result == -errno.ENOMEM:
+        raise MemoryError
+    if result < 0:
+        raise OSError(-result, os.strerror(-result))
+    return result

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* For cffi: <batchdev/backend.h>, <batchdev/diagnose.h> and glue/run.h. */
+
+enum batchdev_backend {
+	BATCHDEV_BACKEND_AUTO,
+	BATCHDEV_BACKEND_RING,
+	BATCHDEV_BACKEND_WRITE,
+	BATCHDEV_BACKEND_EMULATOR,
+	...
+};
+
+enum batchdev_reason {
+	BATCHDEV_REASON_NONE,
+	BATCHDEV_REASON_SECCOMP,
+	BATCHDEV_REASON_TRACER,
+	BATCHDEV_REASON_AUDIT,
+	BATCHDEV_REASON_SYSCALL_HOOK,
+	...
+};
+
+struct batchdev_report {
+	uint64_t calls;
+	uint64_t crossings;
+	enum batchdev_backend backend;
+	enum batchdev_reason reason;
+	...;
+};
+
+struct batchdev_options;
+
+int batchdev_probe(enum batchdev_backend wanted, enum batchdev_reason *reason);
+const char *batchdev_version(void);
+
+enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted);
+const char *batchdev_reason_name(enum batchdev_reason reason);
+const char *batchdev_reason_cause(enum batchdev_reason reason);
+const char *batchdev_reason_remedy(enum batchdev_reason reason);
+
+struct bdpy_run {
+	struct batchdev_report report;
+	...;
+};
+
+int bdpy_add_functions(uintptr_t module);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The state of one library call that takes options. */
+#ifndef BDPY_RUN_H
+#define BDPY_RUN_H
+
+#include <Python.h>
+#include <batchdev/backend.h>
+
+struct bdpy_run {
+	/* First, so that a pointer to the run is one to its options. */
+	struct batchdev_options options;
+	struct batchdev_report report;
+	int64_t next_check_ms;
+	bool wrapped_sigint;
+	/* What a Python signal handler raised. */
+	PyObject *type, *value, *traceback;
+};
+
+#endif
