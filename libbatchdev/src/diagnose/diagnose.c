@@ -58,6 +58,11 @@ static bool in_container(void)
 	return !stat("/proc/self/ns/pid", &status) && status.st_ino != INITIAL_PID_NAMESPACE;
 }
 
+static bool under_seccomp(void)
+{
+	return bd_reason_of_refusal() == BATCHDEV_REASON_SECCOMP;
+}
+
 static bool module_is_installed(const struct utsname *kernel)
 {
 	char index[PATH_MAX];
@@ -135,7 +140,7 @@ static enum batchdev_reason explain_refused(void)
 	const int denial = faccessat(AT_FDCWD, DEVICE_PATH, R_OK | W_OK, AT_EACCESS) ? errno : 0;
 	struct stat node;
 
-	if (!denial && bd_reason_of_refusal() == BATCHDEV_REASON_SECCOMP)
+	if (!denial && under_seccomp())
 		return BATCHDEV_REASON_SECCOMP;
 	/* EPERM is a device cgroup's answer. */
 	if (denial == EPERM || in_container())
@@ -161,6 +166,10 @@ enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted)
 		return explain_missing();
 	case BATCHDEV_REASON_PERMISSION:
 		return explain_refused();
+	case BATCHDEV_REASON_ABI_MISMATCH:
+	case BATCHDEV_REASON_DEVICE_ERROR:
+		/* A filter can answer with any errno, and would keep the driver out anyway. */
+		return under_seccomp() ? BATCHDEV_REASON_SECCOMP : reason;
 	default:
 		return reason;
 	}

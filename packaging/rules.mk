@@ -1,0 +1,38 @@
+# Installing, and Debian packages.
+
+.PHONY: install install-lib uninstall lib-as-owner deb
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+INSTALLER = DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' LIBDIR='$(LIBDIR)' INCLUDEDIR='$(INCLUDEDIR)' \
+	MANDIR='$(MANDIR)' packaging/install
+
+install: lib-as-owner ## Install the library and the driver, and load it [PREFIX=/usr/local] [DESTDIR=]
+	@$(INSTALLER) all
+
+install-lib: lib-as-owner ## Install the library alone [PREFIX=/usr/local] [DESTDIR=]
+	@$(INSTALLER) library
+
+uninstall: ## Undo install or install-lib [PREFIX=/usr/local] [DESTDIR=]
+	@$(INSTALLER) remove
+
+# Under sudo, files that root built would stop the owner's next build.
+BUILD_OWNER = $(shell stat -Lc '--reuid=%u --regid=%g' $(firstword $(wildcard build) .))
+AS_OWNER = $(if $(filter 0,$(shell id -u)),$(if $(filter --reuid=0,$(BUILD_OWNER)),,setpriv $(BUILD_OWNER) --clear-groups))
+
+lib-as-owner: | $(filter all lib,$(MAKECMDGOALS))
+	@$(AS_OWNER) $(MAKE) -s --no-print-directory lib
+
+# All that install needs. Packages are built in a copy, with Debian's compiler flags.
+INSTALL_SOURCES := Makefile VERSION LICENSE dkms.conf debian driver libbatchdev packaging udev \
+	tools/setup tools/packages
+
+deb: | needs-build needs-deb ## Build the Debian packages, in build/deb/
+	rm -rf build/deb && mkdir -p build/deb/source
+	cp -R --parents $(INSTALL_SOURCES) build/deb/source
+	sed "s/@VERSION@/$(LIB_VERSION)/; s/@DATE@/$$(date -Rr VERSION)/" debian/changelog.in \
+		>build/deb/source/debian/changelog
+	cd build/deb/source && env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
+	rm -r build/deb/source
