@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/* From slots to ops, and from results back to rets[]. */
+
+#include "call_table.h"
+#include "copies.h"
+
+/* Every backend answers this with ENOSYS, and makes no call. */
+#define REFUSED_CALL __NR_restart_syscall
+
+static inline void translate_call(struct batchdev_op *op, const syscall_t *call)
+{
+	const unsigned int nr = (unsigned short)call->nr;
+	const unsigned int argc = (unsigned char)call->argc;
+
+	/* A negative jump becomes a skip past any end. */
+	*op = (struct batchdev_op){
+		.nr = nr < BD_CALL_TABLE_SIZE && argc <= BATCHDEV_MAX_ARGS ? nr : REFUSED_CALL,
+		.skip = { [BATCHDEV_JUMP_FAILED] = call->jumpFail,
+			  [BATCHDEV_JUMP_ZERO] = call->jump0,
+			  [BATCHDEV_JUMP_POSITIVE] = call->jumpPos },
+	};
+#pragma GCC unroll 6
+	for (unsigned int position = 0; position < BATCHDEV_MAX_ARGS; position++) {
+		if (position == argc)
+			break;
+		op->args[position] = call->arg[position];
+	}
+}
+
+void bd_piece_translate(struct bd_piece *piece, long *rets, const syscall_t *calls, size_t count)
+{
+	piece->rets = rets;
+	piece->calls = calls;
+	piece->count = count < BD_PIECE_SLOTS ? count : BD_PIECE_SLOTS;
+	piece->has_copies = false;
+
+	for (size_t slot = 0; slot < piece->count; slot++) {
+		if (__builtin_expect(calls[slot].nr == __NR_wdcpy, 0))
+			bd_copies_mark(piece, slot);
+		else
+			translate_call(&piece->ops[slot], &calls[slot]);
+	}
+	if (piece->has_copies)
+		bd_copies_expand(piece);
+	piece->batch.count = piece->has_copies ? piece->starts[piece->count] : piece->count;
+	piece->batch.stamp = 0;
+}
+
+static int collect_with_copies(const struct bd_piece *piece)
+{
+	uint32_t last = 0;
+
+	for (uint32_t slot = 0; slot < piece->count; slot++) {
+		if (piece->results[piece->starts[slot]].status == BATCHDEV_STATUS_NOT_RUN)
+			continue;
+
+		const struct batchdev_result *result = bd_copies_result(piece, slot);
+		const unsigned int marks = piece->marks[slot];
+
+		if ((marks & BD_MARK_COPY) && result->status != BATCHDEV_STATUS_OK)
+			return -EFAULT;
+		if (!(marks & (BD_MARK_COPY | BD_MARK_RESULT)))
+			piece->rets[slot] = result->value;
+		last = slot;
+	}
+	return (int)last;
+}
+
+int bd_piece_collect(const struct bd_piece *piece)
+{
+	uint32_t last = piece->count - 1;
+	long *rets = piece->rets;
+
+	if (piece->has_copies)
+		return collect_with_copies(piece);
+
+	/* Slot 0 always runs. */
+	while (piece->results[last].status == BATCHDEV_STATUS_NOT_RUN)
+		last--;
+	for (size_t slot = 0; slot <= last; slot++) {
+		if (piece->results[slot].status != BATCHDEV_STATUS_NOT_RUN)
+			rets[slot] = piece->results[slot].value;
+	}
+	return (int)last;
+}
+
+int bd_piece_jump(const struct bd_piece *piece, uint32_t slot)
+{
+	const struct batchdev_result *result = &piece->results[slot];
+	const syscall_t *call = &piece->calls[slot];
+
+	if (piece->has_copies) {
+		if (piece->marks[slot] & BD_MARK_COPY)
+			return 0;
+		result = bd_copies_result(piece, slot);
+	}
+	if (result->status == BATCHDEV_STATUS_FAILED)
+		return call->jumpFail;
+	return result->value ? call->jumpPos : call->jump0;
+}

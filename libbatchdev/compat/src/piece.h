@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* A stretch of a sys_batch program's slots, as one batch of the library's. */
+#ifndef BD_PIECE_H
+#define BD_PIECE_H
+
+#include "../../src/batch.h"
+#include "../include/linux/batch.h"
+#include "machine.h"
+
+/* More would save no crossing. */
+#define BD_PIECE_SLOTS BD_OPS_PER_ENTRY
+/* A load for each argument, the call, and a store for each outcome. */
+#define BD_OPS_PER_SLOT (BATCHDEV_MAX_ARGS + 1 + 3)
+
+/* What a slot is, and what copies do to it. The low bits are the arguments that they write. */
+enum {
+	BD_MARK_ARGS = (1 << BATCHDEV_MAX_ARGS) - 1,
+	BD_MARK_COPY = 1 << BATCHDEV_MAX_ARGS,
+	/* A later copy reads or writes its place in rets[]. */
+	BD_MARK_RESULT = BD_MARK_COPY << 1,
+};
+
+struct bd_piece {
+	/* The caller's arrays, from the piece's first slot on. */
+	long *rets;
+	const syscall_t *calls;
+	uint32_t count;
+	struct batchdev_batch batch;
+
+	/* If not, each slot is the op of the same number, and these two arrays are unused. */
+	bool has_copies;
+	uint8_t marks[BD_PIECE_SLOTS];
+	/* Each slot's first op, and then the end. */
+	uint16_t starts[BD_PIECE_SLOTS + 1];
+
+	struct batchdev_op ops[BD_PIECE_SLOTS * BD_OPS_PER_SLOT];
+	struct batchdev_result results[BD_PIECE_SLOTS * BD_OPS_PER_SLOT];
+};
+
+/* Room for one piece, or NULL if memory is short. Safe in a signal handler. */
+struct bd_piece *bd_piece_take(void);
+void bd_piece_return(struct bd_piece *piece);
+
+/* Make the batch for at least one and at most count slots. */
+void bd_piece_translate(struct bd_piece *piece, long *rets, const syscall_t *calls, size_t count);
+
+/* After the run, fill rets[]. Returns the last slot that ran, or -EFAULT if a copy failed. */
+int bd_piece_collect(const struct bd_piece *piece);
+
+/* The jump of that last slot. */
+int bd_piece_jump(const struct bd_piece *piece, uint32_t slot);
+
+#endif
