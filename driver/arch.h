@@ -53,7 +53,7 @@ static inline void bd_arch_set_in_batch(bool inside)
 	current_pt_regs()->ax = inside ? BD_ARCH_IN_BATCH : -ENOSYS;
 }
 
-/* The descriptor that the real system call, a write(), was given. */
+/* The descriptor that the real system call, a write() or an ioctl(), was given. */
 static inline unsigned int bd_arch_caller_fd(void)
 {
 	return current_pt_regs()->di;

@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "arch.h"
 #include "device.h"
 #include "gate.h"
 #include "machine.h"
@@ -24,17 +25,21 @@ int bd_device_copy_in(void *to, size_t size, const void __user *from, size_t use
 }
 
 /* Out of line, or each doorbell would pay for its stack frame. */
-static noinline int bd_device_bind(struct bd_device *device, void __user *argument, size_t size)
+static noinline int bd_device_bind(struct file *file, void __user *argument, size_t size)
 {
+	struct bd_device *device = file->private_data;
 	struct batchdev_info info;
 	int error;
 
 	if (!bd_caller_is_plain())
 		return -EPERM;
+	if ((file->f_flags & O_ACCMODE) != O_RDWR)
+		return -EBADF;
 	error = bd_device_copy_in(&info, sizeof(info), argument, size);
 	if (error)
 		return error;
-	if (info.flags || memchr_inv(info.reserved, 0, sizeof(info.reserved)))
+	if ((info.flags & ~BATCHDEV_BIND_WRITE) ||
+	    memchr_inv(info.reserved, 0, sizeof(info.reserved)))
 		return -EINVAL;
 	if (bd_device_check_owner(device) == -EPERM)
 		return -EPERM;
@@ -51,7 +56,10 @@ static noinline int bd_device_bind(struct bd_device *device, void __user *argume
 
 	if (!cmpxchg(&device->owner, NULL, current->mm))
 		mmgrab(current->mm);
-	return bd_device_check_owner(device);
+	error = bd_device_check_owner(device);
+	if (!error && (info.flags & BATCHDEV_BIND_WRITE))
+		WRITE_ONCE(device->write_fd, bd_arch_caller_fd());
+	return error;
 }
 
 static long bd_device_ioctl(struct file *file, unsigned int command, unsigned long argument)
@@ -61,8 +69,7 @@ static long bd_device_ioctl(struct file *file, unsigned int command, unsigned lo
 
 	switch (command & ~IOCSIZE_MASK) {
 	case BATCHDEV_IOC_BIND & ~IOCSIZE_MASK:
-		return bd_device_bind(file->private_data, (void __user *)argument,
-				      _IOC_SIZE(command));
+		return bd_device_bind(file, (void __user *)argument, _IOC_SIZE(command));
 	case BATCHDEV_IOC_RING_SETUP & ~IOCSIZE_MASK:
 		return bd_ring_setup(file->private_data, (void __user *)argument,
 				     _IOC_SIZE(command));
@@ -79,10 +86,14 @@ static ssize_t bd_device_refuse_write_iter(struct kiocb *iocb, struct iov_iter *
 
 static int bd_device_open(struct inode *inode, struct file *file)
 {
+	static atomic_t opens;
 	struct bd_device *device = kvzalloc(sizeof(*device), GFP_KERNEL_ACCOUNT);
 
 	if (!device)
 		return -ENOMEM;
+	device->write_fd = -1;
+	/* So that a doorbell restarted after its number was reused finds no stranger's ring. */
+	device->ring_tag = (u16)((u32)atomic_inc_return(&opens) * BD_MAX_RINGS);
 	mutex_init(&device->setup_lock);
 	file->private_data = device;
 	/* No position: no pwrite, and no lock that would make threads take turns. */
@@ -103,9 +114,17 @@ static int bd_device_release(struct inode *inode, struct file *file)
 static void bd_device_show_fdinfo(struct seq_file *out, struct file *file)
 {
 	const struct bd_device *device = file->private_data;
+	u64 entries = atomic64_read(&device->entries);
+	u64 calls = atomic64_read(&device->calls);
+	const struct bd_ring *ring;
+	u32 id;
 
-	seq_printf(out, "entries:\t%lld\n", atomic64_read(&device->entries));
-	seq_printf(out, "calls:\t%lld\n", atomic64_read(&device->calls));
+	for (id = device->ring_tag; (ring = bd_ring_find(device, id)); id++) {
+		entries += READ_ONCE(ring->entries);
+		calls += READ_ONCE(ring->calls);
+	}
+	seq_printf(out, "entries:\t%llu\n", entries);
+	seq_printf(out, "calls:\t%llu\n", calls);
 	seq_printf(out, "handbacks:\t%lld\n", atomic64_read(&device->handbacks));
 	seq_printf(out, "declines:\t%lld\n", atomic64_read(&device->declines));
 	seq_printf(out, "last_decline:\t%s\n", bd_gate_name(READ_ONCE(device->last_decline)));

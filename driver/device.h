@@ -14,8 +14,13 @@
 struct bd_device {
 	/* NULL until bound, then fixed. Held by mmgrab(), so its address is never reused. */
 	struct mm_struct *owner;
+	/* The one descriptor number through which write() may submit, or -1. */
+	int write_fd;
+	/* The upper bits of its rings' ids. */
+	u32 ring_tag;
 
-	atomic64_t entries;
+	/* These two are for write(). Each ring has its own. */
+	atomic64_t entries ____cacheline_aligned;
 	atomic64_t calls;
 	atomic64_t handbacks;
 	atomic64_t declines;

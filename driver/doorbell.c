@@ -3,6 +3,7 @@
 
 #include <linux/file.h>
 #include <linux/ktime.h>
+#include <linux/rcupdate.h>
 
 #include "host.h"
 #include "ring.h"
@@ -89,6 +90,7 @@ static __always_inline int bd_doorbell_run_entry(struct bd_host *host, struct bd
 	else
 		machine.progress.state = BATCHDEV_STATE_INVALID;
 	error = bd_submit_account(host, &submission.progress, &machine.progress);
+	WRITE_ONCE(ring->calls, ring->calls + (machine.progress.calls - submission.progress.calls));
 	entry->progress = machine.progress;
 
 	if (machine.progress.state != BATCHDEV_STATE_DONE &&
@@ -125,6 +127,8 @@ static bool bd_doorbell_poll(const struct bd_ring *ring, u32 poll_us)
 	while (!bd_doorbell_has_entry(ring) && ktime_before(ktime_get(), deadline)) {
 		if (bd_gate_yield())
 			return false;
+		/* This may go on for minutes without a sleep or a return to user space. */
+		cond_resched_tasks_rcu_qs();
 		cpu_relax();
 	}
 	return true;
@@ -164,6 +168,7 @@ static int bd_doorbell_ring(struct bd_host *host, u16 id, u16 flags, u32 poll_us
 		return -ENOENT;
 	if (test_and_set_bit_lock(0, &ring->busy))
 		return -EBUSY;
+	WRITE_ONCE(ring->entries, ring->entries + 1);
 
 	/* Any values are safe: an index is masked at each use, and the budget ends the loop. */
 	if (flags & BATCHDEV_DOORBELL_ADOPT) {

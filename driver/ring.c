@@ -75,14 +75,14 @@ static int bd_ring_add(struct bd_device *device, struct batchdev_ring_params *pa
 		return -ENOMEM;
 
 	/* Answer first: once the ring can be found, it can't be taken back. */
-	params->id = device->ring_count;
+	params->id = device->ring_tag + device->ring_count;
 	params->map_offset = (u64)params->id << PAGE_SHIFT;
 	if (copy_to_user(argument, params, sizeof(*params))) {
 		bd_ring_free(ring);
 		return -EFAULT;
 	}
 	/* Pairs with the acquire in bd_ring_find(). */
-	smp_store_release(&device->rings[params->id], ring);
+	smp_store_release(&device->rings[device->ring_count], ring);
 	WRITE_ONCE(device->ring_count, device->ring_count + 1);
 	WRITE_ONCE(device->ring_bytes, device->ring_bytes + ring->size);
 	return 0;

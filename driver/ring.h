@@ -35,17 +35,21 @@ struct bd_ring {
 
 	/* Bit 0 is held, instead of a lock, by the thread that runs the ring. */
 	unsigned long busy;
-	/* The driver's own copies, which that bit guards. */
+	/* That bit guards the driver's own copies of its indices, and the counters. */
 	u32 sq_head;
 	u32 cq_tail;
+	u64 entries;
+	u64 calls;
 };
 
 static inline struct bd_ring *bd_ring_find(const struct bd_device *device, unsigned long id)
 {
-	if (id >= BD_MAX_RINGS)
+	const unsigned long slot = id - device->ring_tag;
+
+	if (slot >= BD_MAX_RINGS)
 		return NULL;
 	/* Pairs with the release in bd_ring_add(). */
-	return smp_load_acquire(&device->rings[array_index_nospec(id, BD_MAX_RINGS)]);
+	return smp_load_acquire(&device->rings[array_index_nospec(slot, BD_MAX_RINGS)]);
 }
 
 int bd_ring_setup(struct bd_device *device, void __user *argument, size_t size);

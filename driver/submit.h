@@ -45,7 +45,6 @@ static __always_inline int bd_submit_enter(struct bd_host *host, struct file *fi
 	bd_arch_clear_regs(&host->regs);
 	host->device = device;
 	host->budget = BD_OPS_PER_ENTRY;
-	atomic64_inc(&device->entries);
 	return 0;
 }
 
@@ -70,7 +69,7 @@ static __always_inline int bd_submit_load(struct bd_machine *machine,
 	return 0;
 }
 
-/* Count a stretch of a batch. Returns the error that its last state calls for, if any. */
+/* Charge for a stretch of a batch. Returns the error that its last state calls for, if any. */
 static __always_inline int bd_submit_account(struct bd_host *host,
 					     const struct batchdev_progress *before,
 					     const struct batchdev_progress *after)
@@ -79,7 +78,6 @@ static __always_inline int bd_submit_account(struct bd_host *host,
 
 	/* At least one, so that empty entries can't keep the thread in the kernel. */
 	host->budget -= max(after->cursor - before->cursor, 1U);
-	atomic64_add(after->calls - before->calls, &device->calls);
 
 	if (likely(after->state == BATCHDEV_STATE_DONE))
 		return 0;

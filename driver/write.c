@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Submission by write(): the ops and results are in the caller's own memory. */
 
+#include <linux/fdtable.h>
 #include <linux/file.h>
 #include <linux/slab.h>
 
@@ -77,19 +78,32 @@ static void bd_write_put_deferred(struct callback_head *work)
 	fput(file);
 }
 
-/*
- * vfs_write() touches the file after ->write returns, on the strength of the
- * descriptor alone. If the batch has closed that, keep the pin until the task
- * is on its way back to user space.
- */
-static void bd_write_unpin(struct file *file)
+/* With one user of the table, the system call only borrows the descriptor's reference. */
+static bool bd_write_table_is_shared(void)
+{
+	/* Pairs with the release in put_files_struct(), as in fdget(). */
+	return atomic_read_acquire(&current->files->count) != 1;
+}
+
+static bool bd_write_is_installed(struct file *file)
 {
 	struct file *installed = fget(bd_arch_caller_fd());
-	struct bd_deferred_put *put;
 
 	if (installed)
 		fput(installed);
-	if (likely(installed == file)) {
+	return installed == file;
+}
+
+/*
+ * vfs_write() touches the file after ->write returns. If that is on a borrowed
+ * reference, and the batch has closed the descriptor or started a thread that
+ * could, keep the pin until the task is on its way back to user space.
+ */
+static void bd_write_unpin(struct file *file, bool borrowed)
+{
+	struct bd_deferred_put *put;
+
+	if (likely(!borrowed || (!bd_write_table_is_shared() && bd_write_is_installed(file)))) {
 		fput(file);
 		return;
 	}
@@ -107,6 +121,11 @@ static int bd_write_run(struct bd_host *host, struct batchdev_submission __user 
 	struct bd_machine machine;
 	int error;
 
+	/* A child can send an inherited descriptor back, as a file for its parent to write to. */
+	if (bd_arch_caller_fd() != READ_ONCE(host->device->write_fd))
+		return -EBADFD;
+	atomic64_inc(&host->device->entries);
+
 	error = bd_device_copy_in(&submission, sizeof(submission), user, size);
 	if (!error)
 		error = bd_submit_load(&machine, &submission);
@@ -122,6 +141,7 @@ static int bd_write_run(struct bd_host *host, struct batchdev_submission __user 
 	bd_interpret(&machine, host, bd_machine_end(&machine, host->budget));
 
 	error = bd_submit_account(host, &submission.progress, &machine.progress);
+	atomic64_add(machine.progress.calls - submission.progress.calls, &host->device->calls);
 	if (copy_to_user(&user->progress, &machine.progress, sizeof(machine.progress)))
 		return -EFAULT;
 	return error;
@@ -129,6 +149,7 @@ static int bd_write_run(struct bd_host *host, struct batchdev_submission __user 
 
 ssize_t bd_write(struct file *file, const char __user *buffer, size_t size, loff_t *position)
 {
+	const bool borrowed = !bd_write_table_is_shared();
 	struct bd_host host __uninitialized;
 	int error = bd_submit_enter(&host, file);
 
@@ -136,6 +157,6 @@ ssize_t bd_write(struct file *file, const char __user *buffer, size_t size, loff
 		return error;
 	error = bd_write_run(&host, (struct batchdev_submission __user *)buffer, size);
 	bd_submit_leave();
-	bd_write_unpin(file);
+	bd_write_unpin(file, borrowed);
 	return error ?: (ssize_t)size;
 }

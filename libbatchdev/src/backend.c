@@ -103,7 +103,7 @@ static int probe_device(enum batchdev_reason *reason)
 			return answer;
 		}
 		device = bd_device_current();
-		answer = device ? bd_device_ask(device) : -EBADF;
+		answer = device ? bd_device_ask(device, 0) : -EBADF;
 	} while (answer < 0 && (!device || bd_device_was_lost(device)));
 
 	*reason = answer < 0 ? bd_reason_of_refusal() : bd_reason_of_gate(answer);

@@ -56,11 +56,11 @@ static bool names_the_device(int fd)
 	       status.st_rdev == __atomic_load_n(&device_number, __ATOMIC_RELAXED);
 }
 
-int bd_device_ask(bd_device device)
+int bd_device_ask(bd_device device, uint32_t flags)
 {
 	const uint32_t needed =
 		BATCHDEV_FEATURE_WRITE | BATCHDEV_FEATURE_RING | BATCHDEV_FEATURE_POLL;
-	struct batchdev_info info = { 0 };
+	struct batchdev_info info = { .flags = flags };
 	long error = bd_syscall3(SYS_ioctl, bd_device_fd(device), BATCHDEV_IOC_BIND, (long)&info);
 
 	if (error)
@@ -80,7 +80,7 @@ static void close_inherited(void)
 	    !__atomic_compare_exchange_n(&latest, &inherited, 0, false, __ATOMIC_RELAXED,
 					 __ATOMIC_RELAXED))
 		return;
-	if (names_the_device(bd_device_fd(inherited)) && bd_device_ask(inherited) == -EPERM)
+	if (names_the_device(bd_device_fd(inherited)) && bd_device_ask(inherited, 0) == -EPERM)
 		close_fd(bd_device_fd(inherited));
 }
 
@@ -109,7 +109,7 @@ static int open_and_bind(void)
 	if (fd < 0)
 		return fd;
 
-	int answer = bd_device_ask(fd);
+	int answer = bd_device_ask(fd, 0);
 
 	if (answer < 0) {
 		close_fd(fd);

@@ -21,8 +21,11 @@ static inline bd_device bd_device_current(void)
 /* Open it unless it is open. A lasting failure is remembered, and tried again only on insisting. */
 int bd_device_open(bool insist);
 
-/* Check that the number still names our descriptor. Gives a BATCHDEV_GATE_* or a negative errno. */
-int bd_device_ask(bd_device device);
+/*
+ * Bind again with these BATCHDEV_BIND_* flags, which shows that the number still
+ * names our descriptor. Gives a BATCHDEV_GATE_* or a negative errno.
+ */
+int bd_device_ask(bd_device device, uint32_t flags);
 
 /* After a failed request: if the application has closed the descriptor, forget it and say so. */
 bool bd_device_was_lost(bd_device device);

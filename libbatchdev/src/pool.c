@@ -66,6 +66,7 @@ static void drop_if_stale(struct bd_mapping *mapping)
 		return;
 	munmap(mapping->memory, mapping->size);
 	mapping->device = 0;
+	mapping->stamp = 0;
 	__atomic_store_n(&mapping->owner, NULL, __ATOMIC_RELAXED);
 }
 

@@ -228,6 +228,7 @@ int batchdev_ring_reap(struct batchdev_ring *ring, struct batchdev_completion *c
 			queued->error = -ECANCELED;
 		bd_worker_leave_alone(ring);
 		bd_queue_attend(ring, -1);
+		ring->cancelled_count--;
 	}
 	*completion =
 		(struct batchdev_completion){ queued->user_data, queued->error, queued->cursor };
@@ -245,6 +246,7 @@ static void cancel_at(struct batchdev_ring *ring, uint32_t index)
 	if (queued->cancelled)
 		return;
 	__atomic_store_n(&queued->cancelled, 1, __ATOMIC_SEQ_CST);
+	ring->cancelled_count++;
 	/* So that the driver does not go straight on into it from the entry before. */
 	bd_queue_attend(ring, 1);
 	bd_worker_interrupt(ring, index);

@@ -43,6 +43,7 @@ struct batchdev_ring {
 	uint32_t room_start;
 	uint32_t room_end;
 	uint64_t calls;
+	uint32_t cancelled_count;
 	bool watched;
 	/* Set before a worker starts, or -1. */
 	int event_fd;

@@ -94,12 +94,14 @@ bool bd_queue_serve(struct batchdev_ring *ring, uint32_t poll_us)
 {
 	const bool has_work = bd_queue_has_work(ring);
 	const struct bd_queued *next = bd_queue_at(ring, *ring->mapping->sq_head);
+	/* Only a polling doorbell can be told to stop short of a cancelled entry. */
+	const bool may_overrun = !poll_us && ring->cancelled_count;
 	bool busy = true;
 
 	if (ring->mapping->device != bd_device_current())
 		ring->rings_doorbell = false;
 
-	if (has_work && (!ring->rings_doorbell || !next->first || next->cancelled))
+	if (has_work && (!ring->rings_doorbell || !next->first || next->cancelled || may_overrun))
 		take_over(ring, 0);
 	else if (ring->rings_doorbell)
 		busy = serve_by_doorbell(ring, poll_us, has_work);

@@ -16,7 +16,7 @@ long bd_step_write(struct bd_run *run, bd_device device)
 	};
 
 	/* If the application has reused the number, a write would land in its file. */
-	long result = bd_device_ask(device);
+	long result = bd_device_ask(device, BATCHDEV_BIND_WRITE);
 
 	if (result < 0)
 		return result;

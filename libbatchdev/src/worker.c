@@ -37,17 +37,28 @@ static void do_nothing(int signal)
 	(void)signal;
 }
 
-static void claim_signal(void)
+static void claim_signal_outside(const sigset_t *avoided)
 {
 	/* No SA_RESTART: its whole purpose is to end a blocked call. */
 	const struct sigaction action = { .sa_handler = do_nothing };
 	struct sigaction old;
 
 	for (int signal = SIGRTMAX; signal >= SIGRTMIN && !interrupt_signal; signal--) {
-		if (!sigaction(signal, NULL, &old) && old.sa_handler == SIG_DFL &&
-		    !sigaction(signal, &action, NULL))
+		if (!sigismember(avoided, signal) && !sigaction(signal, NULL, &old) &&
+		    old.sa_handler == SIG_DFL && !sigaction(signal, &action, NULL))
 			interrupt_signal = signal;
 	}
+}
+
+/* One that is blocked may be in use, by signalfd or sigwait, though it has no handler. */
+static void claim_signal(void)
+{
+	sigset_t avoided;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &avoided);
+	claim_signal_outside(&avoided);
+	sigemptyset(&avoided);
+	claim_signal_outside(&avoided);
 }
 
 static void set_interrupting(struct bd_worker *worker, bool on)

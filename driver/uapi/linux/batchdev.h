@@ -33,7 +33,7 @@
 #define BATCHDEV_OP_RETRY		(1U << 1)
 /* A reference to a failed op passes its negative errno, and this op still runs. */
 #define BATCHDEV_OP_ACCEPT_FAILED	(1U << 2)
-/* The submitter expects that this op may fail. The driver ignores it. */
+/* For user space, which marks with it a failure that it expects. It never affects a run. */
 #define BATCHDEV_OP_MAY_FAIL		(1U << 3)
 
 /* Indices into batchdev_op.skip. */
@@ -149,9 +149,12 @@ struct batchdev_completion {
 	__u32 cursor;
 };
 
+/* Let write() submit too, through this descriptor number alone, until another is bound so. */
+#define BATCHDEV_BIND_WRITE		(1U << 0)
+
 /**
  * struct batchdev_info - the argument of BATCHDEV_IOC_BIND
- * @flags: in: zero
+ * @flags: in: BATCHDEV_BIND_*
  * @abi_version: out: BATCHDEV_ABI_VERSION
  * @features: out: BATCHDEV_FEATURE_*
  * @gate: out: BATCHDEV_GATE_*, for the calling thread, now
@@ -192,7 +195,7 @@ struct batchdev_queue_offsets {
  * @flags: in: zero
  * @entries: in: the length of each queue, a power of two
  * @data_size: in: bytes of room for ops and results
- * @id: out: names the ring to BATCHDEV_DOORBELL()
+ * @id: out: names the ring to BATCHDEV_DOORBELL(); opaque, and below 65536
  * @map_offset: out: the offset to give mmap()
  * @map_size: out: the length to give mmap()
  * @data: out: offset of the room for ops and results
@@ -226,7 +229,7 @@ struct batchdev_ring_params {
  * 1 if it came back before then.
  */
 #define BATCHDEV_DOORBELL(id, flags, poll_us) \
-	((__u64)(id) | (__u64)(flags) << 16 | (__u64)(poll_us) << 32)
+	((__u64)(__u16)(id) | (__u64)(__u16)(flags) << 16 | (__u64)(poll_us) << 32)
 
 #define BATCHDEV_IOC_MAGIC		0xBD
 #define BATCHDEV_IOC_BIND		_IOWR(BATCHDEV_IOC_MAGIC, 0xB0, struct batchdev_info)

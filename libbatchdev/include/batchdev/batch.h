@@ -69,7 +69,9 @@ int batchdev_syscall(struct batchdev_batch *batch, long nr, const struct batchde
 /*
  * In-line ops, which make no system call. size is 1, 2, 4 or 8; a load
  * zero-extends. A constant address must be valid, like any pointer in C. One
- * that is a reference is checked when the op runs, and may give EFAULT.
+ * that is a reference is checked when the op runs, and may give EFAULT. The
+ * emulator does that with process_vm_readv(2) and process_vm_writev(2), which a
+ * seccomp filter must allow.
  */
 int batchdev_load(struct batchdev_batch *batch, struct batchdev_arg address, size_t size);
 int batchdev_store(struct batchdev_batch *batch, struct batchdev_arg address,
@@ -109,6 +111,8 @@ int batchdev_goto(struct batchdev_batch *batch, int label);
 /*
  * Run the batch from its first op. It can be run again, and added to between
  * runs. It allocates nothing from the heap, so a signal handler may run a batch.
+ * A handler that interrupts a run must return to it, in the same process: to end
+ * one early, use options->interrupt rather than siglongjmp().
  *
  * Returns 0 once the batch has ended, whether or not its ops failed. Else:
  *   -ECANCELED  abandoned through options; the clean-up ops have run

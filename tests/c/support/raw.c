@@ -16,7 +16,7 @@ int raw_open_unbound(void)
 
 int raw_open(void)
 {
-	struct batchdev_info info = { 0 };
+	struct batchdev_info info = { .flags = BATCHDEV_BIND_WRITE };
 	const int fd = raw_open_unbound();
 
 	MUST(ioctl(fd, BATCHDEV_IOC_BIND, &info));
