@@ -20,7 +20,9 @@
 #include <batchdev/backend.h>
 #include <batchdev/batch.h>
 #include <batchdev/calls.h>
+#include <batchdev/jobs.h>
 #include <batchdev/diagnose.h>
 #include <batchdev/ring.h>
+#include <batchdev/walk.h>
 
 #endif

@@ -4,6 +4,9 @@
 
 static PyMethodDef *const tables[] = {
 	bdpy_run_functions,
+	bdpy_jobs_functions,
+	bdpy_slices_functions,
+	bdpy_stats_functions,
 };
 
 int bdpy_add_functions(uintptr_t module)

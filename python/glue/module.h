@@ -11,6 +11,9 @@
 #include <stdint.h>
 
 extern PyMethodDef bdpy_run_functions[];
+extern PyMethodDef bdpy_jobs_functions[];
+extern PyMethodDef bdpy_slices_functions[];
+extern PyMethodDef bdpy_stats_functions[];
 
 /* Add those functions to the module that has this id(). */
 int bdpy_add_functions(uintptr_t module);

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* What writing a file needs of the directory that holds it. */
+#ifndef BD_JOBS_PARENT_H
+#define BD_JOBS_PARENT_H
+
+#include <limits.h>
+
+#include "job.h"
+
+/* A name beside path, whose length does not depend on the file's own. False if it can't fit. */
+bool bd_parent_name_temporary(char name[PATH_MAX], const char *path, uint64_t number);
+
+/*
+ * Flush the directory of each file whose error is 0, once for neighbours that share
+ * it, and make the outcome that file's error. Returns as bd_job_run().
+ */
+int bd_parent_sync(struct batchdev_batch *batch, int dir_fd, const struct batchdev_file *files,
+		   size_t count, int *errors, const struct batchdev_options *options);
+
+#endif

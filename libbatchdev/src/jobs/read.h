@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The jobs that read, for callers that would rather not copy a large file. */
+#ifndef BD_JOBS_READ_H
+#define BD_JOBS_READ_H
+
+#include <batchdev/jobs.h>
+
+struct bd_sink {
+	batchdev_receiver *receive;
+	/*
+	 * Optional: room for a file that should have this size, good until the next
+	 * receive, which is given this same address if the file fitted. May give NULL.
+	 */
+	void *(*lend)(void *context, size_t size);
+	void *context;
+};
+
+int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max_size,
+		  const struct bd_sink *sink, const struct batchdev_options *options);
+
+int bd_sampler_sample(struct batchdev_sampler *sampler, const struct bd_sink *sink,
+		      const struct batchdev_options *options);
+
+#endif

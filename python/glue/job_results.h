@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* What the jobs give back: a list with a value or an OSError for each item. */
+#ifndef BDPY_JOB_RESULTS_H
+#define BDPY_JOB_RESULTS_H
+
+#include <Python.h>
+#include <stdbool.h>
+
+struct bdpy_results {
+	/* The filename of each item of this slice. */
+	PyObject *names;
+	/* Lists over all slices: each result, and the first that is an error. */
+	PyObject *values, *failures;
+};
+
+/* The OSError subclass for a negative errno. */
+PyObject *bdpy_os_error(int error, PyObject *filename);
+
+/* Takes the reference to value, which may be NULL. False with an exception set. */
+bool bdpy_results_add(const struct bdpy_results *results, PyObject *value);
+bool bdpy_results_fail(const struct bdpy_results *results, Py_ssize_t index, int error);
+
+#endif

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Taking a job's items from an iterator, a slice at a time. A slice is a tuple: each
+ * item's filename, a bytearray with the array that the library takes, and the objects
+ * that this array points into.
+ */
+
+#include "module.h"
+
+#include <batchdev/jobs.h>
+
+/* A slice ends once it has this much to write. */
+#define MOST_BYTES ((Py_ssize_t)16 << 20)
+
+struct slice {
+	PyObject *names, *table, *kept;
+	Py_ssize_t bytes;
+	/* The second argument of the function that takes it. */
+	PyObject *aid;
+};
+
+/* Takes the reference to object, which may be NULL. */
+static bool keep_in(PyObject *list, PyObject *object)
+{
+	const bool kept = object && !PyList_Append(list, object);
+
+	Py_XDECREF(object);
+	return kept;
+}
+
+/* An ASCII name is the same in every encoding, so it is used where it lies. */
+static const char *encode(struct slice *slice, PyObject *name, Py_ssize_t *size)
+{
+	char *path;
+
+	if (!PyBytes_Check(name)) {
+		const char *text = PyUnicode_AsUTF8AndSize(name, size);
+
+		if (text && *size == PyUnicode_GetLength(name))
+			return text;
+		PyErr_Clear();
+		name = PyUnicode_EncodeFSDefault(name);
+		if (!keep_in(slice->kept, name))
+			return NULL;
+	}
+	return PyBytes_AsStringAndSize(name, &path, size) ? NULL : path;
+}
+
+static bool convert_path(struct slice *slice, PyObject *item, void *entry)
+{
+	PyObject *name = PyOS_FSPath(item);
+	Py_ssize_t size;
+	const char *path = keep_in(slice->names, name) ? encode(slice, name, &size) : NULL;
+
+	if (!path)
+		return false;
+	if (strlen(path) != (size_t)size) {
+		PyErr_Format(PyExc_ValueError, "embedded null byte in %R", name);
+		return false;
+	}
+	*(const char **)entry = path;
+	return true;
+}
+
+/* The aid gives (owner, address, size). Data so large ends its slice, so it needs no copy. */
+static bool pin_data(struct slice *slice, PyObject *view, struct batchdev_file *file)
+{
+	PyObject *pinned = PyObject_CallFunctionObjArgs(slice->aid, view, NULL), *owner;
+	unsigned long long address;
+	Py_ssize_t size;
+
+	if (!keep_in(slice->kept, pinned) ||
+	    !PyArg_ParseTuple(pinned, "OKn", &owner, &address, &size))
+		return false;
+	file->data = (const void *)(uintptr_t)address;
+	file->size = size;
+	return true;
+}
+
+/* Takes the reference to bytes, which may be NULL. */
+static bool keep_data(struct slice *slice, PyObject *bytes, struct batchdev_file *file)
+{
+	if (!keep_in(slice->kept, bytes))
+		return false;
+	file->data = PyBytes_AsString(bytes);
+	file->size = Py_SIZE(bytes);
+	return true;
+}
+
+/* Anything but bytes is copied, as a generator may fill the same buffer for its next item. */
+static bool convert_data(struct slice *slice, PyObject *data, struct batchdev_file *file)
+{
+	if (PyBytes_Check(data))
+		return keep_data(slice, Py_NewRef(data), file);
+
+	PyObject *view = PyMemoryView_FromObject(data);
+	PyObject *size = view ? PyObject_GetAttrString(view, "nbytes") : NULL;
+	bool converted = false;
+
+	if (size && PyLong_AsSsize_t(size) >= MOST_BYTES)
+		converted = pin_data(slice, view, file);
+	else if (size)
+		converted = keep_data(slice, PyBytes_FromObject(view), file);
+	Py_XDECREF(size);
+	Py_XDECREF(view);
+	return converted;
+}
+
+static bool convert_file(struct slice *slice, PyObject *item, void *entry)
+{
+	struct batchdev_file *file = entry;
+
+	if (PyUnicode_Check(item) || PyBytes_Check(item) || !PySequence_Check(item)) {
+		PyErr_Format(PyExc_TypeError, "each item must be a (path, data) pair, not %.100R",
+			     item);
+		return false;
+	}
+
+	PyObject *pair = PySequence_Tuple(item);
+	bool converted = false;
+
+	if (pair && PyTuple_Size(pair) != 2)
+		PyErr_Format(PyExc_ValueError,
+			     "each item must be a (path, data) pair, not %zd values",
+			     PyTuple_Size(pair));
+	else if (pair)
+		converted = convert_path(slice, PyTuple_GetItem(pair, 0), &file->path) &&
+			    convert_data(slice, PyTuple_GetItem(pair, 1), file);
+	Py_XDECREF(pair);
+	if (converted)
+		slice->bytes += file->size;
+	return converted;
+}
+
+/* The aid is ssl.SSLSocket, or None. A closed socket gives -1, and so its own EBADF. */
+static PyObject *descriptor_of(const struct slice *slice, PyObject *item)
+{
+	static PyObject *fileno;
+
+	if (PyLong_Check(item))
+		return Py_NewRef(item);
+	if (PyType_Check(slice->aid) && PyObject_TypeCheck(item, (PyTypeObject *)slice->aid))
+		return PyErr_Format(PyExc_TypeError,
+				    "can't send to an SSLSocket: it would bypass TLS");
+	if (!fileno && !(fileno = PyUnicode_InternFromString("fileno")))
+		return NULL;
+
+	PyObject *descriptor = PyObject_CallMethodObjArgs(item, fileno, NULL);
+
+	if (descriptor || !PyErr_ExceptionMatches(PyExc_AttributeError))
+		return descriptor;
+	PyErr_Clear();
+	return PyErr_Format(PyExc_TypeError, "a socket must be an int or have fileno(), not %.100R",
+			    item);
+}
+
+static bool convert_socket(struct slice *slice, PyObject *item, void *entry)
+{
+	PyObject *descriptor = descriptor_of(slice, item);
+
+	/* The socket is kept too, or one that only a generator held would close. */
+	return keep_in(slice->names, descriptor) && PyArg_Parse(descriptor, "i", entry) &&
+	       !PyList_Append(slice->kept, item);
+}
+
+static inline __attribute__((always_inline)) PyObject *
+take(PyObject *args, size_t entry_size,
+     bool (*convert)(struct slice *slice, PyObject *item, void *entry))
+{
+	struct slice slice = { 0 };
+	PyObject *iterator, *item;
+	Py_ssize_t most, count = 0, room = 0;
+	char *table = NULL;
+
+	if (!PyArg_ParseTuple(args, "On|O", &iterator, &most, &slice.aid))
+		return NULL;
+
+	bool good = (slice.names = PyList_New(0)) && (slice.kept = PyList_New(0)) &&
+		    (slice.table = PyByteArray_FromStringAndSize(NULL, 0));
+
+	while (good && count < most && slice.bytes < MOST_BYTES && (item = PyIter_Next(iterator))) {
+		if (count == room) {
+			room = room ? 2 * room : 16;
+			good = !PyErr_CheckSignals() &&
+			       !PyByteArray_Resize(slice.table, room * entry_size);
+			table = PyByteArray_AsString(slice.table);
+		}
+		good = good && convert(&slice, item, table + count++ * entry_size);
+		Py_DECREF(item);
+	}
+
+	PyObject *taken =
+		PyErr_Occurred() ? NULL : PyTuple_Pack(3, slice.names, slice.table, slice.kept);
+
+	Py_XDECREF(slice.names);
+	Py_XDECREF(slice.table);
+	Py_XDECREF(slice.kept);
+	return taken;
+}
+
+static PyObject *take_paths(PyObject *module, PyObject *args)
+{
+	(void)module;
+	return take(args, sizeof(const char *), convert_path);
+}
+
+static PyObject *take_files(PyObject *module, PyObject *args)
+{
+	(void)module;
+	return take(args, sizeof(struct batchdev_file), convert_file);
+}
+
+static PyObject *take_sockets(PyObject *module, PyObject *args)
+{
+	(void)module;
+	return take(args, sizeof(int), convert_socket);
+}
+
+PyMethodDef bdpy_slices_functions[] = {
+	{ "take_paths", take_paths, METH_VARARGS, NULL },
+	{ "take_files", take_files, METH_VARARGS, NULL },
+	{ "take_sockets", take_sockets, METH_VARARGS, NULL },
+	{ NULL, NULL, 0, NULL },
+};
