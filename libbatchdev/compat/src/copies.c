@@ -157,6 +157,18 @@ void bd_copies_expand(struct bd_piece *piece)
 	}
 }
 
+void bd_copies_refresh(struct bd_piece *piece)
+{
+	for (size_t slot = 0; slot < piece->count; slot++) {
+		for (unsigned int left = piece->marks[slot] & BD_MARK_ARGS; left;
+		     left &= left - 1) {
+			const int position = __builtin_ctz(left);
+
+			piece->translated[slot].arg[position] = piece->calls[slot].arg[position];
+		}
+	}
+}
+
 const struct batchdev_result *bd_copies_result(const struct bd_piece *piece, uint32_t slot)
 {
 	return &piece->results[piece->starts[slot] + count_loads(piece->marks[slot])];

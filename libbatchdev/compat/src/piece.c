@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* From slots to ops, and from results back to rets[]. */
 
+#include <string.h>
+
 #include "call_table.h"
 #include "copies.h"
 
@@ -27,14 +29,29 @@ static inline void translate_call(struct batchdev_op *op, const syscall_t *call)
 	}
 }
 
+/* Padding that differs costs only a translation. */
+static bool is_unchanged(struct bd_piece *piece)
+{
+	if (piece->has_copies)
+		bd_copies_refresh(piece);
+	return !memcmp((const char *)piece->translated, (const char *)piece->calls,
+		       piece->count * sizeof(syscall_t));
+}
+
 void bd_piece_translate(struct bd_piece *piece, long *rets, const syscall_t *calls, size_t count)
 {
+	const uint32_t offered = count < BD_PIECE_SLOTS ? count : BD_PIECE_SLOTS;
+
+	if (piece->calls == calls && piece->rets == rets && piece->offered == offered &&
+	    is_unchanged(piece))
+		return;
 	piece->rets = rets;
 	piece->calls = calls;
-	piece->count = count < BD_PIECE_SLOTS ? count : BD_PIECE_SLOTS;
+	piece->offered = piece->count = offered;
 	piece->has_copies = false;
 
 	for (size_t slot = 0; slot < piece->count; slot++) {
+		piece->translated[slot] = calls[slot];
 		if (__builtin_expect(calls[slot].nr == __NR_wdcpy, 0))
 			bd_copies_mark(piece, slot);
 		else

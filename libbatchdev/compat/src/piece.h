@@ -24,8 +24,12 @@ struct bd_piece {
 	/* The caller's arrays, from the piece's first slot on. */
 	long *rets;
 	const syscall_t *calls;
+	/* How many slots it could have had, and has. */
+	uint32_t offered;
 	uint32_t count;
 	struct batchdev_batch batch;
+	/* The slots as they were translated. Programs often run the same ones again. */
+	syscall_t translated[BD_PIECE_SLOTS];
 
 	/* If not, each slot is the op of the same number, and these two arrays are unused. */
 	bool has_copies;
@@ -41,7 +45,7 @@ struct bd_piece {
 struct bd_piece *bd_piece_take(void);
 void bd_piece_return(struct bd_piece *piece);
 
-/* Make the batch for at least one and at most count slots. */
+/* Make the batch for at least one and at most count slots, unless it is that already. */
 void bd_piece_translate(struct bd_piece *piece, long *rets, const syscall_t *calls, size_t count);
 
 /* After the run, fill rets[]. Returns the last slot that ran, or -EFAULT if a copy failed. */

@@ -81,6 +81,9 @@ static long run(long *rets, const syscall_t *calls, size_t count)
 		return -EFAULT;
 	if (!count)
 		return 0;
+	/* A lone call is one crossing as it is. */
+	if (count == 1 && backend == BATCHDEV_BACKEND_RING)
+		backend = BATCHDEV_BACKEND_DEFAULT;
 
 	struct bd_piece *piece = bd_piece_take();
 
