@@ -22,6 +22,7 @@
 #include <batchdev/calls.h>
 #include <batchdev/jobs.h>
 #include <batchdev/diagnose.h>
+#include <batchdev/map.h>
 #include <batchdev/ring.h>
 #include <batchdev/walk.h>
 
