@@ -3,6 +3,10 @@
 setup.py compiles it, library and all. `make python` passes a file name, and gets only the C.
 """
 
+import os
+import re
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,19 +17,31 @@ def files(directory: str, pattern: str) -> list[Path]:
     return sorted(Path(directory).glob(pattern))
 
 
-def includes() -> str:
+def call_numbers() -> str:
+    """Declare each system call that the compiler knows. The compiler also gives the values."""
+    command = [*shlex.split(os.environ.get("CC", "cc")), "-E", "-dM", "-"]
+    macros = subprocess.check_output(command, input="#include <sys/syscall.h>", text=True)
+    names = set(re.findall(r"^#define (__NR_[a-z_]\w*) ", macros, re.MULTILINE))
+    names -= {"__NR_arch_specific_syscall", "__NR_syscalls"}
+    return "".join(f"#define {name} ...\n" for name in sorted(names))
+
+
+def preamble() -> str:
+    system = ["<fcntl.h>", "<sys/mman.h>", "<sys/stat.h>", "<sys/syscall.h>"]
     library = [f"<batchdev/{path.name}>" for path in files("libbatchdev/include/batchdev", "*.h")]
     glue = [f'"{path.name}"' for path in files("python/glue", "*.h")]
-    return "".join(f"#include {header}\n" for header in library + glue)
+    includes = "".join(f"#include {header}\n" for header in system + library + glue)
+    return f"{includes}#define PyInit__native bdpy_cffi_module\n"
 
 
 builder = FFI()
 # core.h goes first, as the others use its types.
 for declarations in sorted(files("python/cdef", "*.h"), key=lambda path: path.name != "core.h"):
     builder.cdef(f'# 1 "{declarations}"\n{declarations.read_text()}')
+builder.cdef(call_numbers())
 builder.set_source(
     "batchdev._native",
-    includes(),
+    preamble(),
     sources=[
         str(path) for path in files("libbatchdev/src", "**/*.c") + files("python/glue", "*.c")
     ],

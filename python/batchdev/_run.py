@@ -12,9 +12,6 @@ from . import _native
 from ._native import ffi, lib
 from ._report import BACKEND_NAMES, BACKENDS, record
 
-if lib.bdpy_add_functions(id(_native)):
-    raise MemoryError
-
 _DRIVER_BACKENDS = (BACKENDS["ring"], BACKENDS["write"])
 _GATES = {
     lib.BATCHDEV_REASON_SECCOMP: "a seccomp filter",

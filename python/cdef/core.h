@@ -2,6 +2,7 @@
 /* For cffi: <batchdev/backend.h>, <batchdev/diagnose.h> and glue/run.h. */
 
 enum batchdev_backend {
+	BATCHDEV_BACKEND_DEFAULT,
 	BATCHDEV_BACKEND_AUTO,
 	BATCHDEV_BACKEND_RING,
 	BATCHDEV_BACKEND_WRITE,
@@ -11,6 +12,7 @@ enum batchdev_backend {
 
 enum batchdev_reason {
 	BATCHDEV_REASON_NONE,
+	BATCHDEV_REASON_DEVICE_ERROR,
 	BATCHDEV_REASON_SECCOMP,
 	BATCHDEV_REASON_TRACER,
 	BATCHDEV_REASON_AUDIT,
@@ -40,5 +42,3 @@ struct bdpy_run {
 	struct batchdev_report report;
 	...;
 };
-
-int bdpy_add_functions(uintptr_t module);

@@ -2,21 +2,31 @@
 
 #include "module.h"
 
+#include "operand.h"
+#include "program.h"
+
 static PyMethodDef *const tables[] = {
-	bdpy_run_functions,
-	bdpy_jobs_functions,
-	bdpy_slices_functions,
-	bdpy_stats_functions,
+	bdpy_run_functions,    bdpy_operand_functions, bdpy_jobs_functions,
+	bdpy_slices_functions, bdpy_stats_functions,   bdpy_walk_functions,
 };
 
-int bdpy_add_functions(uintptr_t module)
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
 {
-	const PyGILState_STATE gil = PyGILState_Ensure();
-	int error = 0;
+	PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
 
-	for (size_t i = 0; !error && i < sizeof(tables) / sizeof(tables[0]); i++)
-		error = PyModule_AddFunctions((PyObject *)module, tables[i]);
-	PyErr_Clear();
-	PyGILState_Release(gil);
-	return error;
+	if (type && PyModule_AddType(module, type))
+		Py_CLEAR(type);
+	return type;
+}
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+	PyObject *module = bdpy_cffi_module();
+
+	for (size_t i = 0; module && i < sizeof(tables) / sizeof(tables[0]); i++) {
+		if (PyModule_AddFunctions(module, tables[i]))
+			return NULL;
+	}
+	bdpy_operand_type = module ? add_type(module, &bdpy_operand_spec) : NULL;
+	return bdpy_operand_type && add_type(module, &bdpy_program_spec) ? module : NULL;
 }

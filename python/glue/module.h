@@ -8,14 +8,14 @@
 #define BDPY_MODULE_H
 
 #include <Python.h>
-#include <stdint.h>
 
 extern PyMethodDef bdpy_run_functions[];
 extern PyMethodDef bdpy_jobs_functions[];
 extern PyMethodDef bdpy_slices_functions[];
 extern PyMethodDef bdpy_stats_functions[];
+extern PyMethodDef bdpy_walk_functions[];
 
-/* Add those functions to the module that has this id(). */
-int bdpy_add_functions(uintptr_t module);
+/* The init function that cffi writes, which build_extension.py renames. */
+PyObject *bdpy_cffi_module(void);
 
 #endif

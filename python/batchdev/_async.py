@@ -1,0 +1,187 @@
+"""Run batches on ring workers for asyncio.
+
+A ring runs its batches in order, so one that blocks would hold up the rest. Each batch in flight
+therefore has a ring and a worker to itself, and a few idle ones are kept for the next.
+"""
+
+import asyncio
+import atexit
+import contextlib
+import os
+import threading
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+from . import _report, _run
+from ._native import ffi, lib
+
+if TYPE_CHECKING:
+    from ._batch import Batch
+
+# A burst of quick batches shares this many workers. One that outlasts its turn counts as blocked,
+# and lets the next batch start.
+TURNS = 16
+TURN_SECONDS = 0.01
+POLL_MICROSECONDS = 20
+
+_workers: set["Worker"] = set()
+_idle: dict[int, list["Worker"]] = {number: [] for number in _report.BACKEND_NAMES}
+_turns: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
+
+
+class Worker:
+    """A ring with its thread. It holds its batch, and so the buffers, until the ring is done."""
+
+    def __init__(self, backend: int) -> None:
+        self.backend = backend
+        self.batch: Batch | None = None
+        self.fd = -1
+        self._handle = ffi.NULL
+        self._ring = ffi.new("struct batchdev_ring **")
+        self._reported = (0, 0)
+        # At exit the main thread closes workers that a daemon thread's loop may be using.
+        self._lock = threading.RLock()
+        _workers.add(self)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._ring[0])
+
+    def _open(self) -> None:
+        error = lib.batchdev_ring_new(self._ring, 1, self.backend)
+        if error:
+            _run.probe(self.backend)
+        _run.checked(error)
+        ring = self._ring[0]
+        _run.checked(lib.batchdev_ring_start_worker(ring, POLL_MICROSECONDS, lib.BATCHDEV_ANY_CPU))
+        self.fd = _run.checked(lib.batchdev_ring_fd(ring))
+
+    def start(self, batch: "Batch") -> None:
+        with self._lock:
+            if not self.is_open:
+                self._open()
+            self._handle = ffi.cast("struct batchdev_batch *", batch._program.__enter__())
+            self.batch = batch
+            batch._check_complete(0)
+            _run.checked(lib.batchdev_ring_queue(self._ring[0], self._handle, 0))
+
+    def cancel(self) -> None:
+        with self._lock:
+            if self.is_open:
+                lib.batchdev_ring_cancel(self._ring[0], self._handle)
+
+    def reap(self) -> int | None:
+        """What the run returned, or None if it has not ended."""
+        completion = ffi.new("struct batchdev_completion *")
+        error = None
+        with self._lock:
+            while self.is_open and lib.batchdev_ring_reap(self._ring[0], completion) > 0:
+                error = completion.error
+        return error
+
+    def finish(self) -> Any:
+        """Let the batch go after reap(), and return the report on its run."""
+        counts = ffi.new("struct batchdev_report *")
+        with self._lock:
+            if self.is_open:
+                lib.batchdev_ring_report(self._ring[0], counts)
+                calls, crossings = self._reported
+                self._reported = (counts.calls, counts.crossings)
+                counts.calls -= calls
+                counts.crossings -= crossings
+            self._release_batch()
+        return counts
+
+    def close(self) -> None:
+        """Stop the thread, abandoning the batch if it is still running."""
+        with self._lock:
+            ring, self._ring[0] = self._ring[0], ffi.NULL
+            lib.batchdev_ring_free(ring)
+            self._release_batch()
+        _workers.discard(self)
+
+    def _release_batch(self) -> None:
+        batch, self.batch = self.batch, None
+        if batch is not None:
+            batch._program.__exit__()
+
+
+async def _completion(worker: Worker, ended: "asyncio.Future[int]") -> bool:
+    """Wait for the batch to end, however often the task is cancelled, and say if it was."""
+    loop = asyncio.get_running_loop()
+
+    def on_readable() -> None:
+        if (error := worker.reap()) is not None:
+            ended.set_result(error)
+
+    cancelled = False
+    loop.add_reader(worker.fd, on_readable)
+    try:
+        while not ended.done():
+            try:
+                await asyncio.shield(ended)
+            except asyncio.CancelledError:
+                cancelled = True
+                worker.cancel()
+    finally:
+        # After a fork or at exit the descriptor is gone, and its number may be another's.
+        if worker.is_open:
+            loop.remove_reader(worker.fd)
+    return cancelled
+
+
+async def _run_on_worker(batch: "Batch", backend: int) -> None:
+    idle = _idle[backend]
+    try:
+        worker = idle.pop()
+    except IndexError:
+        worker = Worker(backend)
+    ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+    try:
+        worker.start(batch)
+        cancelled = await _completion(worker, ended)
+        counts = worker.finish()
+    except BaseException:
+        worker.close()
+        raise
+    if len(idle) < TURNS:
+        idle.append(worker)
+    else:
+        worker.close()
+    _report.record(counts)
+    if cancelled:
+        raise asyncio.CancelledError
+    _run.checked(ended.result())
+    _run.warn_if_gated(backend, counts.reason)
+
+
+async def run(batch: "Batch", backend: int) -> None:
+    loop = asyncio.get_running_loop()
+    turns = _turns.get(loop) or _turns.setdefault(loop, asyncio.Semaphore(TURNS))
+    await turns.acquire()
+    turn = contextlib.ExitStack()
+    turn.callback(turns.release)
+    timer = loop.call_later(TURN_SECONDS, turn.close)
+    try:
+        await _run_on_worker(batch, backend)
+    finally:
+        timer.cancel()
+        if not loop.is_closed():
+            turn.close()
+
+
+def _close_all() -> None:
+    for idle in _idle.values():
+        idle.clear()
+    for worker in list(_workers):
+        worker.close()
+
+
+def _forget_parents_workers() -> None:
+    for worker in _workers:
+        worker._lock = threading.RLock()
+    _close_all()
+
+
+atexit.register(_close_all)
+os.register_at_fork(after_in_child=_forget_parents_workers)

@@ -1,0 +1,150 @@
+"""Adding ops, and keeping every address and size that they use within its buffer.
+
+A constant is checked here. A value that is known only in the run gets a check made of in-line
+ops, which passes it on or fails with EINVAL. The op takes what the check passes on, so no jump or
+flag can make it run unchecked.
+"""
+
+import operator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from . import _calls
+from ._native import Operand, ffi
+from ._op import Op
+from ._operands import Buffer, Column, ColumnPart, Inside, Program, address_of
+
+if TYPE_CHECKING:
+    from _typeshed import FileDescriptorLike, ReadableBuffer, StrOrBytesPath, WriteableBuffer
+
+Int: TypeAlias = "int | Op[Any] | Column"
+Descriptor: TypeAlias = "FileDescriptorLike | Op[Any] | Column"
+Path: TypeAlias = "StrOrBytesPath | Column"
+Source: TypeAlias = "ReadableBuffer | Buffer | Op[Any] | Column"
+Target: TypeAlias = "WriteableBuffer | Buffer | Op[int] | Column"
+
+
+class Region(NamedTuple):
+    address: Any
+    size: Any
+    # The op that must succeed for the memory to mean anything, or 0.
+    origin: Any = 0
+
+
+def size_of(size: Any) -> Any:
+    """A size as a plain int, unless it is known only in the run."""
+    if isinstance(size, Op | Column | ColumnPart):
+        return size
+    if (size := operator.index(size)) < 0:
+        raise ValueError(f"a size or an offset can't be negative, as {size} is")
+    return size
+
+
+def is_mapping(op: object) -> bool:
+    return isinstance(op, Op) and op._call is _calls.MMAP
+
+
+class Builder:
+    __slots__ = ("__weakref__", "_ops", "_pinned", "_program")
+
+    def __init__(self) -> None:
+        self._program = Program()
+        # By index. None stands for an op inside a check.
+        self._ops: list[Op[Any] | None] = []
+        self._pinned: list[Any] = []
+
+    def _add(self, call: _calls.Call, *args: Any) -> Op[Any]:
+        op: Op[Any] = Op()
+        op._call = call
+        op._args = args
+        self._program.add(self._ops, op, call, args)
+        return op
+
+    def _add_checked(self, call: _calls.Call, *args: Any) -> Op[Any]:
+        """Only now do the op's checks count, so that none fails for an op that was refused."""
+        op = self._add(call, *args)
+        for refusal in op._refusals():
+            self._program.change_flags(refusal._value, 0, _calls.MAY_FAIL)
+        return op
+
+    def _pin(self, data: Any, *, writable: bool = False) -> tuple[int, int]:
+        """The address and size of a buffer, which can't be resized while the batch lives."""
+        if isinstance(data, str) or (writable and memoryview(data).readonly):
+            wanted = "a writable buffer" if writable else "a bytes-like object"
+            raise TypeError(f"{wanted} is required, not {type(data).__name__}")
+        view = ffi.from_buffer(data, require_writable=writable)
+        self._pinned.append(view)
+        return address_of(view), len(view)
+
+    def _within(self, value: Any, limit: Any) -> Any:
+        """The value, provided that 0 <= value <= limit."""
+        value = size_of(value)
+        if isinstance(value, int) and isinstance(limit, int):
+            if value > limit:
+                raise ValueError(f"{value} bytes are needed, but the buffer has {limit}")
+            return value
+        value, limit = (
+            self._add(_calls.HIDDEN_ADD, 0, arg) if isinstance(arg, Column | ColumnPart) else arg
+            for arg in (value, limit)
+        )
+        passed: Op[int] = Op()
+        refused: Op[int] = Op()
+        refused._call, refused._args = _calls.CHECK_REFUSED, ()
+        passed._call, passed._args = _calls.CHECK_PASSED, (value, limit, refused)
+        self._program.add_check(self._ops, passed, refused, value, limit)
+        return passed
+
+    def _region(self, source: Any, writable: bool) -> Region:
+        if not isinstance(source, Operand):
+            return Region(*self._pin(source, writable=writable))
+        if isinstance(source, Buffer):
+            return Region(source, source._size)
+        if isinstance(source, Column):
+            address = ColumnPart(source, "writable address" if writable else "address")
+            return Region(address, ColumnPart(source, "size"))
+        assert isinstance(source, Op)
+        if is_mapping(source):
+            return Region(source, source._args[1], source)
+        if writable or source._call.output is None:
+            raise TypeError(f"{source!r} has no memory that can be used here")
+        buffer = source._args[source._call.output]
+        if source._call.fields:
+            return Region(buffer, buffer._size, source)
+        # With MSG_TRUNC, recv returns more than it stored.
+        filled = self._within(source, buffer._size) if source._call is _calls.RECV else source
+        return Region(buffer, filled, source)
+
+    def _span(self, source: Any, size: Any, *, writable: bool = False) -> tuple[Any, Any]:
+        """The address and size for a call that uses the first `size` bytes, or all of them."""
+        address, capacity, origin = self._region(source, writable)
+        size = capacity if size is None else self._within(size, capacity)
+        if isinstance(address, Buffer) and origin and not isinstance(capacity, Op):
+            size = self._add(_calls.HIDDEN_ADD, 0, size, origin)
+        return address, size
+
+    def _output(self, size: Any, max_size: int | None) -> tuple[Buffer, Any]:
+        """A buffer for a call to fill, and the size to ask for."""
+        size = size_of(size)
+        if max_size is None:
+            if not isinstance(size, int):
+                raise TypeError("max_size is required when the size is an op or a column")
+            return Buffer(self._program, size), size
+        max_size = size_of(operator.index(max_size))
+        return Buffer(self._program, max_size), self._within(size, max_size)
+
+    def _word(self, source: Any, offset: Any, size: int, *, writable: bool) -> tuple[Any, Any]:
+        """The address of `size` bytes at an offset, and the op on which using it depends."""
+        address, capacity, origin = self._region(source, writable)
+        offset = size_of(offset)
+        if isinstance(offset, int):
+            checked = self._within(offset + size, capacity)
+            if isinstance(address, int):
+                return address + offset, 0
+            if isinstance(address, Buffer):
+                return Inside(address, offset), checked if isinstance(checked, Op) else origin
+            return self._add(_calls.HIDDEN_ADD, address, offset, checked), origin
+        size = self._within(size, capacity)
+        if isinstance(capacity, int):
+            last = capacity - size
+        else:
+            last = self._add(_calls.HIDDEN_SUB, capacity, size)
+        return self._add(_calls.HIDDEN_ADD, address, self._within(offset, last)), origin

@@ -1,0 +1,109 @@
+"""What each kind of op takes and gives."""
+
+import operator
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from . import _decode
+from ._native import lib
+
+CLEANUP: int = lib.BATCHDEV_OP_CLEANUP
+RETRY: int = lib.BATCHDEV_OP_RETRY
+ACCEPT_FAILED: int = lib.BATCHDEV_OP_ACCEPT_FAILED
+MAY_FAIL: int = lib.BATCHDEV_OP_MAY_FAIL
+
+
+class Call(NamedTuple):
+    """glue/program.c reads the first three fields.
+
+    `kinds` has a letter for each argument: d a descriptor, i an int, u an unsigned int,
+    q a signed 64-bit int, n a size, x any 64 bits, p a path.
+    """
+
+    nr: int
+    flags: int
+    kinds: str
+    name: str
+    decode: Callable[[int, memoryview], Any] = _decode.integer
+    # Which argument is the buffer that the result is read from.
+    output: int | None = None
+    # The layout of that buffer, if it is a struct. Otherwise the call returns the bytes filled.
+    fields: dict[str, tuple[int, int]] | None = None
+    # Added on behalf of another op, so the user never holds it.
+    hidden: bool = False
+
+
+def _typed(
+    name: str,
+    kernel_name: str,
+    kinds: str,
+    decode: Callable[[int, memoryview], Any] = _decode.integer,
+    output: int | None = None,
+    fields: dict[str, tuple[int, int]] | None = None,
+    flags: int = RETRY,
+) -> Call:
+    return Call(getattr(lib, f"__NR_{kernel_name}"), flags, kinds, name, decode, output, fields)
+
+
+@cache
+def generic(call: str | int, kinds: str, flags: int) -> Call:
+    """Any system call, by name or number."""
+    if isinstance(call, str):
+        nr = getattr(lib, f"__NR_{call}", None) if call.isidentifier() else None
+        if nr is None:
+            raise ValueError(f"unknown system call {call!r}")
+        return Call(nr, flags, kinds, call)
+    if not 0 <= operator.index(call) < lib.BATCHDEV_NR_INLINE:
+        raise ValueError(f"{call} is not a system call number")
+    return Call(call, flags, kinds, f"syscall({call})")
+
+
+OPEN = _typed("open", "openat", "dpiu")
+CLOSE = _typed("close", "close", "i", _decode.nothing, flags=0)
+CLOSE_OWN = CLOSE._replace(flags=CLEANUP)
+READ = _typed("read", "read", "dxn", _decode.raw, 1)
+PREAD = _typed("pread", "pread64", "dxnq", _decode.raw, 1)
+READINTO = _typed("readinto", "read", "dxn")
+PREADINTO = _typed("preadinto", "pread64", "dxnq")
+WRITE = _typed("write", "write", "dxn")
+PWRITE = _typed("pwrite", "pwrite64", "dxnq")
+LSEEK = _typed("lseek", "lseek", "dqi", flags=0)
+FSYNC = _typed("fsync", "fsync", "d", _decode.nothing)
+FTRUNCATE = _typed("ftruncate", "ftruncate", "dq", _decode.nothing)
+FSTAT = _typed("fstat", "fstat", "dx", _decode.stat, 1, _decode.STAT_FIELDS)
+STAT = _typed("stat", "newfstatat", "dpxi", _decode.stat, 2, _decode.STAT_FIELDS)
+STATX = _typed("statx", "statx", "dpiux", _decode.statx, 4, _decode.STATX_FIELDS)
+
+GETDENTS = _typed("getdents", "getdents64", "dxn", _decode.entries, 1)
+MKDIR = _typed("mkdir", "mkdirat", "dpu", _decode.nothing)
+UNLINK = _typed("unlink", "unlinkat", "dpi", _decode.nothing)
+RMDIR = UNLINK._replace(name="rmdir")
+RENAME = _typed("rename", "renameat2", "dpdpu", _decode.nothing)
+READLINK = _typed("readlink", "readlinkat", "dpxn", _decode.text, 2)
+READLINK_BYTES = READLINK._replace(decode=_decode.raw)
+SYMLINK = _typed("symlink", "symlinkat", "pdp", _decode.nothing)
+ACCESS = _typed("access", "faccessat", "dpi", _decode.nothing)
+
+MMAP = _typed("mmap", "mmap", "xniidq", flags=0)
+MUNMAP = _typed("munmap", "munmap", "xn", _decode.nothing, flags=CLEANUP)
+MADVISE = _typed("madvise", "madvise", "xni", _decode.nothing, flags=0)
+
+SOCKET = _typed("socket", "socket", "iii", flags=0)
+CONNECT = _typed("connect", "connect", "dxn", _decode.nothing)
+ACCEPT = _typed("accept", "accept4", "dxxi")
+SEND = _typed("send", "sendto", "dxni")
+RECV = _typed("recv", "recvfrom", "dxni", _decode.raw, 1)
+SHUTDOWN = _typed("shutdown", "shutdown", "di", _decode.nothing, flags=0)
+
+# A last argument that the op itself has no use for makes it depend on another.
+LOAD = Call(lib.BATCHDEV_NR_LOAD, 0, "xnx", "load")
+STORE = Call(lib.BATCHDEV_NR_STORE, 0, "xxnx", "store", _decode.nothing)
+ADD = Call(lib.BATCHDEV_NR_ADD, 0, "xx", "add")
+SUB = Call(lib.BATCHDEV_NR_SUB, 0, "xx", "sub")
+AND = Call(lib.BATCHDEV_NR_AND, 0, "xx", "and_")
+HIDDEN_ADD = ADD._replace(kinds="xqx", hidden=True)
+HIDDEN_SUB = SUB._replace(hidden=True)
+# Program.add_check() makes these two.
+CHECK_PASSED = HIDDEN_ADD._replace(name="bounds check")
+CHECK_REFUSED = LOAD._replace(name="bounds check", hidden=True)

@@ -1,0 +1,170 @@
+"""An op, and reading what became of it in a run or in each row of a map."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+
+from . import _calls, _native
+from ._native import ffi, lib
+from ._operands import Buffer, Column, Program
+
+if TYPE_CHECKING:
+    from ._map import Table
+
+T_co = TypeVar("T_co", covariant=True)
+OK: int = lib.BATCHDEV_STATUS_OK
+FAILED: int = lib.BATCHDEV_STATUS_FAILED
+_NO_DATA = memoryview(b"")
+
+
+class NotRunError(RuntimeError):
+    """The op did not run, so it has no result. The message says why."""
+
+
+class Op(_native.Operand, Generic[T_co]):
+    """One step of a batch. As an argument of a later op, it stands for the value it returns."""
+
+    __slots__ = ("_args", "_call")
+    _program: Program
+    _args: tuple[Any, ...]
+    _call: _calls.Call
+
+    def result(self) -> T_co:
+        """Its result in the latest run. Raises the call's OSError, or NotRunError."""
+        value, status = self._program.result(self._value)
+        if status != OK:
+            raise LATEST_RUN.error(self)
+        call = self._call
+        if call.output is None:
+            data = _NO_DATA
+        else:
+            data = memoryview(ffi.buffer(self._args[call.output]._memory))
+        result: T_co = call.decode(value, data)
+        return result
+
+    def results(self) -> "Results[T_co]":
+        """Its result in each row of the latest map."""
+        return Results(self, self._program.mapped())
+
+    @property
+    def ran(self) -> bool:
+        """Whether it succeeded or failed in the latest run, rather than not running."""
+        return self._program.result(self._value)[1] in (OK, FAILED)
+
+    def _refusals(self) -> Iterator["Op[Any]"]:
+        """The ops that fail in this one's place if a size or an offset is out of bounds."""
+        for arg in self._args:
+            if isinstance(arg, Op) and arg._call.hidden:
+                yield from arg._refusals()
+                if arg._call is _calls.CHECK_REFUSED:
+                    yield arg
+
+    def __repr__(self) -> str:
+        return f"<Op {self._value}: {self._call.name}>"
+
+
+class Outcomes:
+    """Explains the ops that have no result in the latest run."""
+
+    def of(self, op: Op[Any]) -> tuple[int, int]:
+        return op._program.result(op._value)
+
+    def path(self, arg: Any) -> Any:
+        return arg if isinstance(arg, Buffer) else os.fspath(arg)
+
+    def error(self, op: Op[Any]) -> Exception:
+        for candidate in (op, *op._refusals()):
+            if self.of(candidate)[1] == FAILED:
+                return self._failure(candidate)
+        source = op
+        while (earlier := self._missing_argument(source)) is not None:
+            source = earlier
+        if source is op or self.of(source)[1] != FAILED:
+            subject = "it" if source is op else f"it needs {source!r}, which"
+            return NotRunError(
+                f"{op!r} did not run: {subject} was jumped over, or the batch was "
+                "interrupted or has not run since that was added"
+            )
+        cause = self._failure(source)
+        error = NotRunError(f"{op!r} did not run: it needs {source!r}, which failed: {cause}")
+        error.__cause__ = cause
+        return error
+
+    def _missing_argument(self, op: Op[Any]) -> Op[Any] | None:
+        if self.of(op)[1] == FAILED:
+            return None
+        missing = [arg for arg in op._args if isinstance(arg, Op) and self.of(arg)[1] != OK]
+        failed = [arg for arg in missing if self.of(arg)[1] == FAILED]
+        return next(iter(failed + missing), None)
+
+    def _failure(self, op: Op[Any]) -> OSError:
+        number = -self.of(op)[0]
+        if op._call is _calls.CHECK_REFUSED:
+            return OSError(number, "A size or an offset is out of its buffer's bounds")
+        pairs = zip(op._args, op._call.kinds, strict=False)
+        first, second, *_ = [self.path(arg) for arg, kind in pairs if kind == "p"] + [None, None]
+        if first is None:
+            return OSError(number, os.strerror(number))
+        return OSError(number, os.strerror(number), first, None, second)
+
+
+LATEST_RUN = Outcomes()
+
+
+class RowOutcomes(Outcomes):
+    """The same for one row of a map."""
+
+    def __init__(self, table: "Table", row: int) -> None:
+        self._table = table
+        self._row = row
+
+    def of(self, op: Op[Any]) -> tuple[int, int]:
+        values, statuses = self._table.outputs_of(op)
+        return values[self._row], statuses[self._row]
+
+    def path(self, arg: Any) -> Any:
+        if isinstance(arg, Column):
+            arg = self._table.columns[arg._number][self._row]
+        return super().path(arg)
+
+
+class Results(Sequence[T_co | Exception]):
+    """An op's results in a map. A row that has none holds its OSError or NotRunError.
+
+    `values` has each row's return value as a 64-bit int, with no object per row: a negative
+    errno if the op failed, and -2**63 if it did not run.
+    """
+
+    __slots__ = ("_data", "_op", "_size", "_statuses", "_table", "values")
+
+    def __init__(self, op: Op[T_co], table: "Table") -> None:
+        self._op = op
+        self._table = table
+        self.values, self._statuses = table.outputs_of(op)
+        self._data, self._size = _NO_DATA, 0
+        if op._call.output is not None:
+            buffer: Buffer = op._args[op._call.output]
+            self._data, self._size = table.memory_of(buffer), buffer._size
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @overload
+    def __getitem__(self, index: int) -> T_co | Exception: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T_co | Exception]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        rows = range(len(self))[index]
+        return self._item(rows) if isinstance(rows, int) else [self._item(row) for row in rows]
+
+    def __iter__(self) -> Iterator[T_co | Exception]:
+        return map(self._item, range(len(self)))
+
+    def _item(self, row: int) -> Any:
+        if self._statuses[row] != OK:
+            return RowOutcomes(self._table, row).error(self._op)
+        start = row * self._size
+        return self._op._call.decode(self.values[row], self._data[start : start + self._size])
+
+    def __repr__(self) -> str:
+        return f"<Results of {self._op!r} in {len(self)} rows>"

@@ -1,0 +1,99 @@
+"""What can stand for an op's argument, other than a constant or an earlier op."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._native import ffi
+
+if TYPE_CHECKING:
+    from ._map import Table
+
+_BYTES = ffi.typeof("char[]")
+_ADDRESS = ffi.typeof("uintptr_t")
+
+
+def address_of(memory: Any) -> int:
+    return int(ffi.cast(_ADDRESS, memory))
+
+
+class Program(_native.Program):
+    """The C batch, and all that its ops need to read their results. It holds no op."""
+
+    # What the latest map() left.
+    table: "Table | None" = None
+
+    def mapped(self) -> "Table":
+        self.ensure_idle()
+        if self.table is None:
+            raise RuntimeError("the batch has not been mapped")
+        return self.table
+
+
+class Buffer(_native.Operand):
+    """Memory that belongs to a batch, zeroed at first. In map(), each row has its own."""
+
+    __slots__ = ("_memory", "_size")
+    _program: Program
+
+    def __init__(self, program: Program, size: int) -> None:
+        self._memory = ffi.new(_BYTES, size)
+        self._program = program
+        self._size = size
+        self._value = address_of(self._memory)
+
+    def result(self) -> bytes:
+        """Its contents after run()."""
+        self._program.ensure_idle()
+        return bytes(ffi.buffer(self._memory))
+
+    def results(self) -> memoryview:
+        """Its contents after map(): those of all the rows, end to end."""
+        return self._program.mapped().memory_of(self).toreadonly()
+
+    def __repr__(self) -> str:
+        return f"<Buffer of {self._size} bytes>"
+
+
+class Inside(_native.Operand):
+    """An address within a Buffer."""
+
+    __slots__ = ("buffer", "offset")
+
+    def __init__(self, buffer: Buffer, offset: int) -> None:
+        self._program = buffer._program
+        self._value = buffer._value + offset
+        self.buffer = buffer
+        self.offset = offset
+
+    def __repr__(self) -> str:
+        return repr(self.buffer)
+
+
+class Column(_native.Operand):
+    """An argument that map() fills in for each row: an int, a path or a buffer."""
+
+    __slots__ = ("_number",)
+
+    def __init__(self, program: Program, number: int) -> None:
+        self._program = program
+        self._number = number
+
+    def __repr__(self) -> str:
+        return f"<Column {self._number}>"
+
+
+Part = Literal["address", "writable address", "size"]
+
+
+class ColumnPart(_native.Operand):
+    """The address or the size of each buffer in a column."""
+
+    __slots__ = ("column", "part")
+
+    def __init__(self, column: Column, part: Part) -> None:
+        self._program = column._program
+        self.column = column
+        self.part = part
+
+    def __repr__(self) -> str:
+        return repr(self.column)

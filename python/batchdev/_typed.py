@@ -1,0 +1,215 @@
+"""The common system calls, with the names and conventions of `os` and `socket`."""
+
+import operator
+import os
+import struct
+from types import SimpleNamespace
+from typing import Any
+
+from . import _calls, _decode
+from ._builder import Descriptor, Int, Path, Source, Target, is_mapping, size_of
+from ._language import Language
+from ._native import lib
+from ._op import Op
+from ._operands import Buffer, Column
+
+_AT_FDCWD: int = lib.AT_FDCWD
+_STATX_BASIC_STATS = 0x7FF
+_UNIX_PATH_MAX = 108
+
+
+def _at(dir_fd: Any) -> Any:
+    return _AT_FDCWD if dir_fd is None else dir_fd
+
+
+def _socket_address(address: Any) -> bytes:
+    import socket  # slow to load, and only connect() needs it
+
+    if not isinstance(address, tuple):
+        path = os.fsencode(address)
+        if len(path) > _UNIX_PATH_MAX or (b"\0" in path and path[0] != 0):
+            raise ValueError(f"{address!r} can't be the path of a socket")
+        return struct.pack("H", socket.AF_UNIX) + path
+    host, port, flow, scope = (*address, 0, 0) if len(address) == 2 else address
+    if not 0 <= operator.index(port) <= 0xFFFF:
+        raise OverflowError(f"{port} is not a port")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    start = struct.pack("H", family) + struct.pack("!H", port)
+    try:
+        if family == socket.AF_INET:
+            return start + socket.inet_pton(family, host) + bytes(8)
+        packed = socket.inet_pton(family, host)
+        return start + struct.pack("!I", flow) + packed + struct.pack("I", scope)
+    except (OSError, struct.error):
+        raise ValueError(f"{address!r} is not a numeric IP address") from None
+
+
+class TypedCalls(Language):
+    __slots__ = ()
+
+    def open(
+        self, path: Path, flags: int, mode: Int = 0o777, *, dir_fd: "Descriptor | None" = None
+    ) -> Op[int]:
+        """Open a file. The descriptor is not inheritable."""
+        flags = operator.index(flags) | os.O_CLOEXEC
+        return self._add(_calls.OPEN, _at(dir_fd), path, flags, mode)
+
+    def close(self, fd: Int) -> Op[None]:
+        """Close a descriptor. One that an op gave is closed even if the run is interrupted."""
+        return self._add(_calls.CLOSE_OWN if isinstance(fd, Op) else _calls.CLOSE, fd)
+
+    def read(self, fd: Descriptor, size: Int, *, max_size: int | None = None) -> Op[bytes]:
+        """Read up to `size` bytes. A size that is an op or a column needs max_size."""
+        if type(size) is int and size >= 0 and max_size is None:
+            return self._add(_calls.READ, fd, Buffer(self._program, size), size)
+        return self._add_checked(_calls.READ, fd, *self._output(size, max_size))
+
+    def pread(
+        self, fd: Descriptor, size: Int, offset: Int, *, max_size: int | None = None
+    ) -> Op[bytes]:
+        """As read(), from an offset in the file."""
+        return self._add_checked(_calls.PREAD, fd, *self._output(size, max_size), offset)
+
+    def readinto(self, fd: Descriptor, buffer: Target, size: "Int | None" = None) -> Op[int]:
+        """Read into a buffer, or into its first `size` bytes."""
+        return self._add_checked(_calls.READINTO, fd, *self._span(buffer, size, writable=True))
+
+    def preadinto(
+        self, fd: Descriptor, buffer: Target, offset: Int, size: "Int | None" = None
+    ) -> Op[int]:
+        """As readinto(), from an offset in the file."""
+        span = self._span(buffer, size, writable=True)
+        return self._add_checked(_calls.PREADINTO, fd, *span, offset)
+
+    def write(self, fd: Descriptor, data: Source, size: "Int | None" = None) -> Op[int]:
+        """Write data, or its first `size` bytes. The data may be an earlier read or mmap."""
+        return self._add_checked(_calls.WRITE, fd, *self._span(data, size))
+
+    def pwrite(
+        self, fd: Descriptor, data: Source, offset: Int, size: "Int | None" = None
+    ) -> Op[int]:
+        """As write(), at an offset in the file."""
+        return self._add_checked(_calls.PWRITE, fd, *self._span(data, size), offset)
+
+    def lseek(self, fd: Descriptor, offset: Int, whence: Int = os.SEEK_SET) -> Op[int]:
+        return self._add(_calls.LSEEK, fd, offset, whence)
+
+    def fsync(self, fd: Descriptor) -> Op[None]:
+        return self._add(_calls.FSYNC, fd)
+
+    def ftruncate(self, fd: Descriptor, size: Int) -> Op[None]:
+        return self._add(_calls.FTRUNCATE, fd, size)
+
+    def fstat(self, fd: Descriptor) -> Op[os.stat_result]:
+        return self._add(_calls.FSTAT, fd, Buffer(self._program, _decode.STAT_SIZE))
+
+    def stat(
+        self, path: Path, *, dir_fd: "Descriptor | None" = None, follow_symlinks: bool = True
+    ) -> Op[os.stat_result]:
+        status = Buffer(self._program, _decode.STAT_SIZE)
+        flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
+        return self._add(_calls.STAT, _at(dir_fd), path, status, flags)
+
+    def statx(
+        self,
+        path: Path,
+        mask: Int = _STATX_BASIC_STATS,
+        flags: Int = 0,
+        *,
+        dir_fd: "Descriptor | None" = None,
+    ) -> Op[SimpleNamespace]:
+        """The result has the stx_* fields, with times as stx_mtime_ns and so on."""
+        status = Buffer(self._program, _decode.STATX_SIZE)
+        return self._add(_calls.STATX, _at(dir_fd), path, flags, mask, status)
+
+    def getdents(self, fd: Descriptor, size: int = 32768) -> Op[list[tuple[str, int, int]]]:
+        """The next `size` bytes of a directory, as (name, inode, d_type), "." and ".." included."""
+        return self._add(_calls.GETDENTS, fd, *self._output(operator.index(size), None))
+
+    def mkdir(
+        self, path: Path, mode: Int = 0o777, *, dir_fd: "Descriptor | None" = None
+    ) -> Op[None]:
+        return self._add(_calls.MKDIR, _at(dir_fd), path, mode)
+
+    def unlink(self, path: Path, *, dir_fd: "Descriptor | None" = None) -> Op[None]:
+        return self._add(_calls.UNLINK, _at(dir_fd), path, 0)
+
+    def rmdir(self, path: Path, *, dir_fd: "Descriptor | None" = None) -> Op[None]:
+        return self._add(_calls.RMDIR, _at(dir_fd), path, lib.AT_REMOVEDIR)
+
+    def rename(
+        self,
+        src: Path,
+        dst: Path,
+        *,
+        src_dir_fd: "Descriptor | None" = None,
+        dst_dir_fd: "Descriptor | None" = None,
+        flags: Int = 0,
+    ) -> Op[None]:
+        """The flags are those of renameat2(2)."""
+        return self._add(_calls.RENAME, _at(src_dir_fd), src, _at(dst_dir_fd), dst, flags)
+
+    def readlink(self, path: Path, *, dir_fd: "Descriptor | None" = None) -> Op[str | bytes]:
+        """The link's target: bytes if the path is bytes, and otherwise a str."""
+        as_bytes = not isinstance(path, Column) and isinstance(os.fspath(path), bytes)
+        call = _calls.READLINK_BYTES if as_bytes else _calls.READLINK
+        return self._add(call, _at(dir_fd), path, *self._output(_decode.PATH_MAX, None))
+
+    def symlink(self, src: Path, dst: Path, *, dir_fd: "Descriptor | None" = None) -> Op[None]:
+        return self._add(_calls.SYMLINK, src, _at(dir_fd), dst)
+
+    def access(self, path: Path, mode: Int, *, dir_fd: "Descriptor | None" = None) -> Op[None]:
+        """Unlike os.access(), it fails when the answer is no, so that a jump can act on it."""
+        return self._add(_calls.ACCESS, _at(dir_fd), path, mode)
+
+    def mmap(
+        self,
+        fd: Descriptor,
+        size: Int,
+        flags: int = lib.MAP_SHARED,
+        prot: Int = lib.PROT_READ,
+        offset: Int = 0,
+    ) -> Op[int]:
+        """Map a file. The result is an address, and later ops can use the op as a buffer."""
+        if (flags := operator.index(flags)) & lib.MAP_FIXED:
+            raise ValueError("MAP_FIXED could replace memory that is in use")
+        return self._add(_calls.MMAP, 0, size_of(size), prot, flags, fd, offset)
+
+    def munmap(self, mapping: Op[int]) -> Op[None]:
+        """Undo an mmap op, even if the run is interrupted. No later op may use the mapping."""
+        return self._add(_calls.MUNMAP, *self._whole(mapping))
+
+    def madvise(self, mapping: Op[int], advice: Int) -> Op[None]:
+        return self._add(_calls.MADVISE, *self._whole(mapping), advice)
+
+    def _whole(self, mapping: Op[int]) -> tuple[Any, Any]:
+        if not is_mapping(mapping):
+            raise TypeError(f"expected an mmap op, not {mapping!r}")
+        return self._span(mapping, None)
+
+    def socket(self, family: Int, type: int, proto: Int = 0) -> Op[int]:
+        """Make a socket. The descriptor is not inheritable."""
+        return self._add(_calls.SOCKET, family, operator.index(type) | lib.SOCK_CLOEXEC, proto)
+
+    def connect(
+        self, fd: Descriptor, address: "str | bytes | os.PathLike[Any] | tuple[Any, ...]"
+    ) -> Op[None]:
+        """Connect to a Unix socket's path, or to (host, port) with a numeric host."""
+        return self._add(_calls.CONNECT, fd, *self._pin(_socket_address(address)))
+
+    def accept(self, fd: Descriptor, flags: int = 0) -> Op[int]:
+        """Accept a connection. The descriptor is not inheritable."""
+        return self._add(_calls.ACCEPT, fd, 0, 0, operator.index(flags) | lib.SOCK_CLOEXEC)
+
+    def send(
+        self, fd: Descriptor, data: Source, flags: Int = 0, *, size: "Int | None" = None
+    ) -> Op[int]:
+        return self._add_checked(_calls.SEND, fd, *self._span(data, size), flags)
+
+    def recv(
+        self, fd: Descriptor, size: Int, flags: Int = 0, *, max_size: int | None = None
+    ) -> Op[bytes]:
+        return self._add_checked(_calls.RECV, fd, *self._output(size, max_size), flags)
+
+    def shutdown(self, fd: Descriptor, how: Int) -> Op[None]:
+        return self._add(_calls.SHUTDOWN, fd, how)

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* The Python type that owns a struct batchdev_batch. _native.pyi describes its methods. */
+#ifndef BDPY_PROGRAM_H
+#define BDPY_PROGRAM_H
+
+#include <Python.h>
+
+extern PyType_Spec bdpy_program_spec;
+
+#endif
