@@ -1,0 +1,115 @@
+"""Choosing a backend, and learning what a run did."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import batchdev
+from tests.conftest import CHECKOUT, DEVICE
+from tests.python.support import run_python
+
+# A filter that allows everything is enough to close the driver's gate.
+UNDER_SECCOMP = """
+import ctypes, struct, warnings, batchdev
+allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", 1, ctypes.addressof(allow)), 0, 0) == 0
+batch = batchdev.Batch()
+ops = [batch.syscall("getpid") for _ in range(50)]
+for backend in ("auto", "ring", "write"):
+    with warnings.catch_warnings(record=True) as caught, batchdev.Report() as report:
+        warnings.simplefilter("always")
+        batch.run(backend=backend)
+    found = [(w.category.__name__, w.filename, "seccomp" in str(w.message)) for w in caught]
+    print(report.calls, report.backend, report.reason, *found)
+"""
+
+
+def getpids(count):
+    batch = batchdev.Batch()
+    return batch, [batch.syscall("getpid") for _ in range(count)]
+
+
+def driver_calls():
+    for info in Path("/proc/self/fdinfo").iterdir():
+        if os.path.realpath(f"/proc/self/fd/{info.name}") == str(DEVICE):
+            return int(dict(line.split(":") for line in info.read_text().splitlines())["calls"])
+    return 0
+
+
+def test_reports_add_up_nest_and_agree_with_the_driver(backend, sample):
+    batch, _ = getpids(50)
+    before = driver_calls()
+    with batchdev.Report() as outer:
+        batch.run()
+        with batchdev.Report() as inner:
+            batch.run()
+    assert driver_calls() - before == (0 if backend == "emulator" else 100)
+    batch.run()
+    assert (outer.calls, inner.calls, inner.backend) == (100, 50, backend)
+    if backend == "emulator":
+        assert (inner.crossings, inner.reason) == (50, "chosen")
+    else:
+        assert (inner.crossings < 25, inner.reason) == (True, None)
+    with batchdev.Report() as job:
+        batchdev.stat_many([sample] * 20)
+    assert (job.calls, job.backend) == (20, backend)
+
+
+def test_a_report_leaves_out_other_threads(backend):
+    batch, ops = getpids(1)
+    with batchdev.Report() as report:
+        thread = threading.Thread(target=batch.run)
+        thread.start()
+        thread.join()
+    assert (ops[0].ran, report.calls, report.backend) == (True, 0, None)
+
+
+def test_the_environment_is_read_at_each_run(monkeypatch):
+    batch, _ = getpids(1)
+    monkeypatch.setenv("BATCHDEV_BACKEND", "fast")
+    for use in (batch.run, batchdev.backend):
+        with pytest.raises(ValueError, match=r"BATCHDEV_BACKEND.*'fast'"):
+            use()
+    monkeypatch.setenv("BATCHDEV_BACKEND", "")
+    with batchdev.Report() as report:
+        batch.run()
+    assert (report.backend, report.reason) == ("emulator", "small-batch")
+
+
+@pytest.mark.host
+@pytest.mark.skipif(DEVICE.exists(), reason="this machine has the driver")
+@pytest.mark.parametrize("name", ["ring", "write"])
+def test_a_named_backend_that_cannot_be_used_is_an_error(name, monkeypatch):
+    batch, ops = getpids(1)
+    mapped = batchdev.Batch()
+    mapped.close(mapped.column())
+    monkeypatch.setenv("BATCHDEV_BACKEND", name)
+    uses = batch.run, batchdev.backend, lambda: asyncio.run(batch.run_async())
+    for use in (*uses, lambda: mapped.map([-1])):
+        with pytest.raises(batchdev.BackendError, match=f"can't use the {name} backend: [A-Z/]"):
+            use()
+    assert not ops[0].ran
+
+
+@pytest.mark.driver
+def test_a_gated_backend_warns_if_it_was_named():
+    done = run_python(UNDER_SECCOMP)
+    warned = "50 emulator seccomp ('RuntimeWarning', '<string>', True)"
+    assert done.stdout.splitlines() == ["50 emulator seccomp", warned, warned], done.stderr
+
+
+@pytest.mark.host
+def test_the_command_has_help_and_a_version():
+    def command(*words):
+        return subprocess.run(
+            [sys.executable, "-m", "batchdev", *words], capture_output=True, text=True
+        )
+
+    assert command("--version").stdout == f"batchdev {(CHECKOUT / 'VERSION').read_text()}"
+    assert {"du", "doctor"} <= set(command("--help").stdout.split())
+    assert (command().returncode, command("frobnicate").returncode) == (2, 2)
