@@ -4,9 +4,14 @@
 
 PyObject *bdpy_os_error(int error, PyObject *filename)
 {
-	return PyObject_CallFunction(PyExc_OSError, "iNO", -error,
-				     PyUnicode_DecodeLocale(strerror(-error), "surrogateescape"),
-				     filename);
+	PyObject *made =
+		PyObject_CallFunction(PyExc_OSError, "iN", -error,
+				      PyUnicode_DecodeLocale(strerror(-error), "surrogateescape"));
+
+	/* As an argument, BlockingIOError would take a descriptor for a count of bytes written. */
+	if (made && PyObject_SetAttrString(made, "filename", filename))
+		Py_CLEAR(made);
+	return made;
 }
 
 bool bdpy_results_add(const struct bdpy_results *results, PyObject *value)

@@ -10,7 +10,8 @@
  *   -ENOMEM, or any other error of batchdev_run()
  *
  * Relative paths start at dir_fd, which may be AT_FDCWD. EINTR is never a result.
- * Whatever the count, a job has one file open at a time and a few MiB of memory.
+ * Whatever the count, a job needs one descriptor and a few MiB of memory. While the
+ * lower half of RLIMIT_NOFILE has room, it may hold up to eight directories open too.
  */
 #ifndef BATCHDEV_JOBS_H
 #define BATCHDEV_JOBS_H

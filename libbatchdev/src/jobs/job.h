@@ -57,6 +57,12 @@ static inline void bd_job_close(int fd)
 }
 
 /*
+ * Close a descriptor that is only for speed, unless it is below half of RLIMIT_NOFILE.
+ * Each is the lowest that was free, so all such together leave the upper half alone.
+ */
+bool bd_job_keep_if_spare(int fd);
+
+/*
  * A job of one call for each item. row is the item's place in its chunk. settle is
  * given the result of each call that ran, and ends the job by returning non-zero.
  */

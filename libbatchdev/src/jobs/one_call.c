@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "job.h"
+#include "shortcut.h"
 
 #define CHUNK 1024
 /* Fewer, as each link takes PATH_MAX bytes of room. */
@@ -14,8 +15,7 @@
 #define STAT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH)
 
 struct stat_job {
-	int dir_fd;
-	const char *const *paths;
+	const struct bd_place *places;
 	int flags;
 	struct batchdev_stat *stats;
 };
@@ -25,8 +25,9 @@ static inline struct batchdev_op make_stat(void *context, size_t index, size_t r
 	const struct stat_job *job = context;
 
 	(void)row;
-	return BD_JOB_CALL(newfstatat, job->dir_fd, (uintptr_t)job->paths[index],
-			   (uintptr_t)&job->stats[index].status, job->flags);
+	return BD_JOB_CALL(newfstatat, job->places[index].dir_fd,
+			   (uintptr_t)job->places[index].path, (uintptr_t)&job->stats[index].status,
+			   job->flags);
 }
 
 static inline int settle_stat(void *context, size_t index, size_t row, int64_t result)
@@ -44,11 +45,22 @@ static inline int settle_stat(void *context, size_t index, size_t row, int64_t r
 int batchdev_stat_many(int dir_fd, const char *const *paths, size_t count, int flags,
 		       struct batchdev_stat *stats, const struct batchdev_options *options)
 {
-	struct stat_job job = { dir_fd, paths, flags, stats };
+	struct bd_shortcuts shortcuts = { .dir_fd = dir_fd };
+	struct bd_place places[CHUNK];
+	int error = 0;
 
 	if (!bd_job_has_paths(paths, count) || (count && !stats) || (flags & ~STAT_FLAGS))
 		return -EINVAL;
-	return bd_job_each(&job, count, CHUNK, make_stat, settle_stat, options);
+	for (size_t first = 0; !error && first < count;) {
+		const size_t rows = bd_shortcuts_plan(&shortcuts, paths + first,
+						      bd_job_min(count - first, CHUNK), places);
+		struct stat_job job = { places, flags, stats + first };
+
+		error = bd_job_each(&job, rows, CHUNK, make_stat, settle_stat, options);
+		first += rows;
+	}
+	bd_shortcuts_close(&shortcuts);
+	return error;
 }
 
 struct readlink_job {

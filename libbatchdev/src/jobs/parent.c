@@ -3,22 +3,13 @@
 #include "parent.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #define TEMPORARY_PREFIX ".tmp"
 #define TEMPORARY_DIGITS 16
 
-/* Up to and including the last slash. */
-static size_t parent_length(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 - path : 0;
-}
-
 bool bd_parent_name_temporary(char name[PATH_MAX], const char *path, uint64_t number)
 {
-	const size_t length = parent_length(path);
+	const size_t length = bd_parent_length(path);
 
 	if (length + sizeof(TEMPORARY_PREFIX) + TEMPORARY_DIGITS > PATH_MAX)
 		return false;
@@ -69,7 +60,7 @@ int bd_parent_sync(struct batchdev_batch *batch, int dir_fd, const struct batchd
 			continue;
 
 		const char *path = files[i].path;
-		const size_t length = parent_length(path);
+		const size_t length = bd_parent_length(path);
 
 		if (!error && (length != synced_length || memcmp(path, synced, length) != 0)) {
 			*(char *)mempcpy(synced, path, length) = '\0';

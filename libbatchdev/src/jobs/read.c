@@ -12,10 +12,13 @@
 #include <string.h>
 
 #include "job.h"
+#include "shortcut.h"
 
 #define MOST_ROWS 64
 /* Not more: /proc/sys allocates and clears as much as a read asks for. */
 #define SLOT_SIZE ((size_t)32 << 10)
+/* Or the starts of all slots would compete for the same few lines of cache. */
+#define SLOT_STRIDE (SLOT_SIZE + 576)
 
 enum {
 	OP_OPEN,
@@ -24,7 +27,7 @@ enum {
 };
 
 struct reader {
-	int dir_fd;
+	struct bd_shortcuts shortcuts;
 	const char *const *paths;
 	size_t max_size;
 	const struct bd_sink *sink;
@@ -48,18 +51,17 @@ struct contents {
 
 static char *slot_of(const struct reader *reader, size_t row)
 {
-	return reader->spill + (1 + row) * SLOT_SIZE;
+	return reader->spill + (1 + row) * SLOT_STRIDE;
 }
 
-static void add_row(const struct reader *reader, size_t row)
+static void add_row(const struct reader *reader, size_t row, struct bd_place place)
 {
 	struct batchdev_batch *batch = reader->batch;
 	const uint32_t to_open = reader->ops_per_row - 1;
 	struct batchdev_op op;
 
-	bd_job_add(batch,
-		   BD_JOB_CALL(openat, reader->dir_fd, (uintptr_t)reader->paths[reader->next + row],
-			       O_RDONLY | O_CLOEXEC | O_NOCTTY));
+	bd_job_add(batch, BD_JOB_CALL(openat, place.dir_fd, (uintptr_t)place.path,
+				      O_RDONLY | O_CLOEXEC | O_NOCTTY));
 
 	op = BD_JOB_CALL(read, 1, (uintptr_t)slot_of(reader, row), SLOT_SIZE);
 	op.references = 1;
@@ -185,11 +187,15 @@ static int64_t outcome_of(const struct batchdev_result *row, const struct batchd
 	return again->status == BATCHDEV_STATUS_FAILED ? again->value : row[OP_READ].value;
 }
 
-static int read_chunk(struct reader *reader, size_t rows, bool *ended_early)
+static int read_chunk(struct reader *reader, size_t most_rows, bool *ended_early)
 {
+	struct bd_place places[MOST_ROWS];
+	const size_t rows = bd_shortcuts_plan(&reader->shortcuts, reader->paths + reader->next,
+					      most_rows, places);
+
 	batchdev_clear(reader->batch);
 	for (size_t row = 0; row < rows; row++)
-		add_row(reader, row);
+		add_row(reader, row, places[row]);
 
 	int error = bd_job_run(reader->batch, reader->options);
 
@@ -226,14 +232,14 @@ int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max
 	size_t rows = bd_job_min(count, MOST_ROWS);
 	const size_t most_rows = rows;
 	struct reader reader = {
-		.dir_fd = dir_fd,
+		.shortcuts.dir_fd = dir_fd,
 		.paths = paths,
 		.max_size = max_size,
 		.sink = sink,
 		.options = options,
 		.batch = bd_job_new_batch(rows * MOST_OPS_PER_ROW),
 		.ops_per_row = max_size < SLOT_SIZE ? MOST_OPS_PER_ROW : MOST_OPS_PER_ROW - 1,
-		.spill = malloc((1 + rows) * SLOT_SIZE),
+		.spill = malloc((1 + rows) * SLOT_STRIDE),
 	};
 	int error = reader.batch && reader.spill ? 0 : -ENOMEM;
 
@@ -243,6 +249,7 @@ int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max
 		error = read_chunk(&reader, bd_job_min(rows, count - reader.next), &ended_early);
 		rows = bd_job_next_rows(rows, ended_early, most_rows);
 	}
+	bd_shortcuts_close(&reader.shortcuts);
 	free(reader.buffer);
 	free(reader.spill);
 	batchdev_free(reader.batch);

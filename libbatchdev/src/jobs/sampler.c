@@ -9,7 +9,6 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/vfs.h>
 
 #include "job.h"
@@ -87,7 +86,6 @@ static void plan(struct batchdev_sampler *sampler)
 
 struct survey {
 	struct batchdev_sampler *sampler;
-	rlim_t fd_limit;
 	struct statfs file_systems[SURVEY_CHUNK];
 };
 
@@ -126,12 +124,8 @@ static int hold(void *context, size_t index, size_t row, int64_t result)
 
 	if (file.fd < 0)
 		return 0;
-	/* The lowest free number is given, so this leaves half free however many samplers there
-	 * are. */
-	if ((rlim_t)file.fd >= survey->fd_limit) {
-		let_go(&file);
+	if (!bd_job_keep_if_spare(file.fd))
 		return SURVEY_FULL;
-	}
 	sampler->held[sampler->held_count++] = file;
 	return sampler->held_count == MOST_HELD ? SURVEY_FULL : 0;
 }
@@ -139,11 +133,7 @@ static int hold(void *context, size_t index, size_t row, int64_t result)
 static int hold_files(struct batchdev_sampler *sampler, const struct batchdev_options *options)
 {
 	struct survey survey = { .sampler = sampler };
-	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return -errno;
-	survey.fd_limit = limit.rlim_cur / 2;
 	let_all_go(sampler);
 
 	const int error =

@@ -10,6 +10,7 @@
 #include <sys/random.h>
 
 #include "parent.h"
+#include "shortcut.h"
 
 #define MOST_ROWS 128
 #define MOST_SYNCED_ROWS 16
@@ -24,7 +25,6 @@ struct row {
 
 /* What an atomic write needs for each row. */
 struct replacements {
-	const char *paths[MOST_ROWS];
 	struct batchdev_stat old[MOST_ROWS];
 	char temporary[MOST_ROWS][PATH_MAX];
 };
@@ -46,6 +46,9 @@ struct writer {
 	int fd;
 	size_t written;
 	struct row rows[MOST_ROWS];
+	/* Used unless atomic. */
+	struct bd_shortcuts shortcuts;
+	struct bd_place places[MOST_ROWS];
 };
 
 static uint32_t add_step(struct writer *writer, struct batchdev_op op)
@@ -64,12 +67,12 @@ static inline uint32_t add_on_file(struct writer *writer, const struct row *row,
 	return add_step(writer, op);
 }
 
-static void add_open(struct writer *writer, struct row *row, const char *path, int flags,
+static void add_open(struct writer *writer, struct row *row, struct bd_place place, int flags,
 		     mode_t mode)
 {
 	row->open =
 		bd_job_add(writer->batch,
-			   BD_JOB_CALL(openat, writer->dir_fd, (uintptr_t)path,
+			   BD_JOB_CALL(openat, place.dir_fd, (uintptr_t)place.path,
 				       flags | O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, mode));
 }
 
@@ -85,8 +88,10 @@ static void add_chown(struct writer *writer, const struct row *row, uid_t owner,
 static int add_temporary(struct writer *writer, struct row *row, const char *name,
 			 const struct batchdev_stat *old)
 {
+	const struct bd_place place = { writer->dir_fd, name };
+
 	if (old->error == -ENOENT) {
-		add_open(writer, row, name, O_EXCL, writer->mode);
+		add_open(writer, row, place, O_EXCL, writer->mode);
 		return 0;
 	}
 	if (old->error)
@@ -95,7 +100,7 @@ static int add_temporary(struct writer *writer, struct row *row, const char *nam
 		return S_ISDIR(old->status.st_mode) ? -EISDIR : -EINVAL;
 
 	/* Private until it has the right group, and ours until it has its permissions. */
-	add_open(writer, row, name, O_EXCL, S_IRUSR | S_IWUSR);
+	add_open(writer, row, place, O_EXCL, S_IRUSR | S_IWUSR);
 	add_chown(writer, row, -1, old->status.st_gid);
 	add_on_file(writer, row, BD_JOB_CALL(fchmod, 0, old->status.st_mode & ACCESSPERMS));
 	add_chown(writer, row, old->status.st_uid, -1);
@@ -119,7 +124,7 @@ static size_t add_row(struct writer *writer, size_t place)
 		row->refusal =
 			add_temporary(writer, row, temporary, &writer->replacements->old[place]);
 	else if (!resumes)
-		add_open(writer, row, file->path, O_TRUNC, writer->mode);
+		add_open(writer, row, writer->places[place], O_TRUNC, writer->mode);
 	if (row->refusal)
 		return 0;
 
@@ -225,21 +230,25 @@ static bool settle(struct writer *writer, const struct row *row)
 	return true;
 }
 
-static int stat_old_files(const struct writer *writer, size_t rows)
+/* Learn what the next rows need before their ops are built. This may make them fewer. */
+static int look_ahead(struct writer *writer, size_t *rows)
 {
-	struct replacements *replacements = writer->replacements;
+	const char *paths[MOST_ROWS];
 
-	for (size_t place = 0; place < rows; place++)
-		replacements->paths[place] = writer->files[writer->next + place].path;
-	return batchdev_stat_many(writer->dir_fd, replacements->paths, rows, 0, replacements->old,
-				  writer->options);
+	for (size_t place = 0; place < *rows; place++)
+		paths[place] = writer->files[writer->next + place].path;
+	if (writer->replacements)
+		return batchdev_stat_many(writer->dir_fd, paths, *rows, 0,
+					  writer->replacements->old, writer->options);
+	*rows = bd_shortcuts_plan(&writer->shortcuts, paths, *rows, writer->places);
+	return 0;
 }
 
 static int write_chunk(struct writer *writer, size_t most_rows, bool *ended_early)
 {
 	const size_t first = writer->next;
 	size_t rows = 0;
-	int error = writer->replacements ? stat_old_files(writer, most_rows) : 0;
+	int error = look_ahead(writer, &most_rows);
 
 	if (error)
 		return error;
@@ -275,6 +284,7 @@ static int write_all(struct writer *writer, size_t count)
 		rows = bd_job_next_rows(rows, ended_early, most_rows);
 	}
 	clear_away(writer);
+	bd_shortcuts_close(&writer->shortcuts);
 	batchdev_free(writer->batch);
 	return error;
 }
@@ -298,7 +308,8 @@ int batchdev_write_many(int dir_fd, const struct batchdev_file *files, size_t co
 				 .syncs = flags & BATCHDEV_WRITE_FSYNC,
 				 .errors = errors,
 				 .options = options,
-				 .fd = -1 };
+				 .fd = -1,
+				 .shortcuts.dir_fd = dir_fd };
 
 	if (!are_valid(files, count) || (count && !errors) ||
 	    (flags & ~(BATCHDEV_WRITE_ATOMIC | BATCHDEV_WRITE_FSYNC)))

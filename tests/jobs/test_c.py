@@ -1,0 +1,16 @@
+"""The C interface."""
+
+import pytest
+
+from tests.c.support import cases
+
+
+@pytest.fixture
+def scratch():
+    """Each case has its own directory, and counts its own descriptors."""
+
+
+test_c = cases.tests_of("jobs_api")
+test_c_sanitized = pytest.mark.host(cases.tests_of("jobs_api", sanitized=True))
+test_faults = cases.tests_of("jobs_faults")
+test_faults_sanitized = pytest.mark.host(cases.tests_of("jobs_faults", sanitized=True))

@@ -1,0 +1,72 @@
+"""Each job against a loop of the standard library, over generated trees."""
+
+import os
+import shutil
+import tempfile
+from contextlib import contextmanager
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import batchdev
+from tests.jobs.support import job, loop, read, write
+from tests.jobs.trees import build, contents, names, seeded, trees
+
+pytestmark = pytest.mark.slow_python
+
+
+@contextmanager
+def inside(tree):
+    home, top = os.getcwd(), tempfile.mkdtemp(dir=".")
+    os.chdir(top)
+    try:
+        yield build(".", tree)
+    finally:
+        os.chdir(home)
+        shutil.rmtree(top)
+
+
+def draw_paths(data, made):
+    """Entries, and names in or through them, some of them enough times to be neighbours."""
+    entries = st.sampled_from(made)
+    paths = entries | names | st.tuples(entries, names).map(b"/".join)
+    runs = st.tuples(paths | paths.map(os.fsdecode), st.sampled_from([1, 1, 2, 17]))
+    drawn = data.draw(st.lists(runs, min_size=1, max_size=6))
+    return [path for path, times in drawn for _ in range(times)]
+
+
+def snapshot():
+    found = {}
+    for directory, subdirectories, files in os.walk(b"."):
+        for path in (os.path.join(directory, name) for name in subdirectories + files):
+            held = loop(os.readlink if os.path.islink(path) else read, [path])
+            found[path] = os.lstat(path).st_mode, os.lstat(path).st_nlink, held
+    return found
+
+
+@seeded(100)
+@given(trees, st.data())
+def test_jobs_that_look(backend, tree, data):
+    with inside(tree) as made:
+        paths = made + draw_paths(data, made)
+        assert job(batchdev.read_many, paths) == loop(read, paths)
+        assert job(batchdev.readlink_many, paths) == loop(os.readlink, paths)
+        with batchdev.Sampler(paths) as sampler:
+            assert job(sampler.sample) == loop(read, paths)
+        assert job(batchdev.stat_many, paths) == loop(os.stat, paths)
+        # Passing through a link may change its st_atime, so only the entries themselves.
+        assert job(batchdev.stat_many, made, follow_symlinks=False) == loop(os.lstat, made)
+
+
+@seeded(100)
+@given(trees, st.data())
+def test_jobs_that_change(backend, tree, data):
+    with inside(tree) as made:
+        pieces = data.draw(st.lists(contents, min_size=1, max_size=3))
+        items = [(path, pieces[i % len(pieces)]) for i, path in enumerate(draw_paths(data, made))]
+        doomed = draw_paths(data, made)
+        expected = loop(lambda item: write(*item), items), loop(os.unlink, doomed), snapshot()
+    with inside(tree):
+        found = job(batchdev.write_many, items), job(batchdev.unlink_many, doomed), snapshot()
+    assert found == expected
