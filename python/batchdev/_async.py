@@ -144,7 +144,7 @@ async def _run_on_worker(batch: "Batch", backend: int) -> None:
     except BaseException:
         worker.close()
         raise
-    if len(idle) < TURNS:
+    if worker.is_open and len(idle) < TURNS:
         idle.append(worker)
     else:
         worker.close()

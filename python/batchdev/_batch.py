@@ -55,8 +55,8 @@ class Batch(TypedCalls):
         return table.errnos
 
     def _check_complete(self, column_count: int) -> None:
-        for label in self._unplaced:
-            raise ValueError(f"{label!r} was never placed")
+        if self._unplaced:
+            raise ValueError(f"{next(iter(self._unplaced))!r} was never placed")
         if column_count != self._column_count:
             raise TypeError(
                 f"the batch has {self._column_count} column(s) for map() to fill in, "

@@ -22,6 +22,8 @@ Path: TypeAlias = "StrOrBytesPath | Column"
 Source: TypeAlias = "ReadableBuffer | Buffer | Op[Any] | Column"
 Target: TypeAlias = "WriteableBuffer | Buffer | Op[int] | Column"
 
+_COMPUTED = (Op, Column, ColumnPart)
+
 
 class Region(NamedTuple):
     address: Any
@@ -32,7 +34,7 @@ class Region(NamedTuple):
 
 def size_of(size: Any) -> Any:
     """A size as a plain int, unless it is known only in the run."""
-    if isinstance(size, Op | Column | ColumnPart):
+    if isinstance(size, _COMPUTED):
         return size
     if (size := operator.index(size)) < 0:
         raise ValueError(f"a size or an offset can't be negative, as {size} is")
@@ -44,13 +46,14 @@ def is_mapping(op: object) -> bool:
 
 
 class Builder:
-    __slots__ = ("__weakref__", "_ops", "_pinned", "_program")
+    __slots__ = ("__weakref__", "_has_checks", "_ops", "_pinned", "_program")
 
     def __init__(self) -> None:
         self._program = Program()
         # By index. None stands for an op inside a check.
         self._ops: list[Op[Any] | None] = []
         self._pinned: list[Any] = []
+        self._has_checks = False
 
     def _add(self, call: _calls.Call, *args: Any) -> Op[Any]:
         op: Op[Any] = Op()
@@ -62,8 +65,9 @@ class Builder:
     def _add_checked(self, call: _calls.Call, *args: Any) -> Op[Any]:
         """Only now do the op's checks count, so that none fails for an op that was refused."""
         op = self._add(call, *args)
-        for refusal in op._refusals():
-            self._program.change_flags(refusal._value, 0, _calls.MAY_FAIL)
+        if self._has_checks:
+            for refusal in op._refusals():
+                self._program.change_flags(refusal._value, 0, _calls.MAY_FAIL)
         return op
 
     def _pin(self, data: Any, *, writable: bool = False) -> tuple[int, int]:
@@ -90,6 +94,7 @@ class Builder:
         refused: Op[int] = Op()
         refused._call, refused._args = _calls.CHECK_REFUSED, ()
         passed._call, passed._args = _calls.CHECK_PASSED, (value, limit, refused)
+        self._has_checks = True
         self._program.add_check(self._ops, passed, refused, value, limit)
         return passed
 
@@ -115,6 +120,8 @@ class Builder:
 
     def _span(self, source: Any, size: Any, *, writable: bool = False) -> tuple[Any, Any]:
         """The address and size for a call that uses the first `size` bytes, or all of them."""
+        if type(source) is bytes and size is None and not writable:
+            return source, len(source)
         address, capacity, origin = self._region(source, writable)
         size = capacity if size is None else self._within(size, capacity)
         if isinstance(address, Buffer) and origin and not isinstance(capacity, Op):

@@ -18,7 +18,8 @@ class Call(NamedTuple):
     """glue/program.c reads the first three fields.
 
     `kinds` has a letter for each argument: d a descriptor, i an int, u an unsigned int,
-    q a signed 64-bit int, n a size, x any 64 bits, p a path.
+    q a signed 64-bit int, n a size, x any 64 bits, p a path, a an address or the bytes at it,
+    and * a column whose items decide.
     """
 
     nr: int
@@ -66,8 +67,8 @@ READ = _typed("read", "read", "dxn", _decode.raw, 1)
 PREAD = _typed("pread", "pread64", "dxnq", _decode.raw, 1)
 READINTO = _typed("readinto", "read", "dxn")
 PREADINTO = _typed("preadinto", "pread64", "dxnq")
-WRITE = _typed("write", "write", "dxn")
-PWRITE = _typed("pwrite", "pwrite64", "dxnq")
+WRITE = _typed("write", "write", "dan")
+PWRITE = _typed("pwrite", "pwrite64", "danq")
 LSEEK = _typed("lseek", "lseek", "dqi", flags=0)
 FSYNC = _typed("fsync", "fsync", "d", _decode.nothing)
 FTRUNCATE = _typed("ftruncate", "ftruncate", "dq", _decode.nothing)
@@ -90,9 +91,9 @@ MUNMAP = _typed("munmap", "munmap", "xn", _decode.nothing, flags=CLEANUP)
 MADVISE = _typed("madvise", "madvise", "xni", _decode.nothing, flags=0)
 
 SOCKET = _typed("socket", "socket", "iii", flags=0)
-CONNECT = _typed("connect", "connect", "dxn", _decode.nothing)
+CONNECT = _typed("connect", "connect", "dan", _decode.nothing)
 ACCEPT = _typed("accept", "accept4", "dxxi")
-SEND = _typed("send", "sendto", "dxni")
+SEND = _typed("send", "sendto", "dani")
 RECV = _typed("recv", "recvfrom", "dxni", _decode.raw, 1)
 SHUTDOWN = _typed("shutdown", "shutdown", "di", _decode.nothing, flags=0)
 

@@ -56,29 +56,27 @@ class Language(Builder):
         An argument is an int, None for NULL, a buffer, a str or PathLike, an op or a column.
         Nothing checks what the kernel does with them, so a wrong size can corrupt memory.
         """
-        if not isinstance(call, str | int):
+        if not isinstance(call, (str, int)):
             raise TypeError(f"a system call is a name or a number, not {type(call).__name__}")
-        words = [self._plain(arg) for arg in args]
-        kinds = "".join([self._kind_of(word) for word in words])
+        kinds, words = "", []
+        for arg in args:
+            kind, word = ("x", arg) if type(arg) is int else self._classify(arg)
+            kinds += kind
+            words.append(word)
         flags = _calls.ACCEPT_FAILED if accept_failed else 0
         return self._add(_calls.generic(call, kinds, flags), *words)
 
-    def _plain(self, arg: Any) -> Any:
+    def _classify(self, arg: Any) -> tuple[str, Any]:
         if arg is None:
-            return 0
-        if isinstance(arg, int | Operand | str | os.PathLike):
-            return arg
+            return "x", 0
+        if isinstance(arg, Operand):
+            return "*" if isinstance(arg, Column) else "x", arg
+        if isinstance(arg, str | os.PathLike):
+            return "p", arg
         try:
-            return operator.index(arg)
+            return "x", operator.index(arg)
         except TypeError:
-            return self._pin(arg)[0]
-
-    @staticmethod
-    def _kind_of(word: Any) -> str:
-        if isinstance(word, int | Operand):
-            # "*" leaves the kind to map(), which sees the column's items.
-            return "*" if isinstance(word, Column) else "x"
-        return "p"
+            return "x", self._pin(arg)[0]
 
     def buffer(self, size: int) -> Buffer:
         """New memory for ops to fill or read. In map(), each row has its own."""

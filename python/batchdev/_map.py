@@ -28,10 +28,12 @@ def _zeroed(size: int) -> memoryview:
 class _Arguments:
     """Packs each column once for each way in which it is used, and keeps it pinned."""
 
-    def __init__(self, columns: list[Items]) -> None:
+    def __init__(self, columns: list[Items], ops: list[Op[Any]]) -> None:
         self._columns = columns
+        parts = [arg for op in ops for arg in op._args if isinstance(arg, ColumnPart)]
+        self._written = {arg.column._number for arg in parts if arg.part == "writable address"}
         self._packed: dict[tuple[int, str], Any] = {}
-        self._views: dict[tuple[int, bool], list[Any]] = {}
+        self._views: dict[int, list[Any]] = {}
         self._paths: list[bytes] = []
 
     def words(self, arg: Column | ColumnPart, kind: str) -> Any:
@@ -53,25 +55,16 @@ class _Arguments:
         return self._packed[number, kind]
 
     def _buffers(self, number: int, part: Part) -> Any:
-        if (number, part) not in self._packed:
-            views = self._pinned(number, part == "writable address")
-            if part == "size":
-                self._packed[number, part] = ffi.new("int64_t[]", list(map(len, views)))
-            else:
-                self._packed[number, part] = ffi.new("char *[]", views)
-        return self._packed[number, part]
-
-    def _pinned(self, number: int, writable: bool) -> list[Any]:
-        if not writable and (number, True) in self._views:
-            return self._views[number, True]
-        if (number, writable) not in self._views:
-            items, kind = self._columns[number], ffi.typeof("char[]")
+        if number not in self._views:
+            kind, writable = repeat(ffi.typeof("char[]")), repeat(number in self._written)
             try:
-                views = list(map(ffi.from_buffer, repeat(kind), items, repeat(writable)))
+                views = list(map(ffi.from_buffer, kind, self._columns[number], writable))
             except BufferError as error:
                 raise TypeError(f"column {number}: {error}") from None
-            self._views[number, writable] = views
-        return self._views[number, writable]
+            self._views[number] = views
+            self._packed[number, "address"] = ffi.new("char *[]", views)
+            self._packed[number, "size"] = ffi.new("int64_t[]", list(map(len, views)))
+        return self._packed[number, "size" if part == "size" else "address"]
 
 
 class Table:
@@ -113,7 +106,7 @@ class Table:
                 yield op._value, position, first, buffer._size, True
 
     def run(self, program: Program, batch: Any, ops: list[Op[Any]], backend: str | None) -> None:
-        arguments = _Arguments(self.columns)
+        arguments = _Arguments(self.columns, ops)
         bindings = [binding for op in ops for binding in self._bindings(op, arguments)]
         columns = ffi.new("struct batchdev_column[]", bindings)
         outputs = ffi.new("struct batchdev_output[]", len(self._outputs))

@@ -60,8 +60,6 @@ class TypedCalls(Language):
 
     def read(self, fd: Descriptor, size: Int, *, max_size: int | None = None) -> Op[bytes]:
         """Read up to `size` bytes. A size that is an op or a column needs max_size."""
-        if type(size) is int and size >= 0 and max_size is None:
-            return self._add(_calls.READ, fd, Buffer(self._program, size), size)
         return self._add_checked(_calls.READ, fd, *self._output(size, max_size))
 
     def pread(
@@ -195,7 +193,7 @@ class TypedCalls(Language):
         self, fd: Descriptor, address: "str | bytes | os.PathLike[Any] | tuple[Any, ...]"
     ) -> Op[None]:
         """Connect to a Unix socket's path, or to (host, port) with a numeric host."""
-        return self._add(_calls.CONNECT, fd, *self._pin(_socket_address(address)))
+        return self._add(_calls.CONNECT, fd, *self._span(_socket_address(address), None))
 
     def accept(self, fd: Descriptor, flags: int = 0) -> Op[int]:
         """Accept a connection. The descriptor is not inheritable."""

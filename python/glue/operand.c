@@ -88,6 +88,10 @@ static int convert_constant(PyObject *object, char kind, PyObject *kept, int64_t
 {
 	if (kind == 'p')
 		return convert_path(object, kept, word);
+	if (kind == 'a' && PyBytes_CheckExact(object)) {
+		*word = (intptr_t)PyBytes_AsString(object);
+		return 0;
+	}
 	if (PyLong_Check(object))
 		return convert_integer(object, kind, word);
 	if (kind == 'd' && !PyIndex_Check(object)) {

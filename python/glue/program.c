@@ -277,9 +277,9 @@ static PyObject *leave(struct program *self, PyObject *unused)
 	Py_RETURN_NONE;
 }
 
-#define METHOD(name, function, flags)                                    \
-	{                                                                \
-		name, (PyCFunction)(void (*)(void))function, flags, NULL \
+#define METHOD(name, function, flags)                                      \
+	{                                                                  \
+		name, (PyCFunction)(void (*)(void))(function), flags, NULL \
 	}
 
 static PyMethodDef methods[] = {

@@ -1,9 +1,11 @@
 """No typed method reaches outside its buffer, whatever the run computes."""
 
+import contextlib
 import errno
 import gc
 import mmap
 import os
+import random
 import socket
 
 import pytest
@@ -94,3 +96,68 @@ def test_bad_addresses_fail_instead_of_crashing(batch, sample):
     batch.run(check=False)
     assert {errno_of(op) for op in faults} == {errno.EFAULT}
     assert {errno_of(op) for op in refused} == {errno.EINVAL}
+
+
+def add_random_op(batch, choose, fd, ops, memories, labels):
+    def number():
+        return choose([*ops, *ops, 0, 1, 7, 8, 16, 4096, *OUT_OF_BOUNDS])
+
+    def memory():
+        return choose([*memories, *memories, *ops])
+
+    def jump():
+        labels.append(batch.label())
+        batch.jump(choose(ops), **{choose(["failed", "zero", "positive"]): labels[-1]})
+
+    accept_failed, size = choose([False, True]), choose([1, 2, 4, 8])
+    return choose(
+        [
+            lambda: batch.add(number(), number(), accept_failed=accept_failed),
+            lambda: batch.sub(number(), number()),
+            lambda: batch.load(memory(), number(), size),
+            lambda: batch.store(memory(), number(), number(), size, accept_failed=accept_failed),
+            lambda: batch.preadinto(fd, memory(), 0, number()),
+            lambda: batch.pread(fd, number(), 0, max_size=16),
+            lambda: batch.pwrite(fd, memory(), 0, choose([None, number()])),
+            lambda: batch.fstat(choose([fd, -1])),
+            lambda: batch.mmap(fd, choose([*ops, 4096]), mmap.MAP_PRIVATE, choose([1, 3])),
+            lambda: batch.munmap(choose(ops)),
+            lambda: batch.cleanup(choose(ops)),
+            lambda: labels and batch.place(labels.pop()),
+            jump,
+        ]
+    )()
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("seed", range(4))
+def test_random_batches_touch_only_their_buffers(seed):
+    choose = random.Random(seed).choice
+    arena, changed = bytearray(b"." * 48), 0
+    with open("/dev/zero", "r+b", buffering=0) as zero:
+        for _ in range(250):
+            batch, window = batchdev.Batch(), memoryview(arena)[16:32]
+            window[:] = b"." * 16
+            mapped = choose([False, True])
+            ops, labels = [batch.add(batch.column() if mapped else 3, 0)], []
+            memories = [window, batch.buffer(16), batch.column() if mapped else window]
+            for _ in range(60):
+                with contextlib.suppress(TypeError, ValueError, OverflowError):
+                    op = add_random_op(batch, choose, zero, ops, memories, labels)
+                    ops += [op] if isinstance(op, batchdev.Op) else []
+            for label in labels:
+                batch.place(label)
+            for op in ops:
+                with contextlib.suppress(TypeError, ValueError):
+                    batch.munmap(op)
+            if mapped:
+                batch.map([3, -1, 17], [window, window[:3], window[13:]], check=False)
+                assert {len(list(op.results())) for op in ops} == {3}
+            else:
+                batch.run(check=False)
+                for op in ops:
+                    with contextlib.suppress(OSError, batchdev.NotRunError):
+                        op.result()
+            assert arena[:16] == arena[32:] == b"." * 16
+            changed += window != b"." * 16
+    assert changed > 10
