@@ -3,6 +3,8 @@
 
 #include "module.h"
 
+#include <fcntl.h>
+
 #include "../../libbatchdev/src/walk/walker.h"
 #include "walk.h"
 

@@ -4,7 +4,6 @@
 #define BDPY_WALK_H
 
 #include <batchdev/walk.h>
-#include <fcntl.h>
 
 struct bdpy_walk {
 	struct batchdev_walk *walk;

@@ -1,0 +1,1 @@
+TEST_DEPS += build/tests-asan/trees_rmtree
