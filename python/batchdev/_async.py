@@ -7,6 +7,7 @@ therefore has a ring and a worker to itself, and a few idle ones are kept for th
 import asyncio
 import atexit
 import contextlib
+import errno
 import os
 import threading
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,8 @@ class Worker:
 
     def _open(self) -> None:
         error = lib.batchdev_ring_new(self._ring, 1, self.backend)
+        if error == -errno.ENOSPC:
+            raise _run.BackendError(-error, "too many batches are in flight for the driver's rings")
         if error:
             _run.probe(self.backend)
         _run.checked(error)
