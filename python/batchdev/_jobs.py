@@ -98,7 +98,7 @@ def readlink_many(
     return_exceptions: bool,
 ) -> list[AnyStr | OSError]: ...
 def readlink_many(
-    paths: Iterable[AnyPath], *, dir_fd: int | None = None, return_exceptions: bool = False
+    paths: Iterable[Any], *, dir_fd: int | None = None, return_exceptions: bool = False
 ) -> list[Any]:
     """The target of each symbolic link, as str or bytes like its path."""
     taken = slices(_native.take_paths, paths, "paths")

@@ -2,7 +2,12 @@
 
 #include "job_collector.h"
 
-#define STAGE_SIZE ((size_t)8 << 20)
+#include <time.h>
+
+/* While the GIL comes at once, so little of the stage is used that it stays in the cache. */
+#define WARM_CAPACITY ((size_t)256 << 10)
+#define FULL_CAPACITY ((size_t)8 << 20)
+#define CONTENDED_NS 50000
 
 /* Followed in the stage by the contents, unless those are in an object already. */
 struct record {
@@ -10,14 +15,30 @@ struct record {
 	PyObject *large;
 };
 
-#define LARGEST_STAGED (STAGE_SIZE - sizeof(struct record))
-
-static size_t space_for(ssize_t size)
+static size_t space_for(struct record record)
 {
-	const size_t staged = size < 0 || (size_t)size > LARGEST_STAGED ? 0 : size;
+	const size_t staged = record.size < 0 || record.large ? 0 : record.size;
 
-	return sizeof(struct record) +
-	       (staged + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+	return sizeof(record) + (staged + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+}
+
+static bool fits_stage(const struct bdpy_collector *collector, ssize_t size)
+{
+	return size <= (ssize_t)(collector->capacity - sizeof(struct record));
+}
+
+static PyGILState_STATE take_gil(struct bdpy_collector *collector)
+{
+	struct timespec start, end;
+
+	clock_gettime(CLOCK_MONOTONIC, &start);
+
+	const PyGILState_STATE gil = PyGILState_Ensure();
+
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	if ((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec > CONTENDED_NS)
+		collector->capacity = FULL_CAPACITY;
+	return gil;
 }
 
 static bool add_result(const struct bdpy_collector *collector, const struct record *record)
@@ -37,45 +58,34 @@ static bool add_result(const struct bdpy_collector *collector, const struct reco
 
 static bool empty_stage(struct bdpy_collector *collector)
 {
-	const PyGILState_STATE gil = PyGILState_Ensure();
+	const PyGILState_STATE gil = take_gil(collector);
 	bool good = !PyErr_Occurred();
 
 	for (size_t place = 0; place < collector->used; collector->first++) {
 		const struct record *record = (const void *)(collector->stage + place);
 
 		good = good && add_result(collector, record);
+		place += space_for(*record);
 		Py_XDECREF(record->large);
-		place += space_for(record->size);
 	}
 	collector->used = 0;
 	PyGILState_Release(gil);
 	return good;
 }
 
-/* Where the next record goes, or NULL with an exception set. */
-static struct record *next_record(struct bdpy_collector *collector, ssize_t size)
+/* Where this record can go next, or NULL with an exception set. */
+static struct record *place_for(struct bdpy_collector *collector, struct record record)
 {
-	if (space_for(size) > STAGE_SIZE - collector->used && !empty_stage(collector))
+	if (space_for(record) > collector->capacity - collector->used && !empty_stage(collector))
 		return NULL;
 	return (void *)(collector->stage + collector->used);
 }
 
-static void drop(PyObject *object)
+static char *make_large(struct bdpy_collector *collector, ssize_t size)
 {
-	if (!object)
-		return;
+	const PyGILState_STATE gil = take_gil(collector);
 
-	const PyGILState_STATE gil = PyGILState_Ensure();
-
-	Py_DECREF(object);
-	PyGILState_Release(gil);
-}
-
-static char *make_large(struct bdpy_collector *collector, size_t size)
-{
-	const PyGILState_STATE gil = PyGILState_Ensure();
-
-	collector->large = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
+	collector->large = PyBytes_FromStringAndSize(NULL, size);
 	collector->large_data = collector->large ? PyBytes_AsString(collector->large) : NULL;
 	if (!collector->large)
 		PyErr_Clear();
@@ -85,46 +95,68 @@ static char *make_large(struct bdpy_collector *collector, size_t size)
 
 static void *lend(void *context, size_t size)
 {
-	if (size > LARGEST_STAGED)
-		return make_large(context, size);
+	if (!fits_stage(context, (ssize_t)size))
+		return make_large(context, (ssize_t)size);
 
-	struct record *record = next_record(context, (ssize_t)size);
+	struct record *place = place_for(context, (struct record){ .size = (ssize_t)size });
 
-	return record ? record + 1 : NULL;
+	return place ? place + 1 : NULL;
+}
+
+/* Append a record, with the large object in hand if there is one. */
+static int stage(struct bdpy_collector *collector, const void *data, ssize_t size)
+{
+	const struct record record = { size, collector->large };
+	struct record *place = place_for(collector, record);
+
+	if (!place)
+		return -ENOMEM;
+	if (size > 0 && !record.large && data != place + 1)
+		memcpy(place + 1, data, size);
+	*place = record;
+	collector->used += space_for(record);
+	collector->large = NULL;
+	return 0;
+}
+
+static int stage_copy(struct bdpy_collector *collector, const void *data, ssize_t size)
+{
+	if (fits_stage(collector, size))
+		return stage(collector, data, size);
+	if (!make_large(collector, size))
+		return stage(collector, NULL, -ENOMEM);
+	memcpy(collector->large_data, data, size);
+	return stage(collector, NULL, size);
 }
 
 static int receive(void *context, size_t index, const void *data, ssize_t size)
 {
 	struct bdpy_collector *collector = context;
-	PyObject *unused = NULL;
-	struct record *record = next_record(collector, size);
+	PyObject *lent = collector->large;
 
 	(void)index;
-	if (!record)
-		return -ENOMEM;
-	if (!collector->large || data != collector->large_data ||
-	    size != Py_SIZE(collector->large)) {
-		char *room = (char *)(record + 1);
+	if (!lent)
+		return stage_copy(collector, data, size);
+	if (data == collector->large_data && size == Py_SIZE(lent))
+		return stage(collector, NULL, size);
 
-		unused = collector->large;
-		collector->large = NULL;
-		if (size > (ssize_t)LARGEST_STAGED && !(room = make_large(collector, size)))
-			size = -ENOMEM;
-		if (size > 0 && room != data)
-			memcpy(room, data, size);
-	}
-	drop(unused);
-	*record = (struct record){ size, collector->large };
+	/* The file failed, or was not of the size that it claimed. */
 	collector->large = NULL;
-	collector->used += space_for(size);
-	return 0;
+
+	const int error = stage_copy(collector, data, size);
+	const PyGILState_STATE gil = take_gil(collector);
+
+	Py_DECREF(lent);
+	PyGILState_Release(gil);
+	return error;
 }
 
 bool bdpy_collector_begin(struct bdpy_collector *collector, const struct bdpy_results *results)
 {
 	*collector = (struct bdpy_collector){ .sink = { receive, lend, collector },
 					      .results = results,
-					      .stage = malloc(STAGE_SIZE) };
+					      .stage = malloc(FULL_CAPACITY),
+					      .capacity = WARM_CAPACITY };
 	if (!collector->stage)
 		PyErr_NoMemory();
 	return collector->stage;

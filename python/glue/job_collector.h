@@ -15,7 +15,7 @@ struct bdpy_collector {
 	/* Give str for an item whose name is one. */
 	bool decodes;
 	char *stage;
-	size_t used;
+	size_t used, capacity;
 	/* The item that is first in the stage. */
 	Py_ssize_t first;
 	/* The object of the large file in hand, and its bytes. */

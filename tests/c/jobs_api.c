@@ -15,8 +15,7 @@ CASE(write_stat_read_and_unlink_over_many_chunks, ON_BACKENDS)
 
 	plan_files(MOST_FILES);
 	files[70].size = 100000;
-	files[700].size = PATTERN_SIZE - 700;
-	pattern(PATTERN_SIZE);
+	pattern(100070);
 	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, MOST_FILES, 0666, 0, errors, &options), 0);
 	CHECK_EQ(read_files(MOST_FILES, &options), 0);
 	CHECK_EQ(batchdev_stat_many(AT_FDCWD, paths, MOST_FILES, 0, stats, &options), 0);

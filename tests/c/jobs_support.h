@@ -12,7 +12,7 @@
 #include "support/check.h"
 
 #define MOST_FILES 1100
-#define PATTERN_SIZE (9 << 20)
+#define PATTERN_SIZE ((8 << 20) + 100000) /* more than one call writes */
 
 static const char *paths[MOST_FILES];
 static struct batchdev_file files[MOST_FILES];
@@ -27,11 +27,14 @@ static struct {
 /* At least this many bytes in which a misplaced piece shows. */
 static inline const char *pattern(size_t size)
 {
-	static char bytes[PATTERN_SIZE];
+	static char bytes[2 * PATTERN_SIZE];
 	static size_t filled;
 
-	for (; filled < size; filled++)
-		bytes[filled] = filled < 251 ? (char)filled : bytes[filled - 251];
+	CHECK_LE(size, PATTERN_SIZE);
+	for (; filled < 251; filled++)
+		bytes[filled] = (char)filled;
+	for (; filled < size; filled *= 2)
+		memcpy(bytes + filled, bytes, filled);
 	return bytes;
 }
 

@@ -76,3 +76,18 @@ def meanwhile(function):
     thread.start()
     yield
     thread.join()
+
+
+@contextmanager
+def busy_thread():
+    ended = threading.Event()
+
+    def spin():
+        while not ended.is_set():
+            pass
+
+    with meanwhile(spin):
+        try:
+            yield
+        finally:
+            ended.set()

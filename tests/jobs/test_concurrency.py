@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import batchdev
-from tests.jobs.support import make_files, meanwhile, pattern, read
+from tests.jobs.support import busy_thread, make_files, meanwhile, pattern, read
 
 
 @pytest.fixture(autouse=True)
@@ -95,16 +95,9 @@ def test_processes_forked_after_a_job(backend):
 def test_gil_is_given_up_a_few_times_a_job():
     """Beside a busy thread, each time costs at least one sleep."""
     paths = make_files(100) * 100
-    ended = threading.Event()
-
-    def spin():
-        while not ended.is_set():
-            pass
-
-    with meanwhile(spin):
+    with busy_thread():
         before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
         batchdev.stat_many(paths)
         batchdev.read_many(paths)
         sleeps = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw - before
-        ended.set()
     assert sleeps < len(paths) / 20

@@ -1,14 +1,16 @@
 import errno
 import os
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 import batchdev
-from tests.jobs.support import job, loop, meanwhile, pattern, read, write
+from tests.jobs.support import busy_thread, job, loop, meanwhile, pattern, read, write
 
-STAGE = 8 << 20
+# The sizes of the stage in which contents wait for the GIL.
+WARM_STAGE, STAGE = 256 << 10, 8 << 20
 
 
 def test_sizes_and_kinds_of_file(backend):
@@ -21,12 +23,14 @@ def test_sizes_and_kinds_of_file(backend):
 
 
 @pytest.mark.host
-def test_sizes_around_the_stage():
-    sizes = [STAGE // 2 + 1, STAGE // 2, *range(STAGE - 17, STAGE - 14), 3, STAGE + 1, 3 * STAGE]
-    data = pattern(3 * STAGE)
+@pytest.mark.parametrize(("stage", "company"), [(WARM_STAGE, nullcontext), (STAGE, busy_thread)])
+def test_sizes_around_the_stage(stage, company):
+    sizes = [stage // 2 + 1, stage // 2, *range(stage - 17, stage - 14), 3, stage + 1, 3 * stage]
+    data = pattern(3 * stage)
     for size in sizes:
         write(str(size), data[:size])
-    found = batchdev.read_many(map(str, sizes))
+    with company():
+        found = batchdev.read_many(map(str, sizes))
     assert list(map(len, found)) == sizes
     assert all(map(data.startswith, found))
 

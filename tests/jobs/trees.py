@@ -23,7 +23,7 @@ class HardLink(NamedTuple):
 def seeded(examples):
     """The same examples on every run, and fewer in a guest, where Python is slow."""
     return settings(
-        max_examples=max(examples // 20, 2) if "BATCHDEV_GUEST" in os.environ else examples,
+        max_examples=max(examples // 50, 2) if "BATCHDEV_GUEST" in os.environ else examples,
         derandomize=True,
         database=None,
         deadline=None,

@@ -25,7 +25,7 @@ BATCHDEV_BEGIN_DECLS
 
 struct batchdev_stat {
 	struct stat status; /* all zero if there is an error */
-	int error; /* 0, or a negative errno */
+	int error;	    /* 0, or a negative errno */
 	int reserved;
 };
 
