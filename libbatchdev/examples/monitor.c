@@ -117,7 +117,7 @@ int main(int argc, char **argv)
 	struct batchdev_sampler *sampler;
 	double delay = 1;
 	long rounds = -1;
-	glob_t files;
+	glob_t files = { 0 };
 
 	for (int option; (option = getopt(argc, argv, "d:n:")) != -1;) {
 		char *end = NULL;

@@ -24,6 +24,14 @@ static void check_outside(void)
 	CHECK(file_exists("outside/down/down"));
 }
 
+/* The siblings of what is moved are not leaves, so they too lose their descriptors. */
+static void make_top(int depth)
+{
+	make_deep_tree("top", depth);
+	MUST(mkdir("top/down/down/a/below", 0777));
+	MUST(mkdir("top/down/down/z/below", 0777));
+}
+
 enum change {
 	MOVE,
 	MOVE_AND_LINK,
@@ -78,7 +86,7 @@ static void remove_while_changed(enum change change)
 	struct meddler meddler = { change, false };
 	const struct batchdev_options options = { .check = meddle, .context = &meddler };
 
-	make_deep_tree("top", 100);
+	make_top(100);
 
 	const int result = batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, &options);
 
@@ -98,7 +106,7 @@ static void walk_while_changed(enum change change)
 	struct batchdev_listing listing;
 	int listed = 0, failed = 0;
 
-	make_deep_tree("top", 60);
+	make_top(60);
 	while (batchdev_walk_next(walk, &listing, NULL) > 0) {
 		if (listing.depth == 60 && file_exists(MOVED) && !file_exists("outside/moved"))
 			change_tree(change);
@@ -109,7 +117,7 @@ static void walk_while_changed(enum change change)
 	}
 	batchdev_walk_free(walk);
 	CHECK(file_exists("outside/moved"));
-	CHECK_EQ(listed, 1 + 3 * 60);
+	CHECK_GE(listed + failed, 1 + 3 * 60 + 2);
 	CHECK_LE(failed, change == MOVE_AND_LINK_ABOVE ? 4 : 0);
 }
 

@@ -278,7 +278,7 @@ CASE(entries_of_unknown_type, ONCE_IN_GUEST)
 	}
 }
 
-CASE(one_file_system, ON_PATHS)
+CASE(mount_points, ON_PATHS)
 {
 	make_deep_tree("top", 1);
 	MUST(chdir("top"));
@@ -286,4 +286,6 @@ CASE(one_file_system, ON_PATHS)
 	make_deep_tree("tmpfs/other", 1);
 	CHECK_EQ(count_by_walk(".", 0), 8);
 	CHECK_EQ(count_by_walk(".", BATCHDEV_WALK_ONE_FILE_SYSTEM), 4);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "tmpfs", NULL, NULL, NULL), -EBUSY);
+	CHECK(!file_exists("tmpfs/other"));
 }

@@ -13,7 +13,7 @@ from hypothesis import given
 
 import batchdev
 from tests.jobs.trees import build, seeded, trees
-from tests.python.support import open_descriptors
+from tests.python.support import open_descriptors, run_python
 from tests.trees.support import make, make_links, unprivileged
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
@@ -153,6 +153,23 @@ def test_a_large_directory():
     make_links("top/large", 20_000)
     make("top/small/file")
     assert listings("top") == list(expected("top"))
+
+
+@pytest.mark.host
+def test_a_deep_tree_with_few_descriptors():
+    script = """
+import os, resource, batchdev
+home = os.getcwd()
+for _ in range(2000):
+    os.mkdir("down")
+    os.chdir("down")
+os.chdir(home)
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+assert [path for path, _, _ in batchdev.walk(".")] == ["." + "/down" * n for n in range(2001)]
+batchdev.rmtree("down")
+"""
+    assert run_python(script).stderr == ""
+    assert os.listdir() == []
 
 
 @pytest.mark.slow_python
