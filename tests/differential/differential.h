@@ -40,7 +40,7 @@ struct scenario {
 	void (*play)(void);
 	/* Looks, with direct calls and SEE(), at what the last step may have changed. */
 	void (*observe)(void);
-	/* It tries every number, so it runs only in guests and adds nothing to the count. */
+	/* It tries every number, so it runs only in guests, and only if it is named. */
 	bool sweeps;
 	struct scenario *next;
 };

@@ -73,10 +73,11 @@ static void count_calls(const struct transcript *transcript)
 	for (size_t i = 0; i < transcript->length; i++) {
 		const struct line *line = &transcript->lines[i];
 
-		if (line->nr == NOT_A_CALL || line->value == -ENOSYS)
+		if (line->nr == NOT_A_CALL)
 			continue;
-		(line->value < 0 ? failed : succeeded)[line->nr] = true;
 		step_count++;
+		if (line->value != -ENOSYS && line->nr < CALL_NUMBERS)
+			(line->value < 0 ? failed : succeeded)[line->nr] = true;
 	}
 }
 
@@ -124,7 +125,7 @@ int main(int argc, char **argv)
 
 		if (!passed)
 			printf("FAILED %s\n", scenario->name);
-		else if (!scenario->sweeps)
+		else
 			count_calls(&plays[1]);
 		failures += !passed;
 		played++;

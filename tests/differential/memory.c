@@ -54,10 +54,10 @@ SCENARIO(mappings, .observe = observe_area)
 	OK(munmap, AREA, 3 * PAGE);
 	FAILS(EINVAL, munmap, AREA + 1, PAGE);
 
-	const long end = OK(brk, 0);
+	const long end = VARIES(brk, 0);
 
-	HOLDS(OK(brk, end + PAGE) == end + PAGE);
-	OK(brk, end);
+	HOLDS(VARIES(brk, end + PAGE) == end + PAGE);
+	HOLDS(VARIES(brk, end) == end);
 }
 
 /* Invalidating a locked page is refused. */

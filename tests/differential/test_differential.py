@@ -12,19 +12,20 @@ def compare(c_program, backend, tmp_path):
         command = [c_program("differential"), backend, *scenario]
         ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert ended.returncode == 0, ended.stdout + ended.stderr
-        return ended.stdout
+        print(ended.stdout)
+        counts = re.search(r"(\d+) steps, (\d+) different calls, (\d+) of them", ended.stdout)
+        return map(int, counts.groups())
 
     return run
 
 
 def test_batched_calls_match_direct_ones(compare):
-    output = compare()
-    print(output)
-    different, both_ways = re.search(r"(\d+) different calls, (\d+) of them", output).groups()
-    assert int(different) >= 200
-    assert int(both_ways) >= 150
+    _, different, both_ways = compare()
+    assert different >= 200
+    assert both_ways >= 150
 
 
 @pytest.mark.driver
 def test_every_number_has_its_class(compare):
-    assert "FAILED" not in compare("classes")
+    steps, _, _ = compare("classes")
+    assert steps >= 600

@@ -194,7 +194,7 @@ int main(int argc, char **argv)
 	tally = MUST(mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 			  -1, 0));
 	MUST(dup2(raw_open(), FOREIGN_FD));
-	MUST(chdir("/var/tmp"));
+	MUST(chdir(getenv("TMPDIR") ?: P_tmpdir));
 	CHECK(mkdtemp(scratch));
 	MUST(chdir(scratch));
 
