@@ -11,7 +11,7 @@ refresh_loader() {
 
 announce_library() {
 	refresh_loader
-	[[ $(ldconfig -p) == *"$soname ("* ]] ||
+	[[ $(ldconfig -p) == *"${LIBDIR#/usr}/$soname"* ]] ||
 		say "to use it, set LD_LIBRARY_PATH=$LIBDIR and PKG_CONFIG_PATH=$LIBDIR/pkgconfig"
 }
 
