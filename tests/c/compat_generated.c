@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "../../bench/kernel/sys_batch.h"
 #include "compat.h"
 #include "random.h"
 
@@ -187,7 +188,7 @@ static long run_directly(void)
 
 static long run_in_module(void)
 {
-	return MUST(syscall(__NR_batch, live.rets, live.calls, (unsigned long)count, 0, 0));
+	return MUST(syscall(SYS_BATCH_NR, live.rets, live.calls, (unsigned long)count, 0, 0));
 }
 
 static void copy_memory(struct memory *to, const struct memory *from)

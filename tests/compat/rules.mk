@@ -4,6 +4,7 @@
 
 TEST_CPPFLAGS += $(COMPAT_CPPFLAGS)
 $(filter build/tests/compat_%,$(TEST_PROGRAMS)): libbatchdev/compat/include/linux/batch.h
+build/tests/compat_generated: bench/kernel/sys_batch.h
 
 TEST_DEPS += compat-test-tools
 compat-test-tools: | needs-compat-test

@@ -8,7 +8,7 @@ import pytest
 from tests.conftest import CHECKOUT, GUEST
 
 MODULE = CHECKOUT / "build/module/6.12/bench/kernel/sys_batch.ko"
-PROGRAMS = 300 if GUEST else 10_000
+PROGRAMS = 1000 if GUEST else 10_000
 
 
 def check_agreement(program, reference, backend, seed):
