@@ -43,6 +43,9 @@ static noinline int bd_device_bind(struct file *file, void __user *argument, siz
 		return -EINVAL;
 	if (bd_device_check_owner(device) == -EPERM)
 		return -EPERM;
+	/* In a batch, the registers name the batch's descriptor and not this one. */
+	if ((info.flags & BATCHDEV_BIND_WRITE) && bd_arch_in_batch())
+		return -EDEADLK;
 
 	info.abi_version = BATCHDEV_ABI_VERSION;
 	info.features = BATCHDEV_FEATURE_WRITE | BATCHDEV_FEATURE_RING | BATCHDEV_FEATURE_POLL;
@@ -92,7 +95,7 @@ static int bd_device_open(struct inode *inode, struct file *file)
 	if (!device)
 		return -ENOMEM;
 	device->write_fd = -1;
-	/* So that a doorbell restarted after its number was reused finds no stranger's ring. */
+	/* So a doorbell restarted on a replaced descriptor is unlikely to find a ring. */
 	device->ring_tag = (u16)((u32)atomic_inc_return(&opens) * BD_MAX_RINGS);
 	mutex_init(&device->setup_lock);
 	file->private_data = device;

@@ -22,8 +22,8 @@ const int *bd_audit_rule_count __ro_after_init;
 /* A kprobe that is never armed changes no text, but still resolves its name. */
 static void *__init bd_symbols_find_by_kprobe(const char *name)
 {
+	static char description[KSYM_SYMBOL_LEN] __initdata;
 	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
-	char description[KSYM_SYMBOL_LEN];
 	char *rest = description;
 	unsigned long offset;
 
