@@ -91,12 +91,14 @@ static long weather_storm(int flags, long wanted_signals)
 	return interruptions;
 }
 
-/* A guest's timer is slow, so the whole storm is kept for the driver's two paths. */
+/* A guest's timer is slow, so there the whole storm is for the two paths on a stock kernel. */
 static long storm_size(void)
 {
+	const char *guest = getenv("BATCHDEV_GUEST");
 	const bool is_path = !case_on_worker && case_backend != BATCHDEV_BACKEND_EMULATOR;
 
-	return is_path ? STORM_SIGNALS : STORM_SIGNALS / 10;
+	return !guest || (is_path && strcmp(guest, "debug") != 0) ? STORM_SIGNALS
+								  : STORM_SIGNALS / 10;
 }
 
 CASE(storm_with_sa_restart, ON_BACKENDS | ON_RING_WORKER)

@@ -5,8 +5,9 @@ import hashlib
 import shlex
 import shutil
 import sys
-import tomllib
 from pathlib import Path
+
+import tomllib
 
 from tests.vm import errors, guest, host, kernels, modules
 
