@@ -63,6 +63,8 @@ static const long handed_back[] = {
 	SYS_kexec_file_load,
 };
 
+static long last_run_number;
+
 static bool is_among(long nr, const long *numbers, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -73,7 +75,7 @@ static bool is_among(long nr, const long *numbers, size_t count)
 }
 
 /* The driver runs the calls up to mseal, as far as the kernel has them. */
-static long last_run_number(void)
+static long find_last_run_number(void)
 {
 	static const long last_of_6_dot[] = { 450, 450, 450, 450, 450, 451, 453, 456, 461, 461 };
 	struct utsname system;
@@ -90,7 +92,7 @@ static enum call_class class_of(long nr)
 		return REFUSED;
 	if (is_among(nr, handed_back, COUNT_OF(handed_back)))
 		return HANDED_BACK;
-	return nr <= 333 || (nr >= 424 && nr <= last_run_number()) ? RUN : HANDED_BACK;
+	return nr <= 333 || (nr >= 424 && nr <= last_run_number) ? RUN : HANDED_BACK;
 }
 
 static void make_call(long nr, enum call_class class)
@@ -155,6 +157,8 @@ SCENARIO(classes, .sweeps = true)
 
 	CHECK(getenv("BATCHDEV_GUEST"));
 	CHECK_EQ(device >= 0, play_backend && play_backend != BATCHDEV_BACKEND_EMULATOR);
+	/* Now, as the sweep's call of personality changes what uname says. */
+	last_run_number = find_last_run_number();
 	MUST(setgroups(0, NULL));
 	MUST(setgid(NOBODY));
 	MUST(setuid(NOBODY));

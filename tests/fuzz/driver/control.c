@@ -233,7 +233,7 @@ void control_round(void)
 						 try_mmap, try_submit, try_unknown_command };
 
 	memset(&argument, 0, sizeof(argument));
-	if (bound && one_in(20000))
+	if (bound && one_in(8000))
 		fill_with_rings();
 	tries[below(COUNT_OF(tries))](one_in(8) ? FOREIGN_FD : CONTROL_FD);
 }
