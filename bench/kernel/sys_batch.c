@@ -12,11 +12,15 @@
 #include <linux/nospec.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <asm/syscall.h>
 
 #include "call_table.h"
 #include "sys_batch.h"
 
 #define SB_MAX_CALLS (1UL << 20)
+
+/* Calling through this, as the original does, also avoids our hook on the dispatcher. */
+static const sys_call_ptr_t *sb_handlers __ro_after_init;
 
 /* The kernel's copies of the caller's two arrays, and where those are. */
 struct sb_batch {
@@ -58,20 +62,24 @@ static long sb_copy_word(const struct sb_batch *batch, unsigned long to, unsigne
 
 static __always_inline long sb_call(struct pt_regs *regs, const struct sys_batch_call *call)
 {
-	const unsigned int nr = call->nr, argc = call->argc;
-	u64 args[SYS_BATCH_MAX_ARGS] = {};
+	const unsigned int argc = call->argc;
+	unsigned int nr = call->nr;
 	long result;
 
-	if (nr >= BD_CALL_TABLE_SIZE || nr == SYS_BATCH_NR || argc > SYS_BATCH_MAX_ARGS ||
-	    bd_call_classes[array_index_nospec(nr, BD_CALL_TABLE_SIZE)] != BD_CALL_RUN)
+	if (nr >= NR_syscalls || argc > SYS_BATCH_MAX_ARGS)
 		return -ENOSYS;
-#pragma GCC unroll 6
-	for (unsigned int i = 0; i < SYS_BATCH_MAX_ARGS; i++) {
-		if (i >= argc)
-			break;
-		args[i] = call->arg[i];
-	}
-	result = bd_arch_call(regs, nr, args);
+	nr = array_index_nospec(nr, NR_syscalls);
+	if (bd_call_classes[nr] != BD_CALL_RUN)
+		return -ENOSYS;
+
+	regs->orig_ax = nr;
+	regs->di = argc > 0 ? call->arg[0] : 0;
+	regs->si = argc > 1 ? call->arg[1] : 0;
+	regs->dx = argc > 2 ? call->arg[2] : 0;
+	regs->r10 = argc > 3 ? call->arg[3] : 0;
+	regs->r8 = argc > 4 ? call->arg[4] : 0;
+	regs->r9 = argc > 5 ? call->arg[5] : 0;
+	result = sb_handlers[nr](regs);
 	/* This design can't restart a call. */
 	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK ? -EINTR : result;
 }
@@ -131,7 +139,7 @@ static long sb_run(unsigned long user_results, unsigned long user_calls, unsigne
 	return last;
 }
 
-/* Runs in place of the handler of unimplemented calls, holding the module. */
+/* Runs in place of the dispatcher, holding the module. */
 static long sb_entry(const struct pt_regs *regs)
 {
 	const long result = sb_run(regs->di, regs->si, regs->dx);
@@ -145,7 +153,9 @@ static void notrace sb_divert(unsigned long ip, unsigned long parent_ip, struct 
 {
 	const struct pt_regs *regs = (void *)ftrace_regs_get_argument(fregs, 0);
 
-	if (regs->orig_ax == SYS_BATCH_NR && !in_compat_syscall() && try_module_get(THIS_MODULE))
+	/* The driver calls the dispatcher too, but with registers of its own. */
+	if (regs->orig_ax == SYS_BATCH_NR && regs == current_pt_regs() &&
+	    try_module_get(THIS_MODULE))
 		ftrace_regs_set_instruction_pointer(fregs, (unsigned long)sb_entry);
 }
 
@@ -156,12 +166,17 @@ static struct ftrace_ops sb_hook = {
 
 static int __init sb_init(void)
 {
-	/* The handler has several aliases, and ftrace knows it by just one. */
-	char handler[] = "__*_sys_ni_syscall";
-	int error = bd_symbols_init();
+	/* The handler of slot 183 itself is built without ftrace. */
+	char dispatcher[] = BD_ARCH_DISPATCH_NAME;
+	void *table;
+	int error;
 
-	if (!error)
-		error = ftrace_set_filter(&sb_hook, handler, strlen(handler), 1);
+	BUILD_BUG_ON(NR_syscalls > BD_CALL_TABLE_SIZE);
+	if (bd_symbols_init() || !bd_symbols_find("sys_call_table", &table))
+		return -ENODEV;
+	sb_handlers = table;
+
+	error = ftrace_set_filter(&sb_hook, dispatcher, strlen(dispatcher), 1);
 	if (!error)
 		error = register_ftrace_function(&sb_hook);
 	if (error)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The ABI of sys_batch, for its module and for the benchmark runner. */
+/* The ABI of sys_batch, for its module and for tests. */
 #ifndef BENCH_SYS_BATCH_H
 #define BENCH_SYS_BATCH_H
 

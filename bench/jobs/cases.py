@@ -1,0 +1,253 @@
+"""Each job beside the code that it replaces."""
+
+import os
+import resource
+import shutil
+import socket
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import batchdev
+
+from ..catalog import FILE_BYTES
+
+_SAMPLED = 500
+_SOCKETS = 1000
+# Beside a busy thread the loop can take 5 ms a file.
+_CONTENDED_LOOP_SHARE = 10
+
+
+@dataclass(frozen=True)
+class Files:
+    """A tree to read, and a directory that has the runner and room to write."""
+
+    work: Path
+    tree: str
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class Case:
+    """Ways to get one answer. Only the call of `job` or of a rival is timed."""
+
+    items: int
+    job: Callable[[], object]
+    # The first is the reference.
+    rivals: dict[str, Callable[[], object]]
+    before: Callable[[], object] = lambda: None
+    # Gives the answer from a run's return value and effects, and undoes those.
+    after: Callable[[object], object] = lambda returned: returned
+    # If the rivals are given fewer items than the job, how many, and the job's right answer.
+    rival_items: int = 0
+    expected: object = None
+    in_process: bool = True
+
+
+def make_tree(work: Path, name: str, items: int, size: int = FILE_BYTES) -> str:
+    (work / name).mkdir()
+    subprocess.run([work / "runner", "-C", work / name, "tree", str(items), str(size)], check=True)
+    return str(work / name)
+
+
+def files_in(tree: str) -> list[str]:
+    return sorted(f"{top}/{name}" for top, _, names in os.walk(tree) for name in names)
+
+
+def _lstat_loop(paths: list[str]) -> int:
+    return sum(os.lstat(path).st_size for path in paths)
+
+
+def _stat_many(files: Files, _: ExitStack) -> Case:
+    paths = files.paths
+    return Case(
+        len(paths),
+        lambda: sum(batchdev.stat_many(paths, follow_symlinks=False).st_size),
+        {"loop": lambda: _lstat_loop(paths)},
+    )
+
+
+@contextmanager
+def _busy_thread() -> Iterator[None]:
+    def spin() -> None:
+        while not done.is_set():
+            pass
+
+    done = threading.Event()
+    thread = threading.Thread(target=spin)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def _stat_many_contended(files: Files, stack: ExitStack) -> Case:
+    few = files.paths[::_CONTENDED_LOOP_SHARE]
+    case = replace(
+        _stat_many(files, stack),
+        rivals={"loop": lambda: _lstat_loop(few)},
+        rival_items=len(few),
+        expected=_lstat_loop(files.paths),
+    )
+    stack.enter_context(_busy_thread())
+    return case
+
+
+def _read_many(files: Files, _: ExitStack) -> Case:
+    objects = [Path(path) for path in files.paths]
+    return Case(
+        len(objects),
+        lambda: batchdev.read_many(files.paths),
+        {"loop": lambda: [path.read_bytes() for path in objects]},
+    )
+
+
+def _scratch(files: Files, stack: ExitStack) -> list[str]:
+    """Return paths like those of the tree, in directories that exist but are empty."""
+    scratch = files.work / "scratch"
+    stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+    paths = [f"{scratch}{path.removeprefix(files.tree)}" for path in files.paths]
+    for directory in {path.rpartition("/")[0] for path in paths}:
+        os.makedirs(directory)
+    return paths
+
+
+def _readlink_many(files: Files, stack: ExitStack) -> Case:
+    links = _scratch(files, stack)
+    for link, target in zip(links, files.paths, strict=True):
+        os.symlink(target, link)
+    return Case(
+        len(links),
+        lambda: batchdev.readlink_many(links),
+        {"loop": lambda: [os.readlink(link) for link in links]},
+    )
+
+
+def _write_many(files: Files, stack: ExitStack) -> Case:
+    paths = _scratch(files, stack)
+    items = [(path, path.encode().ljust(FILE_BYTES)) for path in paths]
+    objects = [(Path(path), data) for path, data in items]
+
+    def read_and_remove(sizes: object) -> object:
+        written = batchdev.read_many(paths)
+        batchdev.unlink_many(paths)
+        return sizes, written
+
+    return Case(
+        len(items),
+        lambda: batchdev.write_many(items),
+        {"loop": lambda: [path.write_bytes(data) for path, data in objects]},
+        after=read_and_remove,
+    )
+
+
+def _unlink_many(files: Files, stack: ExitStack) -> Case:
+    paths = _scratch(files, stack)
+
+    def loop() -> None:
+        for path in paths:
+            os.unlink(path)
+
+    return Case(
+        len(paths),
+        lambda: batchdev.unlink_many(paths),
+        {"loop": loop},
+        before=lambda: batchdev.write_many((path, bytes(FILE_BYTES)) for path in paths),
+        after=lambda _: files_in(str(files.work / "scratch")),
+    )
+
+
+def _send_many(files: Files, stack: ExitStack) -> Case:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    count = min(_SOCKETS, len(files.paths))
+    pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in range(count)]
+    senders = [sender for sender, _ in pairs]
+    message, flags = bytes(range(64)), int(socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+    return Case(
+        count,
+        lambda: batchdev.send_many(senders, message),
+        {"loop": lambda: [sender.send(message, flags) for sender in senders]},
+        after=lambda sizes: (sizes, [end.recv(1024, socket.MSG_DONTWAIT) for _, end in pairs]),
+    )
+
+
+def _sampler(files: Files, stack: ExitStack) -> Case:
+    count = min(_SAMPLED, len(files.paths))
+    command = [str(files.work / "runner"), "sleepers", str(count)]
+    sleepers = stack.enter_context(
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    )
+    assert sleepers.stdout
+    paths = [sleepers.stdout.readline().strip() for _ in range(count)]
+
+    def read(path: str) -> bytes:
+        with open(path, "rb") as file:
+            return file.read()
+
+    sampler = stack.enter_context(batchdev.Sampler(paths))
+    return Case(count, sampler.sample, {"loop": lambda: [read(path) for path in paths]})
+
+
+def _walk(files: Files, _: ExitStack) -> Case:
+    def loop() -> int:
+        return sum(
+            os.lstat(os.path.join(top, name)).st_size
+            for top, directories, others in os.walk(files.tree)
+            for name in directories + others
+        )
+
+    return Case(
+        len(files.paths),
+        lambda: sum(sum(stats.st_size) for _, _, stats in batchdev.walk(files.tree)),
+        {"loop": loop},
+    )
+
+
+def _rmtree(files: Files, _: ExitStack) -> Case:
+    doomed = files.work / "doomed"
+    return Case(
+        len(files.paths),
+        lambda: batchdev.rmtree(doomed),
+        {"loop": lambda: shutil.rmtree(doomed)},
+        before=lambda: make_tree(files.work, doomed.name, len(files.paths)),
+        after=lambda _: doomed.exists(),
+    )
+
+
+def _c_du(files: Files, _: ExitStack) -> Case:
+    # Always the large tree, as starting a process would swamp a small one.
+    tree = str(files.work / "tree")
+    return Case(
+        len(files_in(tree)),
+        lambda: subprocess.check_output([files.work / "du", tree]),
+        {"gnu_du": lambda: subprocess.check_output(["du", "-s", tree])},
+        in_process=False,
+    )
+
+
+_CASES: dict[str, Callable[[Files, ExitStack], Case]] = {
+    "stat_many": _stat_many,
+    "stat_many_contended": _stat_many_contended,
+    "read_many": _read_many,
+    "readlink_many": _readlink_many,
+    "write_many": _write_many,
+    "unlink_many": _unlink_many,
+    "send_many": _send_many,
+    "Sampler": _sampler,
+    "walk": _walk,
+    "rmtree": _rmtree,
+    "c_du": _c_du,
+}
+
+
+@contextmanager
+def case(name: str, files: Files) -> Iterator[Case]:
+    """Set a job's case up for the length of a `with` block."""
+    with ExitStack() as stack:
+        yield _CASES[name](files, stack)

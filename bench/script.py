@@ -1,0 +1,129 @@
+"""The orders for one place, as a shell script: a guest is too slow to start Python for each."""
+
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import catalog
+
+_PROLOGUE = """\
+set -eu
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp build/bench/runner build/examples/du "$work"
+mkdir "$work/tree"
+runner() {{ "$work/runner" -C "$work/tree" {options} "$@"; }}
+python() {{ build/venv/bin/python -m "$@" --work "$work"; }}
+runner tree {files} {size}
+"""
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What to measure, and what the place has."""
+
+    parts: Collection[str]
+    quick: bool
+    counting: bool
+    driver: bool
+    # Where bench/kernel was built. Only a guest may be given this.
+    modules: Path | None = None
+    foreign_sys_batch: Path | None = None
+
+    @property
+    def effort(self) -> catalog.Effort:
+        return catalog.effort(counting=self.counting, quick=self.quick)
+
+    def chosen(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in self.parts]
+
+
+@dataclass(frozen=True)
+class _Step:
+    table: str
+    title: str
+    command: str
+
+
+def write(orders: Orders) -> str:
+    """Return a script that prints rows, each step's after a line that names their table."""
+    effort = orders.effort
+    options = f"-r {effort.rounds} -c {effort.calls_per_sample}" + " -i" * orders.counting
+    script = _PROLOGUE.format(options=options, files=catalog.TREE_FILES, size=catalog.FILE_BYTES)
+    steps = [*_calls(orders), *_with_modules(orders), *_jobs(orders)]
+    place = "guest" if orders.counting else "native"
+    for number, step in enumerate(steps, 1):
+        script += f"echo 'bench: {place} {number}/{len(steps)} {step.title}' >&2\n"
+        script += f"""echo '{{"table": "{step.table}"}}'\n{step.command}\n"""
+    return script
+
+
+def _batches(orders: Orders, workload: str, contenders: Iterable[str]) -> str:
+    sizes = orders.effort.sweep if workload in orders.effort.swept else (catalog.BATCH,)
+    return f"runner batches {workload} {_commas(contenders)} {_commas(sizes)}"
+
+
+def _calls(orders: Orders) -> Iterator[_Step]:
+    missing = catalog.NEED_MODULE + (() if orders.driver else catalog.NEED_DRIVER)
+    contenders = [name for name in catalog.CONTENDERS if name not in missing]
+    for control in [] if orders.counting else orders.chosen(catalog.CONTROLS):
+        yield _Step("calls", control, _batches(orders, control, ["direct"]))
+    for workload in orders.chosen(catalog.WORKLOADS):
+        auto = ["auto"] if workload == "getuid" and orders.driver else []
+        # A walk has to refill, so there the two ring contenders are one.
+        entered = [name for name in contenders if (workload, name) != ("du", "ring_refill")]
+        yield _Step("calls", workload, _batches(orders, workload, entered + auto))
+
+    if "scale" in orders.parts:
+        backends = _commas(name for name in ("emulator", "write", "ring") if name in contenders)
+        # A process for each size, so that none finds memory that another has touched.
+        runs = [f"runner -m batches getuid {backends} {size}" for size in orders.effort.scale]
+        yield _Step("scale", "large batches", "\n".join(runs))
+    if "polled" in orders.parts:
+        rounds = min(orders.effort.rounds, 7)
+        command = f"runner -r {rounds} polled write32 {orders.effort.polled_calls}"
+        yield _Step("polled", "worker and SQPOLL", command)
+
+
+def _with_modules(orders: Orders) -> Iterator[_Step]:
+    workloads = orders.chosen(catalog.WORKLOADS)
+    if not orders.modules or not workloads:
+        return
+    floors = [f"runner floor {workload} {catalog.BATCH}" for workload in workloads]
+    yield _Step("calls", "floor", _while_loaded(orders.modules / "floor.ko", floors))
+
+    module = orders.foreign_sys_batch or orders.modules / "sys_batch.ko"
+    runs = [
+        _batches(orders, workload, ["sys_batch"])
+        for workload in workloads
+        if not orders.foreign_sys_batch or workload in catalog.NEVER_SLEEP
+    ]
+    yield _Step("calls", "sys_batch", _while_loaded(module, runs))
+
+
+def _while_loaded(module: Path, commands: list[str]) -> str:
+    path = shlex.quote(str(module))
+    # A module's name need not be its file's. The latest to be loaded is listed first.
+    unload = 'read -r module _ </proc/modules\nrmmod "$module"'
+    return "\n".join([f"insmod {path}", *commands, unload])
+
+
+def _jobs(orders: Orders) -> Iterator[_Step]:
+    effort = orders.effort
+    # With one CPU, a busy thread's instructions would be counted as the job's.
+    skipped = ("stat_many_contended",) if orders.counting else ()
+    jobs = " ".join(job for job in orders.chosen(catalog.JOBS) if job not in skipped)
+    for backend in ("emulator", "ring") if orders.driver else ("emulator",):
+        rivals = " --rivals" * (backend == "emulator" and not orders.counting)
+        options = f"--items {effort.job_items} --rounds {effort.job_rounds}{rivals}"
+        if jobs:
+            command = f"BATCHDEV_BACKEND={backend} python bench.jobs.speed {options} {jobs}"
+            yield _Step("jobs", f"jobs on the {backend}", command)
+    for items in effort.memory_items if "memory" in orders.parts else ():
+        command = f"python bench.jobs.memory --items {items}"
+        yield _Step("memory", f"memory at {items} items", command)
+
+
+def _commas(items: Iterable[object]) -> str:
+    return ",".join(map(str, items))

@@ -1,0 +1,117 @@
+"""The speed targets. Each gives a verdict, or nothing if the run lacks its rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from . import catalog
+from .rows import INSTRUCTIONS, NANOSECONDS, Results, Row, matching
+
+# Workload, contender, rival, and how many times cheaper than the rival it must be.
+_CALL_RATIOS = (
+    ("getuid", "ring", "direct", 2.2),
+    ("getuid", "ring", "sys_batch", 1.8),
+    ("getuid", "ring_refill", "io_uring", 1.5),
+    ("getuid", "write", "direct", 1.3),
+    ("getuid", "write", "sys_batch", 1.0),
+    ("getuid", "compat", "direct", 1.0),
+    ("statx", "ring", "io_uring", 2.5),
+    ("open_read_close", "ring", "io_uring", 1.3),
+)
+_JOB_RATIOS = (
+    ("stat_many", "emulator", "loop", 1.8),
+    ("read_many", "emulator", "loop", 3.0),
+    ("write_many", "emulator", "loop", 1.8),
+    ("Sampler", "emulator", "loop", 3.0),
+    ("walk", "emulator", "loop", 2.5),
+    ("stat_many_contended", "emulator", "loop", 100.0),
+    ("c_du", "emulator", "gnu_du", 1.3),
+)
+_RING_OVER_FLOOR = 50
+_EMULATOR_OVER_DIRECT = 40
+_BREAK_EVEN = 6
+_FLAT = 1.1
+
+
+@dataclass(frozen=True)
+class _Judge:
+    results: Results
+    table: str
+    unit: str
+
+    def verdict(self, workload: str, target: str, measured: str, met: bool) -> Row:
+        return {
+            "workload": workload,
+            "unit": self.unit,
+            "target": target,
+            "measured": measured,
+            "met": met,
+        }
+
+    def cost(self, workload: str, contender: str) -> float | None:
+        row = self.results.typical(workload, contender, self.unit, self.table)
+        return row["median"] if row else None
+
+    def ratio(self, workload: str, contender: str, rivals: str, least: float) -> Iterator[Row]:
+        ours = self.cost(workload, contender)
+        costs = {name: cost for name in rivals.split() if (cost := self.cost(workload, name))}
+        if ours and costs:
+            margin = "cheaper" if least == 1 else f"{least:g}x cheaper"
+            target = f"{contender} {margin} than {', '.join(costs)}"
+            measured = ", ".join(f"{cost / ours:.2f}x" for cost in costs.values())
+            yield self.verdict(workload, target, measured, min(costs.values()) / ours >= least)
+
+    def excess(self, workload: str, contender: str, base: str, most: int) -> Iterator[Row]:
+        ours, theirs = self.cost(workload, contender), self.cost(workload, base)
+        if ours and theirs and self.unit == INSTRUCTIONS:
+            target = f"{contender} at most {most} over {base}"
+            yield self.verdict(workload, target, f"{ours - theirs:+.0f}", ours - theirs <= most)
+
+    def small_batches(self) -> Iterator[Row]:
+        which = {"workload": "getuid", "unit": self.unit}
+        for fit in matching(self.results.fits, contender="ring", **which):
+            size = fit["break_even_measured"]
+            target = f"ring breaks even with direct by {_BREAK_EVEN} calls"
+            met = size is not None and size <= _BREAK_EVEN
+            yield self.verdict("getuid", target, f"at {size}" if size else "never", met)
+
+            autos = self.results.select(table="calls", contender="auto", **which)
+            switch = next((row["n"] for row in autos if row["backend"] == "ring"), None)
+            measured = f"at {switch}" if switch else "never"
+            yield self.verdict("getuid", "auto switches at that size", measured, switch == size)
+
+    def flatness(self, contender: str) -> Iterator[Row]:
+        rows = self.results.select(table="scale", contender=contender, unit=self.unit)
+        if len(rows) < 2:
+            return
+        first, last = rows[0], rows[-1]
+        growth = (last["median"] / first["median"], bytes_per_op(last) / bytes_per_op(first))
+        target = f"{contender}: cost and memory per op flat from {first['n']:,} to {last['n']:,}"
+        measured = ", ".join(f"{each:.2f}x" for each in growth)
+        yield self.verdict("getuid", target, measured, max(growth) <= _FLAT)
+
+
+def bytes_per_op(row: Row) -> float:
+    return float((row["user_bytes"] + row["kernel_bytes"]) / row["n"])
+
+
+def judge(results: Results) -> list[Row]:
+    """Return the verdicts. The driver is judged in instructions, unless it was only timed."""
+    unit = INSTRUCTIONS if results.select(unit=INSTRUCTIONS) else NANOSECONDS
+    calls = _Judge(results, "calls", unit)
+    verdicts: list[Row] = []
+    # Without the driver, compat is only the emulator.
+    for target in _CALL_RATIOS if results.select(contender="ring") else ():
+        verdicts += calls.ratio(*target)
+    verdicts += calls.excess("getuid", "ring", "floor", _RING_OVER_FLOOR)
+    verdicts += calls.small_batches()
+    for workload in catalog.WORKLOADS:
+        verdicts += calls.ratio(workload, "ring", "direct sys_batch io_uring", 1)
+    for workload in catalog.WORKLOADS:
+        verdicts += calls.excess(workload, "emulator", "direct", _EMULATOR_OVER_DIRECT)
+    for backend in ("emulator", "write", "ring"):
+        verdicts += calls.flatness(backend)
+    for job in catalog.JOBS:
+        verdicts += _Judge(results, "jobs", unit).ratio(job, "ring", "emulator", 1)
+    for target in _JOB_RATIOS:
+        verdicts += _Judge(results, "jobs", NANOSECONDS).ratio(*target)
+    return verdicts

@@ -1,0 +1,136 @@
+"""The benchmark's checking, fitting and judging, on made-up measurements.
+
+This directory has no __init__.py, with which pytest would import it in place of bench/.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.host
+
+SIZES = (1, 2, 4, 5, 6, 8, 64, 1024)
+
+
+@pytest.fixture
+def bench():
+    # Not at the top: a guest collects this file too, and numpy is slow to load there.
+    import bench.fits
+    import bench.page
+    import bench.rows
+    import bench.script
+    import bench.tables
+    import bench.targets
+
+    return bench
+
+
+def line(contender, n, cost, **more):
+    row = {"workload": "getuid", "contender": contender, "n": n, "samples": [cost]}
+    return json.dumps(row | {"answers": ["a", "a"], "expected": "a"} | more)
+
+
+def sweep(contender, fixed, per_call):
+    return [line(contender, n, per_call + fixed / n) for n in SIZES]
+
+
+def analysed(bench, *lines):
+    results = bench.rows.Results()
+    results.add("\n".join(['{"table": "calls"}', *lines]), "instructions")
+    results.fits = bench.fits.fit_all(results)
+    results.targets = bench.targets.judge(results)
+    return results
+
+
+def verdicts(results):
+    return {target["target"]: target["met"] for target in results.targets}
+
+
+def test_a_row_has_the_published_fields_and_a_robust_spread(bench):
+    [row] = analysed(bench, line("ring", 1024, 0, samples=[10, 11, 12, 13, 900])).rows
+    assert [row[key] for key in ("workload", "contender", "n")] == ["getuid", "ring", 1024]
+    assert [row[key] for key in ("unit", "median", "min", "mad")] == ["instructions", 12, 10, 1]
+
+
+@pytest.mark.parametrize("answers", [["b", "a"], ["a", "b"], ["b"], []])
+def test_one_wrong_or_missing_answer_voids_the_run(bench, answers):
+    with pytest.raises(bench.rows.BenchError, match="wrong answer from ring on getuid with n=8"):
+        analysed(bench, line("ring", 8, 100, answers=answers))
+
+
+def test_the_fit_recovers_both_costs_and_the_break_even(bench):
+    _, ring = analysed(bench, *sweep("direct", 20, 300), *sweep("ring", 1010, 120)).fits
+    assert (ring["fixed"], ring["per_call"]) == pytest.approx((1010, 120))
+    assert ring["fixed_error"] == pytest.approx(0, abs=1e-6)
+    assert ring["break_even_fitted"] == pytest.approx(5.5)
+    assert ring["break_even_measured"] == 6
+
+
+def test_the_errors_cover_the_truth_under_noise(bench):
+    noise = (1.02, 0.98, 1.01, 0.99, 1.02, 0.97, 1.01, 0.99)
+    rows = [{"n": n, "median": (120 + 1000 / n) * by} for n, by in zip(SIZES, noise, strict=True)]
+    fit = bench.fits.fit(rows)
+    assert abs(fit["fixed"] - 1000) < 2 * fit["fixed_error"] < 100
+    assert abs(fit["per_call"] - 120) < 2 * fit["per_call_error"] < 12
+
+
+def test_a_contender_that_never_gains_has_no_break_even(bench):
+    results = analysed(bench, *sweep("direct", 0, 300), *sweep("ring", 100, 310))
+    assert results.fits[1]["break_even_fitted"] is None
+    assert results.fits[1]["break_even_measured"] is None
+    assert not verdicts(results)["ring breaks even with direct by 6 calls"]
+
+
+def test_a_lucky_small_size_is_not_the_break_even(bench):
+    direct = [{"n": n, "median": 300} for n in (1, 2, 4, 8)]
+    ring = [{"n": n, "median": cost} for n, cost in ((1, 900), (2, 290), (4, 310), (8, 200))]
+    assert bench.fits.measured_break_even(ring, direct) == 8
+
+
+@pytest.mark.parametrize(("switch", "met"), [(5, False), (6, True), (8, False)])
+def test_auto_must_switch_at_the_measured_size(bench, switch, met):
+    auto = [line("auto", n, 1, backend="ring" if n >= switch else "emulator") for n in SIZES]
+    results = analysed(bench, *sweep("direct", 20, 300), *sweep("ring", 1010, 120), *auto)
+    assert verdicts(results)["auto switches at that size"] is met
+
+
+def test_targets_are_judged_at_the_usual_size_and_only_if_measured(bench):
+    costs = {"direct": 300, "ring": 130, "emulator": 341, "io_uring": 129}
+    lines = [line(name, 1024, cost) for name, cost in costs.items()]
+    results = analysed(bench, line("ring", 1, 999), *lines)
+    assert verdicts(results) == {
+        "ring 2.2x cheaper than direct": True,
+        "ring cheaper than direct, io_uring": False,
+        "emulator at most 40 over direct": False,
+    }
+    assert bench.tables.report(results).count("MISSED") == 2
+
+
+def test_the_page_shows_every_table_and_filling_it_keeps_its_prose(bench):
+    page = (Path(__file__).parents[2] / "docs/performance.md").read_text()
+    assert all(f"<!-- bench: {name} -->" in page for name in bench.tables.TABLES)
+    empty = bench.page.filled(page, bench.rows.Results())
+    full = bench.page.filled(page, analysed(bench, line("ring", 1024, 987654)))
+    assert "987,654" in full
+    assert bench.page.filled(full, bench.rows.Results()) == empty
+
+
+def test_native_orders_load_no_module(bench):
+    orders = bench.script.Orders(bench.catalog.PARTS, quick=False, counting=False, driver=True)
+    assert "insmod" not in bench.script.write(orders)
+
+
+def test_a_foreign_module_gets_only_calls_that_never_sleep(bench):
+    orders = bench.script.Orders(
+        ("getuid", "statx"),
+        False,
+        True,
+        True,
+        modules=Path("built"),
+        foreign_sys_batch=Path("x.ko"),
+    )
+    script = bench.script.write(orders)
+    assert "insmod x.ko\nrunner batches getuid sys_batch" in script
+    assert "statx sys_batch" not in script
+    assert "sys_batch.ko" not in script
