@@ -5,7 +5,7 @@
 INSTALL_STAGE := build/install-stage
 
 TEST_DEPS += install-test-tools
-install-test-tools: | needs-install-test
+install-test-tools: | needs-install-test needs-deb
 
 # The guest gets a built copy, as a user's clone would be, and a driver of another ABI.
 install-stage: vm-ready deb | needs-dkms needs-install-test
@@ -13,9 +13,12 @@ install-stage: vm-ready deb | needs-dkms needs-install-test
 	cp build/deb/*.deb $(INSTALL_STAGE)
 	cp -R --parents $(INSTALL_SOURCES) $(INSTALL_STAGE)/source
 	$(MAKE) -s -C $(INSTALL_STAGE)/source lib
+	tar -cf $(INSTALL_STAGE)/source.tar -C $(INSTALL_STAGE)/source . && rm -r $(INSTALL_STAGE)/source
 	cp -R driver VERSION $(INSTALL_STAGE)
 	sed -i 's/\(define BATCHDEV_ABI_VERSION\s*\)/\199/' $(INSTALL_STAGE)/driver/uapi/linux/batchdev.h
 
+# PARTS picks functions of whole-path. With stop_compiling first, DKMS copies a built module.
+test-install: TIMEOUT ?= 2400
 test-install: install-stage ## Install, use and uninstall in a guest, from source and from packages
 	other_abi=$$($(VM) build $(if $(KERNEL),--kernel $(KERNEL)) $(INSTALL_STAGE)/driver) && \
 		$(VM_RUN) --no-driver -- tests/install/whole-path $(INSTALL_STAGE) "$$other_abi" $(PARTS)

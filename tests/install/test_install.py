@@ -137,3 +137,15 @@ def test_installing_from_a_fresh_clone_leaves_its_files_to_their_owner(source_co
         assert "needs root" in refused.stderr
         make("uninstall", f"PREFIX={home}/own", **as_owner)
         assert not Path(home, "own").exists()
+
+
+def test_debian_packages_share_out_the_files(source_copy):
+    make("deb", cwd=source_copy, env=os.environ | {"DEB_BUILD_OPTIONS": "noopt"})
+    for package, path in [
+        ("batchdev-dkms", f"usr/src/batchdev-{VERSION}/dkms.conf"),
+        ("batchdev-dkms", "usr/lib/udev/rules.d/60-batchdev.rules"),
+        ("libbatchdev0", "/libbatchdev.so.0 "),
+        ("libbatchdev-dev", "/pkgconfig/batchdev.pc"),
+    ]:
+        [archive] = source_copy.glob(f"build/deb/{package}_{VERSION}_*.deb")
+        assert path in run("dpkg-deb", "--contents", archive)

@@ -50,7 +50,7 @@ static const struct wording wordings[] = {
 	[BATCHDEV_REASON_DEVICE_ERROR] = {
 		"device-error",
 		"/dev/batch could not be set up, most often for want of descriptors or memory.",
-		"ulimit -n hard",
+		"ulimit -n \"$(ulimit -Hn)\"",
 	},
 	[BATCHDEV_REASON_SECCOMP] = {
 		"seccomp",
