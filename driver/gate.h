@@ -38,9 +38,10 @@ static __always_inline bool bd_gate_needs_attention(void)
 
 	OPTIMIZER_HIDE_VAR(task);
 	barrier();
-	return unlikely(data_race(task_thread_info(task)->flags) & BD_EXIT_WORK) ||
-	       unlikely(data_race(task->task_works)) ||
-	       unlikely(data_race(task_thread_info(task)->syscall_work) & BD_ENTRY_WORK) ||
+	/* Only a hint: bd_gate_attend() reads them all again. */
+	return data_race(unlikely(task_thread_info(task)->flags & BD_EXIT_WORK) ||
+			 unlikely(task->task_works) ||
+			 unlikely(task_thread_info(task)->syscall_work & BD_ENTRY_WORK)) ||
 	       bd_gate_audited();
 }
 

@@ -22,13 +22,15 @@ lint-python:
 	$(VENV)/bin/ruff format --cache-dir build/ruff-cache --check .
 
 lint-types: python | needs-test
-	$(VENV)/bin/mypy --strict --cache-dir build/mypy-cache $(TYPED_PYTHON)
+	@echo mypy --strict
+	@$(VENV)/bin/mypy --strict --cache-dir build/mypy-cache $(TYPED_PYTHON)
 
 lint-shell:
 	shellcheck $(SHELL_SCRIPTS)
 
 lint-c-format:
-	clang-format --dry-run --Werror $(USER_C) </dev/null
+	@echo clang-format
+	@clang-format --dry-run --Werror $(USER_C) </dev/null
 
 # One source has to serve many kernel versions, and it does answer for unknown system calls.
 lint-checkpatch:
@@ -40,7 +42,8 @@ lint-sparse:
 	for directory in $(MODULE_DIRS); do $(VM) build --check $$directory || exit; done
 
 lint-tidy: lib
-	printf '%s\n' $(filter %.c,$(USER_C)) | xargs -P $$(nproc) -I{} \
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.c,$(USER_C)) | xargs -P $$(nproc) -I{} \
 		clang-tidy --quiet {} -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
 format: ## Format the Python and the user-space C

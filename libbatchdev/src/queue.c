@@ -88,7 +88,7 @@ static void release(struct batchdev_ring *ring)
 	free(ring);
 }
 
-int batchdev_ring_new(struct batchdev_ring **made, unsigned int depth,
+int batchdev_ring_new(struct batchdev_ring **ring, unsigned int depth,
 		      enum batchdev_backend backend)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -98,25 +98,25 @@ int batchdev_ring_new(struct batchdev_ring **made, unsigned int depth,
 		return -EINVAL;
 	pthread_once(&once, start_counting_forks);
 
-	struct batchdev_ring *ring = aligned_alloc(_Alignof(struct batchdev_ring), sizeof(*ring));
+	struct batchdev_ring *made = aligned_alloc(_Alignof(struct batchdev_ring), sizeof(*made));
 
-	if (!ring)
+	if (!made)
 		return -ENOMEM;
-	*ring = (struct batchdev_ring){
+	*made = (struct batchdev_ring){
 		.backend = resolved, .depth = depth, .fork_count = fork_count, .event_fd = -1
 	};
 
-	int error = choose_mapping(ring);
+	int error = choose_mapping(made);
 
 	if (!error) {
-		ring->queued = calloc(ring->mapping->mask + 1, sizeof(*ring->queued));
-		ring->queued_mask = ring->mapping->mask;
-		error = ring->queued ? 0 : -ENOMEM;
+		made->queued = calloc(made->mapping->mask + 1, sizeof(*made->queued));
+		made->queued_mask = made->mapping->mask;
+		error = made->queued ? 0 : -ENOMEM;
 	}
 	if (error)
-		release(ring);
+		release(made);
 	else
-		*made = ring;
+		*ring = made;
 	return error;
 }
 

@@ -23,7 +23,7 @@ enum batchdev_backend {
 /* Why the driver is not in use. Later releases may add values. */
 enum batchdev_reason {
 	BATCHDEV_REASON_NONE,
-	BATCHDEV_REASON_CHOSEN, /* the emulator was asked for */
+	BATCHDEV_REASON_CHOSEN,	     /* the emulator was asked for */
 	BATCHDEV_REASON_BAD_BACKEND, /* BATCHDEV_BACKEND names no backend */
 	BATCHDEV_REASON_SMALL_BATCH,
 	BATCHDEV_REASON_NO_DEVICE,
@@ -47,10 +47,10 @@ enum batchdev_reason {
 
 /* What runs did. Zero it first: the counts add up over the runs that share it. */
 struct batchdev_report {
-	uint64_t calls; /* system calls that ops made */
-	uint64_t crossings; /* entries into the kernel that those took */
+	uint64_t calls;		       /* system calls that ops made */
+	uint64_t crossings;	       /* entries into the kernel that those took */
 	enum batchdev_backend backend; /* the one on which the latest run ended */
-	enum batchdev_reason reason; /* why, if that is not the driver */
+	enum batchdev_reason reason;   /* why, if that is not the driver */
 	uint64_t reserved[2];
 };
 
