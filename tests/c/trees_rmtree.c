@@ -176,10 +176,12 @@ CASE(refusals_remove_nothing, ON_BACKENDS)
 CASE(root_is_refused, ONCE_IN_GUEST)
 {
 	make_outside();
-	MUST(chroot("."));
-	CHECK(file_exists("/outside/a/keep"));
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "/", NULL, NULL, NULL), -EINVAL);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "///", NULL, NULL, NULL), -EINVAL);
+	expect_success(SPAWN({
+		MUST(chroot("."));
+		CHECK(file_exists("/outside/a/keep"));
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "/", NULL, NULL, NULL), -EINVAL);
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "///", NULL, NULL, NULL), -EINVAL);
+	}));
 	check_outside();
 }
 

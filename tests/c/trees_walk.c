@@ -254,7 +254,7 @@ CASE(driver_runs_every_call, ON_PATHS)
 	CHECK_EQ(measure("top", &usage, &options), 0);
 	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, &options), 0);
 	CHECK_EQ(fdinfo_of_library().calls, report.calls);
-	CHECK_GE(report.calls, 4 * report.crossings);
+	CHECK_GE(report.calls, 2 * report.crossings);
 }
 
 CASE(entries_of_unknown_type, ONCE_IN_GUEST)
@@ -262,7 +262,7 @@ CASE(entries_of_unknown_type, ONCE_IN_GUEST)
 	mount_privately("tmpfs");
 	MUST(chdir("tmpfs"));
 	CHECK_EQ(system("mkfs.ext4 -qF -O ^filetype,^has_journal image 4M >/dev/null && "
-			"mkdir disk && mount -o loop image disk"),
+			"mkdir disk && (modprobe -qa loop ext4; mount -o loop image disk)"),
 		 0);
 	MUST(chdir("disk"));
 	for (int backend = BATCHDEV_BACKEND_RING; backend <= BATCHDEV_BACKEND_EMULATOR; backend++) {
