@@ -23,13 +23,12 @@ static __always_inline void bd_arch_clear_regs(struct pt_regs *regs)
 	memset(regs, 0, offsetof(struct pt_regs, r10));
 	regs->ax = 0;
 	regs->cx = 0;
-	memset_startat(regs, 0, ip);
+	memset_startat(regs, 0, orig_ax);
 }
 
 /* Run the kernel's handler for a call. The rest of regs is zero. */
 static __always_inline long bd_arch_call(struct pt_regs *regs, unsigned long nr, const u64 *args)
 {
-	regs->orig_ax = nr;
 	regs->di = args[0];
 	regs->si = args[1];
 	regs->dx = args[2];

@@ -43,6 +43,7 @@ typedef __u32 __attribute__((__may_alias__)) bd_head_word;
 struct bd_step {
 	const struct batchdev_op *op;
 	struct batchdev_result *result;
+	const struct batchdev_result *first_result;
 	__u32 head;
 	__u64 args[BATCHDEV_MAX_ARGS];
 	__u32 skip;
@@ -110,7 +111,7 @@ static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, u
 
 static __always_inline bool bd_is_access_size(__u64 size)
 {
-	return size == 1 || size == 2 || size == 4 || size == 8;
+	return likely(size == 8) || size == 4 || size == 2 || size == 1;
 }
 
 static __always_inline int bd_run_inline(struct bd_step *step)
@@ -120,7 +121,7 @@ static __always_inline int bd_run_inline(struct bd_step *step)
 	__u64 value = 0;
 	int error = -EINVAL;
 
-	switch (bd_nr(step)) {
+	switch (__builtin_expect(bd_nr(step), BATCHDEV_NR_LOAD)) {
 	case BATCHDEV_NR_ADD:
 		return bd_settle_value(step, args[0] + args[1]);
 	case BATCHDEV_NR_SUB:
@@ -142,10 +143,9 @@ static __always_inline int bd_run_inline(struct bd_step *step)
 }
 
 /* Replace an argument that is a reference. False if the op can't run; *state may say more. */
-static __always_inline bool bd_resolve(const struct bd_machine *machine, struct bd_step *step,
-				       unsigned int position, int *state)
+static __always_inline bool bd_resolve(struct bd_step *step, unsigned int position, int *state)
 {
-	const unsigned long earlier_ops = step->result - machine->results;
+	const unsigned long earlier_ops = step->result - step->first_result;
 	const unsigned long between = step->args[position] - 1;
 	struct batchdev_result source;
 
@@ -164,14 +164,13 @@ static __always_inline bool bd_resolve(const struct bd_machine *machine, struct 
 }
 
 /* Unrolled, so that the arguments stay in registers. Mostly only the first is a reference. */
-static __always_inline bool bd_resolve_all(const struct bd_machine *machine, struct bd_step *step,
-					   int *state)
+static __always_inline bool bd_resolve_all(struct bd_step *step, int *state)
 {
-	return bd_resolve(machine, step, 0, state) &&
+	return bd_resolve(step, 0, state) &&
 	       (likely(!(step->head & BD_REFERENCES(0xfe))) ||
-		(bd_resolve(machine, step, 1, state) && bd_resolve(machine, step, 2, state) &&
-		 bd_resolve(machine, step, 3, state) && bd_resolve(machine, step, 4, state) &&
-		 bd_resolve(machine, step, 5, state)));
+		(bd_resolve(step, 1, state) && bd_resolve(step, 2, state) &&
+		 bd_resolve(step, 3, state) && bd_resolve(step, 4, state) &&
+		 bd_resolve(step, 5, state)));
 }
 
 static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host *host,
@@ -193,7 +192,7 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 
 		if (unlikely(step->head & ~valid))
 			return BATCHDEV_STATE_INVALID;
-		if (unlikely(!bd_resolve_all(machine, step, &state))) {
+		if (unlikely(!bd_resolve_all(step, &state))) {
 			if (state == BD_CONTINUE)
 				state = bd_settle(step, BATCHDEV_NOT_RUN, BATCHDEV_STATUS_NOT_RUN,
 						  BATCHDEV_JUMP_FAILED);
@@ -209,7 +208,8 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 	}
 	if (likely(bd_host_runs(bd_call_classes[nr])))
 		return bd_call(host, step, nr);
-	if (bd_call_classes[nr] == BD_CALL_HANDED_BACK)
+	/* Read afresh, so that the test above needs no register. */
+	if (READ_ONCE(bd_call_classes[nr]) == BD_CALL_HANDED_BACK)
 		return BATCHDEV_STATE_HANDED_BACK;
 	return bd_uncounted(machine, bd_settle_call(step, -ENOSYS));
 }
@@ -259,6 +259,7 @@ static __always_inline void bd_loop(struct bd_machine *machine, struct bd_host *
 	int state = BD_CONTINUE;
 	__u32 cursor;
 
+	step.first_result = machine->results;
 	step.result = machine->results + progress->cursor;
 	step.skip = progress->skip;
 	for (; step.result != last; op++, step.result++) {
@@ -268,7 +269,7 @@ static __always_inline void bd_loop(struct bd_machine *machine, struct bd_host *
 	}
 
 	/* Count every op here, and take back those that made no call: they are the rare ones. */
-	cursor = step.result - machine->results;
+	cursor = step.result - step.first_result;
 	progress->calls += cursor - progress->cursor;
 	progress->cursor = cursor;
 	progress->skip = step.skip;

@@ -14,7 +14,12 @@
 
 struct batchdev_batch *batchdev_new(void)
 {
-	return calloc(1, sizeof(struct batchdev_batch));
+	struct batchdev_batch *batch = calloc(1, sizeof(*batch));
+
+	if (!batch || !bd_batch_grow(batch, 0))
+		return batch;
+	batchdev_free(batch);
+	return NULL;
 }
 
 void batchdev_free(struct batchdev_batch *batch)
@@ -61,7 +66,7 @@ int bd_batch_grow(struct batchdev_batch *batch, size_t extra)
 	while (capacity < batch->count + extra)
 		capacity *= 2;
 
-	struct batchdev_op *ops = realloc(batch->ops, capacity * sizeof(*ops));
+	struct batchdev_op *ops = realloc(batch->ops, (capacity + 1) * sizeof(*ops));
 
 	if (!ops)
 		return bd_batch_fail(batch, -ENOMEM);
@@ -90,74 +95,60 @@ int bd_batch_prepare(struct batchdev_batch *batch)
 	return 0;
 }
 
-static inline bool set_arg(struct batchdev_op *op, uint32_t index, unsigned int position,
-			   struct batchdev_arg arg)
+int bd_batch_adopt(struct batchdev_batch *batch)
 {
-	if (!arg.is_reference) {
-		op->args[position] = arg.value;
-		return true;
+	const uint32_t index = batch->count;
+	struct batchdev_op *op = &batch->ops[index];
+
+	for (unsigned int left = op->references; left; left &= left - 1) {
+		__u64 *arg = &op->args[__builtin_ctz(left)];
+
+		if (*arg >= index)
+			return bd_batch_fail(batch, -EINVAL);
+		*arg = index - *arg;
 	}
-	if ((uint64_t)arg.value >= index)
-		return false;
-	op->args[position] = index - arg.value;
-	op->references |= 1U << position;
-	return true;
-}
-
-static __attribute__((noinline)) int set_args(struct batchdev_batch *batch, uint32_t index,
-					      const struct batchdev_arg *args, size_t arg_count)
-{
-	bool valid = args && arg_count <= BATCHDEV_MAX_ARGS;
-
-	for (unsigned int position = 0; valid && position < arg_count; position++)
-		valid = set_arg(&batch->ops[index], index, position, args[position]);
-	if (valid)
-		return (int)index;
-	batch->count--;
-	return bd_batch_fail(batch, -EINVAL);
-}
-
-static inline int add_in_place(struct batchdev_batch *batch, unsigned int nr, unsigned int flags,
-			       const struct batchdev_arg *args, size_t arg_count)
-{
-	const uint32_t index = batch->count++;
-
-	batch->stamp = 0;
-	batch->ops[index] = (struct batchdev_op){ .nr = nr, .flags = flags };
-	return arg_count ? set_args(batch, index, args, arg_count) : (int)index;
-}
-
-int bd_batch_add(struct batchdev_batch *batch, unsigned int nr, unsigned int flags,
-		 const struct batchdev_arg *args, size_t arg_count)
-{
-	if (batch->count == batch->capacity) {
-		int error = bd_batch_grow(batch, 1);
+	if (index == batch->capacity) {
+		const int error = bd_batch_grow(batch, 1);
 
 		if (error)
 			return error;
 	}
-	return add_in_place(batch, nr, flags, args, arg_count);
+	batch->count++;
+	batch->stamp = 0;
+	return (int)index;
+}
+
+static __attribute__((noinline)) int add_any_call(struct batchdev_batch *batch, long nr,
+						  const struct batchdev_arg *args, size_t arg_count)
+{
+	if (arg_count > (args ? BATCHDEV_MAX_ARGS : 0))
+		return bd_batch_fail(batch, -EINVAL);
+	/* A number that does not fit an op, as one with the x32 bit, becomes a refused call. */
+	if ((unsigned long)nr >= BATCHDEV_NR_INLINE)
+		nr = SYS_restart_syscall;
+	return bd_batch_add(batch, nr, 0, args, arg_count);
 }
 
 int batchdev_syscall(struct batchdev_batch *batch, long nr, const struct batchdev_arg *args,
 		     size_t arg_count)
 {
-	/* A number that does not fit an op, as one with the x32 bit, becomes a refused call. */
-	if (__builtin_expect((unsigned long)nr >= BATCHDEV_NR_INLINE, 0))
-		return bd_batch_add(batch, SYS_restart_syscall, 0, args, arg_count);
-	if (__builtin_expect(batch->count == batch->capacity, 0))
-		return bd_batch_add(batch, nr, 0, args, arg_count);
-	return add_in_place(batch, nr, 0, args, arg_count);
+	if (arg_count || (unsigned long)nr >= BATCHDEV_NR_INLINE)
+		return add_any_call(batch, nr, args, arg_count);
+	return bd_batch_add(batch, nr, 0, NULL, 0);
 }
 
 int batchdev_set_arg(struct batchdev_batch *batch, int op, unsigned int position,
 		     struct batchdev_arg arg)
 {
 	if (!bd_batch_has_op(batch, op) || position >= BATCHDEV_MAX_ARGS ||
-	    !set_arg(&batch->ops[op], op, position, arg))
+	    (arg.is_reference && (uint64_t)arg.value >= (uint64_t)op))
 		return bd_batch_fail(batch, -EINVAL);
-	if (!arg.is_reference)
-		batch->ops[op].references &= ~(1U << position);
+
+	struct batchdev_op *changed = &batch->ops[op];
+
+	changed->args[position] = arg.is_reference ? op - arg.value : arg.value;
+	changed->references &= ~(1U << position);
+	changed->references |= !!arg.is_reference << position;
 	batch->stamp = 0;
 	return 0;
 }

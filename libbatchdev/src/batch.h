@@ -13,6 +13,7 @@ struct batchdev_batch {
 	struct batchdev_op *ops;
 	struct batchdev_result *results;
 	uint32_t count;
+	/* One more op than this fits, so an op can be written before there is a check for room. */
 	uint32_t capacity;
 	/* How many ops the latest run had: those added since have no result. */
 	uint32_t result_count;
@@ -56,9 +57,36 @@ static inline bool bd_batch_has_op(const struct batchdev_batch *batch, int64_t o
 	return (uint64_t)op < batch->count;
 }
 
-/* Add one op with these BATCHDEV_OP_* flags, and return its index. */
-int bd_batch_add(struct batchdev_batch *batch, unsigned int nr, unsigned int flags,
-		 const struct batchdev_arg *args, size_t arg_count);
+/* Add the op that stands after the last, whose references are still indices. Returns its own. */
+int bd_batch_adopt(struct batchdev_batch *batch);
+
+/* Add one op with these BATCHDEV_OP_* flags and up to six arguments, and return its index. */
+static inline __attribute__((always_inline)) int bd_batch_add(struct batchdev_batch *batch,
+							      unsigned int nr, unsigned int flags,
+							      const struct batchdev_arg *args,
+							      size_t arg_count)
+{
+	const uint32_t index = batch->count;
+	struct batchdev_op *op = &batch->ops[index];
+	int64_t any_reference = 0;
+
+	*op = (struct batchdev_op){ .nr = nr, .flags = flags };
+#pragma GCC unroll 6
+	for (size_t position = 0; position < arg_count; position++) {
+		op->args[position] = args[position].value;
+		any_reference |= args[position].is_reference;
+	}
+	if (any_reference) {
+#pragma GCC unroll 6
+		for (size_t position = 0; position < arg_count; position++)
+			op->references |= !!args[position].is_reference << position;
+	}
+	if (any_reference || __builtin_expect(index == batch->capacity, 0))
+		return bd_batch_adopt(batch);
+	batch->count = index + 1;
+	batch->stamp = 0;
+	return (int)index;
+}
 
 /* Turn labels into skips (a jump to BATCHDEV_END skips just the ops left), and stamp the batch. */
 int bd_batch_prepare(struct batchdev_batch *batch);

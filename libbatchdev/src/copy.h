@@ -11,7 +11,7 @@
 
 static inline void bd_copy_ops(struct batchdev_op *to, const struct batchdev_op *from, size_t count)
 {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		to[i] = from[i];
 		/* Or the compiler makes a memcpy() of it. */

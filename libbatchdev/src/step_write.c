@@ -20,6 +20,13 @@ long bd_step_write(struct bd_run *run, bd_device device)
 
 	if (result < 0)
 		return result;
+	/* A filter must not see a write() that the program never made. */
+	if (result != BATCHDEV_GATE_OPEN) {
+		machine->progress.state = BATCHDEV_STATE_DECLINED;
+		machine->progress.gate = result;
+		run->crossings++;
+		return 0;
+	}
 	result =
 		bd_syscall3(SYS_write, bd_device_fd(device), (long)&submission, sizeof(submission));
 	run->crossings += 2;
