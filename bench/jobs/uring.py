@@ -10,6 +10,16 @@ from typing import Any
 # It has no type stubs, and a quick run does not install it.
 uring: Any = import_module("liburing")
 
+# The kernel's values: built with a recent Cython, the package exports no constants.
+_SINGLE_ISSUER = 1 << 12
+_DEFER_TASKRUN = 1 << 13
+_FIXED_FILE = 1 << 0
+_IO_LINK = 1 << 2
+_IO_HARDLINK = 1 << 3
+_CQE_SKIP_SUCCESS = 1 << 6
+_AT_SYMLINK_NOFOLLOW = 0x100
+_STATX_SIZE = 0x200
+
 _CHUNK = 256
 _BUFFER_SIZE = 4096
 _OPS_PER_READ = 3
@@ -26,12 +36,11 @@ def _completions(ring: Any, count: int) -> Iterator[Any]:
 
 def _sum_sizes(ring: Any, stats: list[Any], paths: list[bytes]) -> int:
     get_sqe, prepare = uring.io_uring_get_sqe, uring.io_uring_prep_statx
-    flags, mask = uring.AT_SYMLINK_NOFOLLOW, uring.STATX_SIZE
     total = 0
     for start in range(0, len(paths), _CHUNK):
         chunk = paths[start : start + _CHUNK]
         for path, stat in zip(chunk, stats, strict=False):
-            prepare(get_sqe(ring), stat, path, flags, mask)
+            prepare(get_sqe(ring), stat, path, _AT_SYMLINK_NOFOLLOW, _STATX_SIZE)
         # A failure, being negative, spoils the sum.
         total += sum(done.res for done in _completions(ring, len(chunk)))
         total += sum(stat.stx_size for stat in stats[: len(chunk)])
@@ -40,8 +49,8 @@ def _sum_sizes(ring: Any, stats: list[Any], paths: list[bytes]) -> int:
 
 def _read_all(ring: Any, buffers: list[bytearray], paths: list[bytes]) -> list[bytes]:
     get_sqe, set_flags = uring.io_uring_get_sqe, uring.io_uring_sqe_set_flags
-    open_flags = uring.IOSQE_IO_LINK | uring.IOSQE_CQE_SKIP_SUCCESS
-    read_flags = uring.IOSQE_FIXED_FILE | uring.IOSQE_IO_HARDLINK
+    open_flags = _IO_LINK | _CQE_SKIP_SUCCESS
+    read_flags = _FIXED_FILE | _IO_HARDLINK
     contents = [b""] * len(paths)
     for start in range(0, len(paths), _CHUNK):
         chunk = paths[start : start + _CHUNK]
@@ -67,8 +76,7 @@ def _read_all(ring: Any, buffers: list[bytearray], paths: list[bytes]) -> list[b
 def rivals(paths: list[str]) -> Iterator[dict[str, Callable[[], object]]]:
     """Give a rival for each job that has one. Raises OSError if the kernel gives no ring."""
     ring = uring.io_uring()
-    flags = uring.IORING_SETUP_SINGLE_ISSUER | uring.IORING_SETUP_DEFER_TASKRUN
-    uring.io_uring_queue_init(_OPS_PER_READ * _CHUNK, ring, flags)
+    uring.io_uring_queue_init(_OPS_PER_READ * _CHUNK, ring, _SINGLE_ISSUER | _DEFER_TASKRUN)
     try:
         uring.io_uring_register_files_sparse(ring, _CHUNK)
         stats = [uring.statx() for _ in range(_CHUNK)]

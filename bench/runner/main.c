@@ -39,17 +39,20 @@ static const struct workload *const workloads[] = {
 	&workload_proc_read,
 	&workload_send,
 	&workload_du,
+	NULL,
 };
 
 static const struct contender *const contenders[] = {
-	&contender_direct,    &contender_emulator,    &contender_write,
-	&contender_ring,      &contender_ring_refill, &contender_auto,
-	&contender_sys_batch, &contender_compat,      &contender_io_uring,
+	&contender_direct,	&contender_emulator,
+	&contender_write,	&contender_ring,
+	&contender_ring_refill, &contender_auto,
+	&contender_sys_batch,	&contender_compat,
+	&contender_io_uring,	NULL,
 };
 
 static const struct workload *find_workload(const char *name)
 {
-	for (size_t index = 0; index < LENGTH_OF(workloads); index++) {
+	for (size_t index = 0; workloads[index]; index++) {
 		if (!strcmp(workloads[index]->name, name))
 			return workloads[index];
 	}
@@ -58,7 +61,7 @@ static const struct workload *find_workload(const char *name)
 
 static const struct contender *find_contender(const char *name)
 {
-	for (size_t index = 0; index < LENGTH_OF(contenders); index++) {
+	for (size_t index = 0; contenders[index]; index++) {
 		if (!strcmp(contenders[index]->name, name))
 			return contenders[index];
 	}
