@@ -24,7 +24,9 @@ class Batch(TypedCalls):
         """Run the batch to its end. With check, then raise the first failure no jump handled."""
         with self._program as address:
             self._check_complete(0)
+            self._program.note_start(len(self._ops))
             _run.checked(_run.call(lib.batchdev_run, ffi.cast(_BATCH, address), backend=backend))
+            self._program.ended = True
         if check:
             self._raise_first_failure()
 
@@ -33,6 +35,7 @@ class Batch(TypedCalls):
         from . import _async  # asyncio is slow to load
 
         await _async.run(self, _run.choose(backend))
+        self._program.ended = True
         if check:
             self._raise_first_failure()
 

@@ -77,6 +77,7 @@ class Table:
         if len(set(lengths)) > 1:
             raise ValueError(f"the columns differ in length: {lengths}")
         self.columns = columns
+        self.ended = False
         self._rows = rows = lengths[0]
         self._errnos = _zeroed(rows * 4)
         self.errnos = self._errnos.cast("i").toreadonly()
@@ -122,6 +123,7 @@ class Table:
         # First, so that what ran can be read even after Ctrl-C.
         program.table = self
         _run.checked(_run.call(lib.batchdev_map, batch, table, backend=backend))
+        self.ended = True
 
     def raise_first_failure(self, ops: list[Op[Any]]) -> None:
         row = next(compress(count(), self.errnos), None)

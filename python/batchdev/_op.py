@@ -15,6 +15,7 @@ T_co = TypeVar("T_co", covariant=True)
 OK: int = lib.BATCHDEV_STATUS_OK
 FAILED: int = lib.BATCHDEV_STATUS_FAILED
 _NO_DATA = memoryview(b"")
+_STOPPED = "the batch was stopped before its end"
 
 
 class NotRunError(RuntimeError):
@@ -72,6 +73,12 @@ class Outcomes:
     def path(self, arg: Any) -> Any:
         return arg if isinstance(arg, Buffer) else os.fspath(arg)
 
+    def why_unreached(self, op: Op[Any]) -> str | None:
+        """None if the run went past the op, to the end."""
+        if op._value >= op._program.run_length:
+            return "the batch has not run since it was added"
+        return None if op._program.ended else _STOPPED
+
     def error(self, op: Op[Any]) -> Exception:
         for candidate in (op, *op._refusals()):
             if self.of(candidate)[1] == FAILED:
@@ -81,10 +88,8 @@ class Outcomes:
             source = earlier
         if source is op or self.of(source)[1] != FAILED:
             subject = "it" if source is op else f"it needs {source!r}, which"
-            return NotRunError(
-                f"{op!r} did not run: {subject} was jumped over, or the batch was "
-                "interrupted or has not run since that was added"
-            )
+            reason = self.why_unreached(op) or f"{subject} was jumped over"
+            return NotRunError(f"{op!r} did not run: {reason}")
         cause = self._failure(source)
         error = NotRunError(f"{op!r} did not run: it needs {source!r}, which failed: {cause}")
         error.__cause__ = cause
@@ -121,6 +126,9 @@ class RowOutcomes(Outcomes):
     def of(self, op: Op[Any]) -> tuple[int, int]:
         values, statuses = self._table.outputs_of(op)
         return values[self._row], statuses[self._row]
+
+    def why_unreached(self, op: Op[Any]) -> str | None:
+        return None if self._table.ended else _STOPPED
 
     def path(self, arg: Any) -> Any:
         if isinstance(arg, Column):

@@ -21,6 +21,12 @@ class Program(_native.Program):
 
     # What the latest map() left.
     table: "Table | None" = None
+    # How many ops the latest run had, and whether it went to its end.
+    run_length = 0
+    ended = False
+
+    def note_start(self, length: int) -> None:
+        self.run_length, self.ended = length, False
 
     def mapped(self) -> "Table":
         self.ensure_idle()

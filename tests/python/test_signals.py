@@ -37,7 +37,8 @@ def test_ctrl_c_between_ops_is_seen_before_the_next_one_blocks(batch, pipe):
     blocked = batch.read(pipe[0], 1)
     with pytest.raises(KeyboardInterrupt):
         batch.run()
-    assert not blocked.ran
+    with pytest.raises(batchdev.NotRunError, match="stopped before its end"):
+        blocked.result()
 
 
 def test_a_long_run_looks_for_handlers_that_are_due(batch, pipe):
