@@ -13,10 +13,13 @@ static inline void translate_call(struct batchdev_op *op, const syscall_t *call)
 {
 	const unsigned int nr = (unsigned short)call->nr;
 	const unsigned int argc = (unsigned char)call->argc;
+	/* Where sys_batch itself is loaded, the emulator would run __NR_batch as a nested batch. */
+	const bool valid =
+		nr < BD_CALL_TABLE_SIZE && call->nr != __NR_batch && argc <= BATCHDEV_MAX_ARGS;
 
 	/* A negative jump becomes a skip past any end. */
 	*op = (struct batchdev_op){
-		.nr = nr < BD_CALL_TABLE_SIZE && argc <= BATCHDEV_MAX_ARGS ? nr : REFUSED_CALL,
+		.nr = valid ? nr : REFUSED_CALL,
 		.skip = { [BATCHDEV_JUMP_FAILED] = call->jumpFail,
 			  [BATCHDEV_JUMP_ZERO] = call->jump0,
 			  [BATCHDEV_JUMP_POSITIVE] = call->jumpPos },
