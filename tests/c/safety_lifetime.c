@@ -232,6 +232,17 @@ CASE(batch_submits_through_another_descriptor, ON_PATHS)
 	expect_nesting_refused(&batch, raw_open());
 }
 
+/* The driver could not tell which descriptor number the op used. */
+CASE(batch_cannot_bind_for_write, ON_PATHS)
+{
+	struct batchdev_info info = { .flags = BATCHDEV_BIND_WRITE };
+	struct raw_batch batch = new_batch();
+
+	RAW_ADD(&batch, SYS_ioctl, raw_open_unbound(), BATCHDEV_IOC_BIND, (uintptr_t)&info);
+	CHECK_EQ(raw_run(&batch), 0);
+	CHECK_EQ(batch.results->value, -EDEADLK);
+}
+
 /* Every number has its class checked elsewhere. These are the ones that would hurt. */
 CASE(calls_that_do_not_return_are_refused, ON_PATHS)
 {

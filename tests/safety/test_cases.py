@@ -14,6 +14,7 @@ test_release = cases.tests_of("safety_release")
 
 # Only the owner
 test_owner = cases.tests_of("safety_owner")
+test_writes = cases.tests_of("safety_writes")
 
 # Nothing hurts the kernel
 test_lifetime = cases.tests_of("safety_lifetime")

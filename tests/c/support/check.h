@@ -12,8 +12,8 @@
  *	program -		run those named on standard input, as cases.py does
  *
  * Each variant of a case runs in a forked child, in an empty directory, with BATCHDEV_BACKEND set.
- * Its process group is killed when it ends, or after CASE_SECONDS (default 60). Variants that need
- * the driver run only in a guest.
+ * Its process group is killed when it ends, or runs out of time, which CASE_SECONDS can set.
+ * Variants that need the driver run only in a guest.
  */
 #ifndef SUPPORT_CHECK_H
 #define SUPPORT_CHECK_H
@@ -67,15 +67,15 @@ __attribute__((noreturn, format(printf, 3, 4))) void check_fail(const char *file
 
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
 
-#define CHECK_COMPARE(a, relation, b)                                                          \
-	({                                                                                     \
-		const long long left_ = (long long)(a), right_ = (long long)(b);               \
-		if (!(left_ relation right_))                                                  \
-			FAIL("%s: %lld against %lld", #a " " #relation " " #b, left_, right_); \
+#define CHECK_COMPARE(a, relation, b, text)                                      \
+	({                                                                       \
+		const long long left_ = (long long)(a), right_ = (long long)(b); \
+		if (!(left_ relation right_))                                    \
+			FAIL("%s: %lld against %lld", text, left_, right_);      \
 	})
-#define CHECK_EQ(a, b) CHECK_COMPARE(a, ==, b)
-#define CHECK_LE(a, b) CHECK_COMPARE(a, <=, b)
-#define CHECK_GE(a, b) CHECK_COMPARE(a, >=, b)
+#define CHECK_EQ(a, b) CHECK_COMPARE(a, ==, b, #a " == " #b)
+#define CHECK_LE(a, b) CHECK_COMPARE(a, <=, b, #a " <= " #b)
+#define CHECK_GE(a, b) CHECK_COMPARE(a, >=, b, #a " >= " #b)
 
 #define CHECK_STREQ(a, b)                                                    \
 	({                                                                   \

@@ -13,7 +13,9 @@
 
 #include "check.h"
 
-#define DEFAULT_SECONDS 60
+/* Just short of pytest's own limits. */
+#define DEFAULT_SECONDS 110
+#define DEBUG_KERNEL_SECONDS 280
 
 enum place {
 	ANYWHERE,
@@ -91,7 +93,8 @@ static void enter_case(const struct test_case *test, const struct variant *varia
 static int await_case(pid_t child, const sigset_t *child_signal)
 {
 	const char *seconds = getenv("CASE_SECONDS");
-	const struct timespec limit = { .tv_sec = seconds ? atoi(seconds) : DEFAULT_SECONDS };
+	const int usual = here() == DEBUG_GUEST ? DEBUG_KERNEL_SECONDS : DEFAULT_SECONDS;
+	const struct timespec limit = { .tv_sec = seconds ? atoi(seconds) : usual };
 	int status;
 
 	while (!MUST(waitpid(child, &status, WNOHANG))) {
