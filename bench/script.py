@@ -61,7 +61,8 @@ def write(orders: Orders) -> str:
 
 def _batches(orders: Orders, workload: str, contenders: Iterable[str]) -> str:
     sizes = orders.effort.sweep if workload in orders.effort.swept else (catalog.BATCH,)
-    return f"runner batches {workload} {_commas(contenders)} {_commas(sizes)}"
+    # Largest first. Else small rings fill the library's pool, and contenders share the large ones.
+    return f"runner batches {workload} {_commas(contenders)} {_commas(reversed(sizes))}"
 
 
 def _calls(orders: Orders) -> Iterator[_Step]:
@@ -115,8 +116,11 @@ def _jobs(orders: Orders) -> Iterator[_Step]:
     skipped = ("stat_many_contended",) if orders.counting else ()
     jobs = " ".join(job for job in orders.chosen(catalog.JOBS) if job not in skipped)
     for backend in ("emulator", "ring") if orders.driver else ("emulator",):
-        rivals = " --rivals" * (backend == "emulator" and not orders.counting)
-        options = f"--items {effort.job_items} --rounds {effort.job_rounds}{rivals}"
+        options = f"--items {effort.job_items} --rounds {effort.job_rounds}"
+        if orders.counting:
+            options += " --cpu-time"
+        elif backend == "emulator":
+            options += " --rivals"
         if jobs:
             command = f"BATCHDEV_BACKEND={backend} python bench.jobs.speed {options} {jobs}"
             yield _Step("jobs", f"jobs on the {backend}", command)

@@ -72,10 +72,15 @@ def _stat_many(files: Files, _: ExitStack) -> Case:
 
 @contextmanager
 def _busy_thread() -> Iterator[None]:
+    """Keep another CPU busy. On this one, the two threads would not meet at the GIL."""
+
     def spin() -> None:
+        os.sched_setaffinity(0, {max(cpus)})
         while not done.is_set():
             pass
 
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
     done = threading.Event()
     thread = threading.Thread(target=spin)
     thread.start()
@@ -84,6 +89,7 @@ def _busy_thread() -> Iterator[None]:
     finally:
         done.set()
         thread.join()
+        os.sched_setaffinity(0, cpus)
 
 
 def _stat_many_contended(files: Files, stack: ExitStack) -> Case:

@@ -4,6 +4,7 @@ import argparse
 import gc
 import json
 import os
+import resource
 import shutil
 import time
 import zlib
@@ -17,12 +18,22 @@ from . import cases
 
 _CONTENDED_ROUNDS = 3
 
+Clock = Callable[[], int]
 
-def _sample(case: cases.Case, run: Callable[[], object]) -> tuple[int, str]:
+
+def _cpu_time_ns() -> int:
+    """A guest's wall clock races while it waits for the host, as it does to start a program."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time_ns() + round((children.ru_utime + children.ru_stime) * 1e9)
+
+
+def _sample(
+    case: cases.Case, run: Callable[[], object], clock: Clock = time.perf_counter_ns
+) -> tuple[int, str]:
     case.before()
-    start = time.perf_counter_ns()
+    start = clock()
     returned = run()
-    elapsed = time.perf_counter_ns() - start
+    elapsed = clock() - start
     return elapsed, _digest(case.after(returned))
 
 
@@ -31,7 +42,7 @@ def _digest(answer: object) -> str:
 
 
 def _measure(
-    name: str, case: cases.Case, rivals: dict[str, Callable[[], object]], rounds: int
+    name: str, case: cases.Case, rivals: dict[str, Callable[[], object]], rounds: int, clock: Clock
 ) -> None:
     backend = os.environ["BATCHDEV_BACKEND"]
     _, reference = _sample(case, next(iter(case.rivals.values())))
@@ -42,9 +53,9 @@ def _measure(
 
     contenders = {backend: case.job} | rivals
     taken: dict[str, list[tuple[int, str]]] = {contender: [] for contender in contenders}
-    for _ in range(rounds):
+    for _ in range(min(rounds, _CONTENDED_ROUNDS) if case.rival_items else rounds):
         for contender, run in contenders.items():
-            taken[contender].append(_sample(case, run))
+            taken[contender].append(_sample(case, run, clock))
     for contender, samples in taken.items():
         ours = contender == backend
         items = case.items if ours else case.rival_items or case.items
@@ -75,9 +86,11 @@ def main() -> None:
     parser.add_argument("--items", type=int, required=True)
     parser.add_argument("--rounds", type=int, required=True)
     parser.add_argument("--rivals", action="store_true", help="time them too")
+    parser.add_argument("--cpu-time", action="store_true", help="not the wall clock")
     parser.add_argument("jobs", nargs="+")
     arguments = parser.parse_args()
 
+    clock = _cpu_time_ns if arguments.cpu_time else time.perf_counter_ns
     # As timeit does, so that no contender pays for another's garbage.
     gc.disable()
     with ExitStack() as stack:
@@ -88,8 +101,7 @@ def main() -> None:
         for name in arguments.jobs:
             with cases.case(name, files) as case:
                 rivals = case.rivals | ({"liburing": extra[name]} if name in extra else {})
-                rounds = min(arguments.rounds, _CONTENDED_ROUNDS) if case.rival_items else 0
-                _measure(name, case, rivals if arguments.rivals else {}, rounds or arguments.rounds)
+                _measure(name, case, rivals if arguments.rivals else {}, arguments.rounds, clock)
 
 
 if __name__ == "__main__":

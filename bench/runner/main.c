@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -180,9 +181,11 @@ int main(int argc, char **argv)
 		else
 			settings.memory = true;
 	}
-	/* Else one contender could reuse pages that another had freed, and show no growth. */
-	if (settings.memory)
+	/* Pages that another contender had freed would hide growth, and huge ones round it up. */
+	if (settings.memory) {
 		mallopt(M_MMAP_THRESHOLD, 4096);
+		prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	}
 	lift_descriptor_limit();
 	if (option == '?' || !run_command(argv + optind, argc - optind, &settings)) {
 		fputs(usage, stderr);

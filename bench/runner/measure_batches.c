@@ -169,8 +169,13 @@ void measure_batches(const struct plan *plan, size_t calls, const struct contend
 	/* Each round starts one further on, so that no contender always goes first. */
 	for (unsigned int round = 1; round <= settings->rounds; round++) {
 		for (size_t turn = 0; turn < count; turn++) {
+			struct record *record = &records[(round + turn) % count];
+
+			/* Else real caches would be as the contender before had left them. */
+			if (!settings->counting)
+				take_sample(record, round, 1);
 			let_settle(settings);
-			take_sample(&records[(round + turn) % count], round, repeats);
+			take_sample(record, round, repeats);
 		}
 	}
 	for (size_t index = 0; index < count; index++) {
