@@ -4,7 +4,8 @@
 
 #include <sys/mman.h>
 
-/* Up to this many rings, a new one is made rather than push a live batch out of its own. */
+/* Up to this many rings that fit, a new one is made rather than push a live batch out of its own.
+ */
 #define RINGS_BEFORE_SHARING 8
 
 static bool fits(const struct bd_mapping *mapping, bd_device device, uint32_t entries,
@@ -53,7 +54,7 @@ static int set_up(struct bd_mapping *mapping, bd_device device, uint32_t entries
 	mapping->size = params.map_size;
 	mapping->id = params.id;
 	mapping->mask = entries - 1;
-	mapping->capacity = capacity;
+	__atomic_store_n(&mapping->capacity, capacity, __ATOMIC_RELAXED);
 	mapping->stamp = 0;
 	point_into(mapping, &params);
 	return 0;
@@ -117,13 +118,21 @@ static int take_new(struct bd_mapping **taken, bd_device device, uint32_t entrie
 	return -ENOSPC;
 }
 
+static bool is_crowded(uint32_t capacity)
+{
+	const uint32_t count = __atomic_load_n(&bd_process->mapping_count, __ATOMIC_RELAXED);
+	uint32_t large_enough = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		large_enough += __atomic_load_n(&bd_process->mappings[i].capacity,
+						__ATOMIC_RELAXED) >= capacity;
+	return large_enough >= RINGS_BEFORE_SHARING;
+}
+
 int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity)
 {
-	const bool crowded = __atomic_load_n(&bd_process->mapping_count, __ATOMIC_RELAXED) >=
-			     RINGS_BEFORE_SHARING;
-
 	*mapping = take_existing(device, entries, capacity, false);
-	if (!*mapping && crowded)
+	if (!*mapping && is_crowded(capacity))
 		*mapping = take_existing(device, entries, capacity, true);
 	if (*mapping)
 		return 0;

@@ -217,7 +217,7 @@ static bool starts_on_ring(const struct batchdev_batch *batch,
 	       !(options->interrupt && *options->interrupt);
 }
 
-/* The fixed cost of a rerun decides how small a batch can gain, so it skips the loop if it can. */
+/* The fixed cost of a run decides how small a batch can gain, so it skips the loop if it can. */
 static int start(struct batchdev_batch *batch, const struct batchdev_options *options,
 		 enum batchdev_backend backend)
 {

@@ -27,8 +27,7 @@ static void cut_references(struct batchdev_op *op, uint32_t place,
 	}
 }
 
-static void load_window(struct bd_mapping *mapping, const struct batchdev_batch *batch,
-			uint32_t cursor)
+void bd_window_load(struct bd_mapping *mapping, const struct batchdev_batch *batch, uint32_t cursor)
 {
 	const uint32_t base = batch->count <= mapping->capacity ? 0 : cursor;
 	const uint32_t left = batch->count - base;
@@ -59,7 +58,7 @@ static void fill(struct bd_run *run, struct bd_mapping *mapping)
 	/* A window that does not start at op 0 has the values of one run cut into it. */
 	if (mapping->stamp != batch->stamp || cursor - mapping->base >= mapping->length ||
 	    (mapping->base && !same_run)) {
-		load_window(mapping, batch, cursor);
+		bd_window_load(mapping, batch, cursor);
 		run->synced = mapping->base;
 	} else if (!same_run) {
 		run->synced = 0;

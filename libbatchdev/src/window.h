@@ -24,7 +24,11 @@ static inline struct bd_mapping *bd_window_take_own(const struct batchdev_batch 
 	return NULL;
 }
 
-/* The same, if it also holds all of the batch's ops as they stand. */
+/* Copy in all the batch's ops if they fit, or else as many as fit from the cursor on. */
+void bd_window_load(struct bd_mapping *mapping, const struct batchdev_batch *batch,
+		    uint32_t cursor);
+
+/* Take the batch's own ring, with all its ops as they stand, if there are some and they fit. */
 static inline struct bd_mapping *bd_window_take_whole(const struct batchdev_batch *batch)
 {
 	struct bd_mapping *mapping = bd_window_take_own(batch);
@@ -32,8 +36,12 @@ static inline struct bd_mapping *bd_window_take_whole(const struct batchdev_batc
 	if (!mapping ||
 	    __builtin_expect(mapping->stamp == batch->stamp && mapping->length == batch->count, 1))
 		return mapping;
-	bd_pool_return(mapping);
-	return NULL;
+	if (!mapping->device || !batch->count || batch->count > mapping->capacity) {
+		bd_pool_return(mapping);
+		return NULL;
+	}
+	bd_window_load(mapping, batch, 0);
+	return mapping;
 }
 
 /* Run the window from there on. It is always entry 0, so the queues are wound back first. */
