@@ -14,7 +14,7 @@
 #include "compat.h"
 #include "random.h"
 
-#define MOST_SLOTS 2500
+#define MOST_SLOTS 6000
 #define CELLS 4
 #define RUNS 3
 
@@ -117,11 +117,26 @@ static void aim_at_shape(uint32_t slot)
 	live.calls[slot].arg[1] = (long)((long *)safe + word);
 }
 
+/* The usual copy, which has a translation of its own: from a result to a later argument. */
+static void aim_forward(uint32_t slot)
+{
+	const uint32_t source = slot - 1 - below(3), user = slot + 1 + below(4);
+	syscall_t *call = &live.calls[slot];
+
+	if (source >= count || user >= count || live.calls[user].nr == __NR_wdcpy) {
+		*call = pick_call();
+		return;
+	}
+	call->arg[0] = (long)&live.calls[user].arg[below(4) ? 1 : 1 + below(5)];
+	call->arg[1] = (long)&live.rets[source];
+}
+
 static void generate(void)
 {
+	const bool only_forward = !below(3);
 	const uint32_t copies_in_eight = below(6);
 
-	count = below(40) ? 1 + below(24) : 1000 + below(MOST_SLOTS - 1000);
+	count = below(80) ? 1 + below(24) : 1000 + below(MOST_SLOTS - 1000);
 	for (size_t cell = 0; cell < CELLS; cell++)
 		live.cells[cell] = pick_word();
 	for (uint32_t slot = 0; slot < count; slot++) {
@@ -135,6 +150,10 @@ static void generate(void)
 
 		if (call->nr != __NR_wdcpy)
 			continue;
+		if (only_forward) {
+			aim_forward(slot);
+			continue;
+		}
 		call->arg[0] = pick_target(slot);
 		call->arg[1] = pick_source(slot);
 		if (!below(count < 1000 ? 3 : 300))

@@ -11,7 +11,7 @@ void bd_copies_mark(struct bd_piece *piece, uint32_t slot);
 /* Spread the ops, so far one to a slot, among the loads and stores that the marks call for. */
 void bd_copies_expand(struct bd_piece *piece);
 
-/* Take over the arguments that are loaded as the batch runs, so that they count as unchanged. */
+/* Take over the arguments that copies supply, so that they count as unchanged. */
 void bd_copies_refresh(struct bd_piece *piece);
 
 /* The result of a slot's call, or of its copy's store. */

@@ -5,6 +5,7 @@
 
 #include "call_table.h"
 #include "copies.h"
+#include "forward.h"
 
 /* Every backend answers this with ENOSYS, and makes no call. */
 #define REFUSED_CALL __NR_restart_syscall
@@ -60,13 +61,14 @@ void bd_piece_translate(struct bd_piece *piece, long *rets, const syscall_t *cal
 		else
 			translate_call(&piece->ops[slot], &calls[slot]);
 	}
-	if (piece->has_copies)
+	piece->expanded = piece->has_copies && !bd_forward_copies(piece);
+	if (piece->expanded)
 		bd_copies_expand(piece);
-	piece->batch.count = piece->has_copies ? piece->starts[piece->count] : piece->count;
+	piece->batch.count = piece->expanded ? piece->starts[piece->count] : piece->count;
 	piece->batch.stamp = 0;
 }
 
-static int collect_with_copies(const struct bd_piece *piece)
+static int collect_expanded(const struct bd_piece *piece)
 {
 	uint32_t last = 0;
 
@@ -86,13 +88,31 @@ static int collect_with_copies(const struct bd_piece *piece)
 	return (int)last;
 }
 
+static int collect_forwarded(const struct bd_piece *piece)
+{
+	size_t last = 0;
+
+	for (size_t slot = 0; slot < piece->count; slot++) {
+		const long *addresses = piece->translated[slot].arg;
+
+		if (piece->results[slot].status == BATCHDEV_STATUS_NOT_RUN)
+			continue;
+		if (piece->marks[slot] & BD_MARK_COPY)
+			*(long *)addresses[0] = *(const long *)addresses[1];
+		else
+			piece->rets[slot] = piece->results[slot].value;
+		last = slot;
+	}
+	return (int)last;
+}
+
 int bd_piece_collect(const struct bd_piece *piece)
 {
 	uint32_t last = piece->count - 1;
 	long *rets = piece->rets;
 
 	if (piece->has_copies)
-		return collect_with_copies(piece);
+		return piece->expanded ? collect_expanded(piece) : collect_forwarded(piece);
 
 	/* Slot 0 always runs. */
 	while (piece->results[last].status == BATCHDEV_STATUS_NOT_RUN)
@@ -109,11 +129,10 @@ int bd_piece_jump(const struct bd_piece *piece, uint32_t slot)
 	const struct batchdev_result *result = &piece->results[slot];
 	const syscall_t *call = &piece->calls[slot];
 
-	if (piece->has_copies) {
-		if (piece->marks[slot] & BD_MARK_COPY)
-			return 0;
+	if (piece->has_copies && (piece->marks[slot] & BD_MARK_COPY))
+		return 0;
+	if (piece->expanded)
 		result = bd_copies_result(piece, slot);
-	}
 	if (result->status == BATCHDEV_STATUS_FAILED)
 		return call->jumpFail;
 	return result->value ? call->jumpPos : call->jump0;

@@ -5,10 +5,9 @@
 
 #include "../../src/batch.h"
 #include "../include/linux/batch.h"
-#include "machine.h"
 
-/* More would save no crossing. */
-#define BD_PIECE_SLOTS BD_OPS_PER_ENTRY
+/* As many as stay in a ring between runs. */
+#define BD_PIECE_SLOTS 4096
 /* A load for each argument, the call, and a store for each outcome. */
 #define BD_OPS_PER_SLOT (BATCHDEV_MAX_ARGS + 1 + 3)
 
@@ -31,9 +30,13 @@ struct bd_piece {
 	/* The slots as they were translated. Programs often run the same ones again. */
 	syscall_t translated[BD_PIECE_SLOTS];
 
-	/* If not, each slot is the op of the same number, and these two arrays are unused. */
+	/* If not, the marks are unused. */
 	bool has_copies;
+	/* If not, each slot is the op of the same number, and the starts are unused. */
+	bool expanded;
 	uint8_t marks[BD_PIECE_SLOTS];
+	/* For each slot, the first one that can jump to it. */
+	uint16_t first_jumpers[BD_PIECE_SLOTS];
 	/* Each slot's first op, and then the end. */
 	uint16_t starts[BD_PIECE_SLOTS + 1];
 

@@ -24,6 +24,8 @@ static struct bd_piece *take_new(void)
 
 	if (room == MAP_FAILED)
 		return NULL;
+	/* Most batches touch a few pages of it. */
+	madvise(room, sizeof(*room), MADV_NOHUGEPAGE);
 	room->taken = true;
 	room->piece.batch.ops = room->piece.ops;
 	room->piece.batch.results = room->piece.results;
