@@ -55,6 +55,10 @@ def _measure(
     taken: dict[str, list[tuple[int, str]]] = {contender: [] for contender in contenders}
     for _ in range(min(rounds, _CONTENDED_ROUNDS) if case.rival_items else rounds):
         for contender, run in contenders.items():
+            # Else real caches would be as the contender before had left them.
+            if clock is not _cpu_time_ns and not case.rival_items:
+                case.before()
+                case.after(run())
             taken[contender].append(_sample(case, run, clock))
     for contender, samples in taken.items():
         ours = contender == backend
