@@ -5,7 +5,7 @@ Markers say where a test runs; an unmarked one runs everywhere.
     driver        only in guests, where it fails if /dev/batch is missing
     host          only on the host: compilers, pip, heavy Python
     debug_kernel  only with KERNEL=debug
-    slow_python   everywhere but on the debug kernel
+    kernel_6_12   only with KERNEL=6.12
 
 Fixtures:
 
@@ -30,7 +30,10 @@ from tests.vm import kernel_log
 CHECKOUT = Path(__file__).resolve().parents[1]
 DEVICE = Path("/dev/batch")
 GUEST = os.environ.get("BATCHDEV_GUEST")
-BACKENDS = ("ring", "write", "emulator") if GUEST else ("emulator",)
+# The emulator gives the debug kernel's checkers nothing to look at.
+BACKENDS = {None: ("emulator",), "debug": ("ring", "write")}.get(
+    GUEST, ("ring", "write", "emulator")
+)
 TIME_LIMIT_SECONDS = 300 if GUEST == "debug" else 120
 
 # Each marker's description, and whether the tests that bear it run here.
@@ -38,7 +41,7 @@ MARKERS = {
     "driver": ("needs /dev/batch, so runs only in a guest", GUEST is not None),
     "host": ("runs only on the host", GUEST is None),
     "debug_kernel": ("runs only on the debug kernel", GUEST == "debug"),
-    "slow_python": ("too slow for the debug kernel", GUEST != "debug"),
+    "kernel_6_12": ("runs only on the stock 6.12", GUEST == "6.12"),
 }
 KERNEL_LOG = pytest.StashKey[kernel_log.Follower]()
 

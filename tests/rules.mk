@@ -57,6 +57,12 @@ test: test-host test-guest ## Run the tests on the host, then in a guest [KERNEL
 test-host: test-deps ## Run the tests on the host, against the emulator
 	eval "$(PYTHON) $(PYTEST) $$PYTEST_WORDS" $(EMPTY_SELECTION_PASSES)
 
+# The debug kernel is ten times slower, so unless PYTEST_ARGS has paths it runs the tests in C.
+DEBUG_TESTS := safety differential programs fuzz library compat jobs/test_c.py trees/test_c.py
+ifeq ($(KERNEL),debug)
+test-guest: PYTEST += -o testpaths='$(DEBUG_TESTS:%=tests/%)'
+endif
+
 # Collecting on the host first leaves the tests compiled, which a guest is slow to do.
 test-guest: test-deps vm-ready ## Run the tests in a guest, against every backend
 	@eval "$(PYTHON) $(PYTEST) --collect-only $$PYTEST_WORDS" >/dev/null 2>&1 || true

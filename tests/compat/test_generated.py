@@ -7,6 +7,7 @@ import pytest
 
 from tests.conftest import CHECKOUT, GUEST
 
+# Written for this one kernel.
 MODULE = CHECKOUT / "build/module/6.12/bench/kernel/sys_batch.ko"
 PROGRAMS = 1000 if GUEST else 10_000
 
@@ -39,7 +40,7 @@ def test_under_sanitizers(c_program, backend):
 
 
 @pytest.mark.driver
-@pytest.mark.skipif(GUEST != "6.12", reason="the sys_batch module is written for 6.12")
+@pytest.mark.kernel_6_12
 @pytest.mark.usefixtures("sys_batch_module")
 def test_like_the_module(c_program, backend):
     check_agreement(c_program("compat_generated"), "module", backend, seed=3)

@@ -25,7 +25,7 @@ def run_python(no_leaks, capfdbinary, monkeypatch):  # noqa: F811
     return run
 
 
-@pytest.fixture(params=["c", pytest.param("python", marks=pytest.mark.slow_python)])
+@pytest.fixture(params=["c", "python"])
 def run(request, backend):
     """run(name, *words) gives the status and output of an example, in each language."""
 

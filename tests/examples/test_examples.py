@@ -77,7 +77,6 @@ def test_monitor_finds_every_process(run):
     assert len(output.splitlines()) >= 4
 
 
-@pytest.mark.slow_python
 def test_read_files(run_python):
     make("top/a/file", "top/b")
     Path("top/empty").touch()

@@ -56,7 +56,6 @@ def test_naming_the_ring_changes_the_backend_but_not_the_cause():
 
 
 @pytest.mark.driver
-@pytest.mark.slow_python
 def test_driver_in_use():
     assert doctor() == (
         0,
@@ -65,7 +64,6 @@ def test_driver_in_use():
 
 
 @pytest.mark.driver
-@pytest.mark.slow_python
 def test_under_strace():
     strace = ["strace", "-o", os.devnull, "-e", "trace=none"]
     status, findings = doctor("--json", backend="ring", wrapper=strace)

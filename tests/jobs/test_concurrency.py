@@ -84,7 +84,6 @@ def test_threads(backend):
     assert samples == [[read(path) for path in paths]] * 8
 
 
-@pytest.mark.slow_python
 def test_processes_forked_after_a_job(backend):
     batchdev.stat_many(["."] * 20)
     with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:

@@ -13,8 +13,6 @@ import batchdev
 from tests.jobs.support import job, loop, read, write
 from tests.jobs.trees import build, contents, names, seeded, trees
 
-pytestmark = pytest.mark.slow_python
-
 
 @contextmanager
 def inside(tree):

@@ -117,7 +117,6 @@ def test_cancelling_cleans_up_before_the_task_ends(backend, sample, pipe):
     assert data.result() == b"x"
 
 
-@pytest.mark.slow_python
 def test_a_loop_that_is_closed_under_a_batch(backend, sample, pipe):
     batch, data = holding(sample, pipe[0])
     loop = asyncio.new_event_loop()

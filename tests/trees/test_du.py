@@ -89,7 +89,6 @@ def test_goes_on_after_what_it_cannot_read(check):
 
 
 @pytest.mark.driver
-@pytest.mark.slow_python
 @pytest.mark.parametrize("backend", ["ring"], indirect=True)
 def test_mounts(check):
     make("top/other/", "top/a/cycle/", "top/twice/", "top/b/file")

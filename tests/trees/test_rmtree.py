@@ -59,7 +59,6 @@ def ctrl_c_when_read(directory):
         os.close(fd)
 
 
-@pytest.mark.slow_python
 @pytest.mark.usefixtures("on_signal")
 def test_ctrl_c_stops_either_job_before_the_next_call():
     make("top/a/file", "top/b/file")

@@ -40,7 +40,6 @@ def paths(top, **options):
     return sorted(path for path, _, _ in batchdev.walk(top, **options))
 
 
-@pytest.mark.slow_python
 @seeded(100)
 @given(trees)
 def test_generated_trees_are_listed_and_removed(tree):
@@ -172,7 +171,6 @@ batchdev.rmtree("down")
     assert os.listdir() == []
 
 
-@pytest.mark.slow_python
 def test_threads_and_processes():
     make(*(f"top/{a}/{b}/file" for a in "abc" for b in "abc"))
     reference = list(expected("top"))

@@ -137,6 +137,15 @@ static bool run_variant(const struct test_case *test, const struct variant *vari
 	return !status;
 }
 
+static bool runs_here(const struct test_case *test, const struct variant *variant)
+{
+	/* The emulator gives the debug kernel's checkers nothing to look at. */
+	if (here() == DEBUG_GUEST && variant->backend == BATCHDEV_BACKEND_EMULATOR &&
+	    (test->variants & (ON_RING | ON_RING_WORKER)))
+		return false;
+	return (test->variants & variant->bit) && variant->place <= here();
+}
+
 /* Run NAME, NAME/VARIANT, or all if it is NULL. To run nothing by name is a failure. */
 static bool run_selection(char *selection)
 {
@@ -145,7 +154,7 @@ static bool run_selection(char *selection)
 
 	for (const struct test_case *test = cases; test; test = test->next) {
 		for (size_t i = 0; i < COUNT_OF(variants); i++) {
-			if (!(test->variants & variants[i].bit) || variants[i].place > here() ||
+			if (!runs_here(test, &variants[i]) ||
 			    (name && strcmp(name, test->name) != 0) ||
 			    (selection && strcmp(selection, variants[i].name) != 0))
 				continue;
