@@ -46,7 +46,7 @@ FIELD(info, flags, 0);
 FIELD(info, abi_version, 4);
 FIELD(info, features, 8);
 FIELD(info, gate, 12);
-FIELD(info, ops_per_entry, 16);
+FIELD(info, ops_per_submit, 16);
 FIELD(info, max_rings, 20);
 FIELD(info, max_ring_entries, 24);
 FIELD(info, max_ring_bytes, 28);

@@ -5,6 +5,7 @@
 
 #include <linux/sched/task_stack.h>
 #include <linux/string.h>
+#include <linux/unistd.h>
 
 #include "symbols.h"
 
@@ -56,6 +57,12 @@ static inline void bd_arch_set_in_batch(bool inside)
 static inline unsigned int bd_arch_caller_fd(void)
 {
 	return current_pt_regs()->di;
+}
+
+/* If the signal code restarts the real system call, have it make one with no effect instead. */
+static inline void bd_arch_disarm_restart(void)
+{
+	current_pt_regs()->orig_ax = __NR_getpid;
 }
 
 #endif

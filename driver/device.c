@@ -50,7 +50,7 @@ static noinline int bd_device_bind(struct file *file, void __user *argument, siz
 	info.abi_version = BATCHDEV_ABI_VERSION;
 	info.features = BATCHDEV_FEATURE_WRITE | BATCHDEV_FEATURE_RING | BATCHDEV_FEATURE_POLL;
 	info.gate = bd_gate();
-	info.ops_per_entry = BD_OPS_PER_ENTRY;
+	info.ops_per_submit = BD_OPS_PER_SUBMIT;
 	info.max_rings = BD_MAX_RINGS;
 	info.max_ring_entries = BD_MAX_RING_ENTRIES;
 	info.max_ring_bytes = BD_MAX_RING_BYTES;
@@ -61,7 +61,7 @@ static noinline int bd_device_bind(struct file *file, void __user *argument, siz
 		mmgrab(current->mm);
 	error = bd_device_check_owner(device);
 	if (!error && (info.flags & BATCHDEV_BIND_WRITE))
-		WRITE_ONCE(device->write_fd, bd_arch_caller_fd());
+		bd_write_bind(device);
 	return error;
 }
 
@@ -96,7 +96,7 @@ static int bd_device_open(struct inode *inode, struct file *file)
 		return -ENOMEM;
 	device->write_fd = -1;
 	/* So a doorbell restarted on a replaced descriptor is unlikely to find a ring. */
-	device->ring_tag = (u16)((u32)atomic_inc_return(&opens) * BD_MAX_RINGS);
+	device->ring_tag = ((u32)atomic_inc_return(&opens) * BD_MAX_RINGS) & BD_RING_ID_MASK;
 	mutex_init(&device->setup_lock);
 	file->private_data = device;
 	/* No position: no pwrite, and no lock that would make threads take turns. */
@@ -138,6 +138,7 @@ static void bd_device_show_fdinfo(struct seq_file *out, struct file *file)
 const struct file_operations bd_device_fops = {
 	.owner = THIS_MODULE,
 	.open = bd_device_open,
+	.flush = bd_write_flush,
 	.release = bd_device_release,
 	.unlocked_ioctl = bd_device_ioctl,
 	.mmap = bd_ring_mmap,

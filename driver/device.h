@@ -9,6 +9,7 @@
 #include <linux/mutex.h>
 
 #define BD_MAX_RINGS 1024
+#define BD_RING_ID_MASK GENMASK(23, 0)
 
 /* One open file. */
 struct bd_device {
@@ -16,6 +17,8 @@ struct bd_device {
 	struct mm_struct *owner;
 	/* The one descriptor number through which write() may submit, or -1. */
 	int write_fd;
+	/* The descriptor table that holds it. Only ever compared. */
+	fl_owner_t write_table;
 	/* The upper bits of its rings' ids. */
 	u32 ring_tag;
 

@@ -157,7 +157,7 @@ static int bd_doorbell_drain(struct bd_host *host, struct bd_ring *ring, u32 pol
 	}
 }
 
-static int bd_doorbell_ring(struct bd_host *host, u16 id, u16 flags, u32 poll_us)
+static int bd_doorbell_ring(struct bd_host *host, u32 id, u8 flags, u32 poll_us)
 {
 	struct bd_ring *ring = bd_ring_find(host->device, id);
 	int result;
@@ -188,7 +188,8 @@ long bd_doorbell(struct file *file, u64 argument)
 
 	if (result)
 		return result;
-	result = bd_doorbell_ring(&host, (u16)argument, (u16)(argument >> 16), argument >> 32);
+	result = bd_doorbell_ring(&host, argument & BD_RING_ID_MASK, (u8)(argument >> 24),
+				  argument >> 32);
 	bd_submit_leave();
 	/* Unlike write(), ioctl() does not touch the file again. */
 	fput(file);

@@ -6,7 +6,7 @@
 #include <linux/batchdev.h>
 
 /* So that throttling, live patching and the caller's own checks get their turn. */
-#define BD_OPS_PER_ENTRY 1024
+#define BD_OPS_PER_SUBMIT 1024
 
 #define BD_OP_FLAGS                                                            \
 	(BATCHDEV_OP_CLEANUP | BATCHDEV_OP_RETRY | BATCHDEV_OP_ACCEPT_FAILED | \

@@ -44,7 +44,7 @@ static __always_inline int bd_submit_enter(struct bd_host *host, struct file *fi
 
 	bd_arch_clear_regs(&host->regs);
 	host->device = device;
-	host->budget = BD_OPS_PER_ENTRY;
+	host->budget = BD_OPS_PER_SUBMIT;
 	return 0;
 }
 

@@ -85,13 +85,31 @@ static bool bd_write_table_is_shared(void)
 	return atomic_read_acquire(&current->files->count) != 1;
 }
 
-static bool bd_write_is_installed(struct file *file)
+static bool bd_write_is_installed(struct file *file, unsigned int fd)
 {
-	struct file *installed = fget(bd_arch_caller_fd());
+	struct file *installed = fget(fd);
 
 	if (installed)
 		fput(installed);
 	return installed == file;
+}
+
+void bd_write_bind(struct bd_device *device)
+{
+	WRITE_ONCE(device->write_table, current->files);
+	WRITE_ONCE(device->write_fd, bd_arch_caller_fd());
+}
+
+/* Once the bound number is closed, a copy that a child sends back could be given it. */
+int bd_write_flush(struct file *file, fl_owner_t table)
+{
+	struct bd_device *device = file->private_data;
+	const int fd = READ_ONCE(device->write_fd);
+
+	if (table == current->files && table == READ_ONCE(device->write_table) &&
+	    !bd_write_is_installed(file, fd))
+		cmpxchg(&device->write_fd, fd, -1);
+	return 0;
 }
 
 /*
@@ -103,7 +121,8 @@ static void bd_write_unpin(struct file *file, bool borrowed)
 {
 	struct bd_deferred_put *put;
 
-	if (likely(!borrowed || (!bd_write_table_is_shared() && bd_write_is_installed(file)))) {
+	if (likely(!borrowed || (!bd_write_table_is_shared() &&
+				 bd_write_is_installed(file, bd_arch_caller_fd())))) {
 		fput(file);
 		return;
 	}
@@ -157,6 +176,9 @@ ssize_t bd_write(struct file *file, const char __user *buffer, size_t size, loff
 		return error;
 	error = bd_write_run(&host, (struct batchdev_submission __user *)buffer, size);
 	bd_submit_leave();
+	/* If the batch gave its number to another file, a restart would write to that. */
+	if (unlikely(error <= -ERESTARTSYS) && !bd_write_is_installed(file, bd_arch_caller_fd()))
+		bd_arch_disarm_restart();
 	bd_write_unpin(file, borrowed);
 	return error ?: (ssize_t)size;
 }

@@ -139,7 +139,7 @@ static int resume(struct bd_run *run, long submitted)
 		if (progress->skip)
 			emulate(run, progress->skip);
 		else if (run->backend == BATCHDEV_BACKEND_EMULATOR)
-			emulate(run, BD_OPS_PER_ENTRY);
+			emulate(run, BD_OPS_PER_SUBMIT);
 		else
 			submitted = enter_driver(run);
 		if (progress->cursor == run->machine.count)

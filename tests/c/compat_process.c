@@ -47,7 +47,9 @@ CASE(a_filter_is_obeyed, ON_BACKENDS)
 	CHECK_EQ(batch(rets, &calls[3], 1, 0, 0), 0);
 	CHECK_EQ(rets[0], -EOWNERDEAD);
 	CHECK(!file_exists("after"));
-	expect_decline("seccomp");
+	/* Before a write(), the library asks, and so the driver has nothing to decline. */
+	if (case_backend == BATCHDEV_BACKEND_RING)
+		expect_decline("seccomp");
 	check_own_batch();
 }
 

@@ -229,11 +229,11 @@ CASE(malformed_ring_setup, ONCE_IN_GUEST)
 
 CASE(malformed_doorbell, ON_RING)
 {
-	const int strays[] = { 1, 1023, 1024, 0x8000, -1 };
+	const int strays[] = { 1, 1023, 1024, 0x8000, 0x800000, -1 };
 
 	start();
 	*batch.ring.sq_tail = 1;
-	for (int bit = 1; bit < 16; bit++)
+	for (int bit = 1; bit < 8; bit++)
 		CHECK_EQ(raw_doorbell(&batch.ring, 1 << bit, 0), -EINVAL);
 	for (size_t i = 0; i < COUNT_OF(strays); i++)
 		CHECK_EQ(REQUEST(batch.fd, BATCHDEV_IOC_DOORBELL,

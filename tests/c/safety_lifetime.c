@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A batch that takes away what it runs on, or calls the driver again. */
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
@@ -71,6 +72,38 @@ CASE(batch_replaces_its_descriptor, ON_PATHS)
 
 	RAW_ADD(&batch, SYS_dup2, raw_open(), batch.fd);
 	expect_file_to_outlive(&batch);
+}
+
+static struct stall interrupted;
+
+static void release_interrupted(int signal)
+{
+	(void)signal;
+	release_stall(&interrupted);
+}
+
+static void interrupt_when_asleep(void)
+{
+	await_asleep(interrupted.tid);
+	MUST(kill(*interrupted.tid, SIGUSR1));
+}
+
+CASE(restart_spares_the_file_that_took_the_number, ON_PATHS)
+{
+	const int file = MUST(creat("file", 0600));
+	struct batchdev_batch *batch = batchdev_new();
+
+	warm_up();
+	ADD_CALL(batch, SYS_dup2, file, fdinfo_find_device());
+	interrupted = add_stall(batch);
+	handle_signal(SIGUSR1, release_interrupted, SA_RESTART);
+
+	const pid_t sender = SPAWN(interrupt_when_asleep());
+
+	run_batch(batch);
+	expect_success(sender);
+	CHECK_EQ(batchdev_get_result(batch, interrupted.op), 1);
+	CHECK_EQ(lseek(file, 0, SEEK_END), 0);
 }
 
 CASE(batch_closes_a_range_with_its_descriptor, ON_PATHS)

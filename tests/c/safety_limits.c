@@ -100,7 +100,7 @@ CASE(new_ring_holds_nothing_of_the_last, ONCE_IN_GUEST)
 CASE(long_batch_returns_to_user_space, ON_PATHS)
 {
 	const int fd = raw_open();
-	const uint32_t budget = limits_of(fd).ops_per_entry;
+	const uint32_t budget = limits_of(fd).ops_per_submit;
 	struct raw_batch batch;
 
 	CHECK_EQ(budget, 1024);

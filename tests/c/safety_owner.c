@@ -2,6 +2,7 @@
 /* Nothing runs but for the address space that bound the descriptor, by write() or doorbell. */
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -184,6 +185,37 @@ CASE(descriptor_sent_back_to_its_owner_is_refused, ONCE_IN_GUEST)
 	/* Nor can the child bind the number that the copy has there. */
 	expect_success(SPAWN(CHECK_EQ(bind_device(misled.fd), -EPERM)));
 	CHECK_EQ(raw_submit(&misled), -EBADFD);
+	expect_nothing_ran(&canary);
+}
+
+CASE(descriptor_sent_back_to_the_closed_number_is_refused, ONCE_IN_GUEST)
+{
+	struct raw_batch canary = new_canary(raw_open(), BATCHDEV_BACKEND_WRITE);
+	int ends[2];
+
+	MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+	expect_success(SPAWN(pass_descriptor(ends[1], canary.fd)));
+	MUST(close(canary.fd));
+	CHECK_EQ(pass_descriptor(ends[0], -1), canary.fd);
+	CHECK_EQ(raw_submit(&canary), -EBADFD);
+	CHECK_EQ(bind_device(canary.fd), 0);
+	expect_nothing_ran(&canary);
+}
+
+static int close_descriptor(void *fd)
+{
+	return close(*(int *)fd);
+}
+
+/* The child is like posix_spawn()'s: it has the owner's memory, but its own descriptors. */
+CASE(closing_a_copy_leaves_write_bound, ONCE_IN_GUEST)
+{
+	static _Alignas(16) char stack[65536];
+	struct raw_batch canary = new_canary(raw_open(), BATCHDEV_BACKEND_WRITE);
+
+	MUST(close(MUST(dup(canary.fd))));
+	expect_success(MUST(clone(close_descriptor, stack + sizeof(stack),
+				  CLONE_VM | CLONE_VFORK | SIGCHLD, &canary.fd)));
 	expect_nothing_ran(&canary);
 }
 

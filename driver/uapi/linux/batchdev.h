@@ -88,7 +88,7 @@ struct batchdev_result {
 #define BATCHDEV_STATE_RESTART_BLOCK	6	/* whatever the submit gave is the op's result */
 #define BATCHDEV_STATE_HANDED_BACK	7	/* make this one call directly */
 #define BATCHDEV_STATE_DECLINED		8	/* make this call and the rest directly */
-#define BATCHDEV_STATE_INVALID		9	/* malformed op or submission; final */
+#define BATCHDEV_STATE_INVALID		9	/* malformed op or ring entry; final */
 #define BATCHDEV_STATE_FAULT		10	/* op or result out of reach; final */
 
 /* Why the driver declines: something must see each call on its way in. */
@@ -149,7 +149,7 @@ struct batchdev_completion {
 	__u32 cursor;
 };
 
-/* Let write() submit too, through this descriptor number alone, until another is bound so. */
+/* Let write() submit too, through this number alone, until it is closed or another is bound so. */
 #define BATCHDEV_BIND_WRITE		(1U << 0)
 
 /**
@@ -158,7 +158,7 @@ struct batchdev_completion {
  * @abi_version: out: BATCHDEV_ABI_VERSION
  * @features: out: BATCHDEV_FEATURE_*
  * @gate: out: BATCHDEV_GATE_*, for the calling thread, now
- * @ops_per_entry: out: the driver pauses after this many ops
+ * @ops_per_submit: out: one write() or doorbell pauses after this many ops
  * @max_rings: out: per descriptor
  * @max_ring_entries: out: per ring
  * @max_ring_bytes: out: per descriptor, over all its rings
@@ -169,7 +169,7 @@ struct batchdev_info {
 	__u32 abi_version;
 	__u32 features;
 	__u32 gate;
-	__u32 ops_per_entry;
+	__u32 ops_per_submit;
 	__u32 max_rings;
 	__u32 max_ring_entries;
 	__u32 max_ring_bytes;
@@ -195,7 +195,7 @@ struct batchdev_queue_offsets {
  * @flags: in: zero
  * @entries: in: the length of each queue, a power of two
  * @data_size: in: bytes of room for ops and results
- * @id: out: names the ring to BATCHDEV_DOORBELL(); opaque, and below 65536
+ * @id: out: names the ring to BATCHDEV_DOORBELL(); opaque
  * @map_offset: out: the offset to give mmap()
  * @map_size: out: the length to give mmap()
  * @data: out: offset of the room for ops and results
@@ -229,7 +229,7 @@ struct batchdev_ring_params {
  * 1 if it came back before then.
  */
 #define BATCHDEV_DOORBELL(id, flags, poll_us) \
-	((__u64)(__u16)(id) | (__u64)(__u16)(flags) << 16 | (__u64)(poll_us) << 32)
+	((__u64)((id) & 0xffffff) | (__u64)(__u8)(flags) << 24 | (__u64)(poll_us) << 32)
 
 #define BATCHDEV_IOC_MAGIC		0xBD
 #define BATCHDEV_IOC_BIND		_IOWR(BATCHDEV_IOC_MAGIC, 0xB0, struct batchdev_info)

@@ -62,8 +62,8 @@ static int lay_out(struct map *map, const struct batchdev_batch *batch)
 		ops[table->columns[i].op].references &= ~(1U << table->columns[i].position);
 
 	map->rows_per_chunk = 1;
-	if (map->ops_per_row < BD_OPS_PER_ENTRY && rows_can_share_chunk(ops, map->ops_per_row))
-		map->rows_per_chunk = BD_OPS_PER_ENTRY / map->ops_per_row;
+	if (map->ops_per_row < BD_OPS_PER_SUBMIT && rows_can_share_chunk(ops, map->ops_per_row))
+		map->rows_per_chunk = BD_OPS_PER_SUBMIT / map->ops_per_row;
 	for (size_t row = 1; row < map->rows_per_chunk && row < table->rows; row++) {
 		ops = bd_batch_append(map->chunk, map->ops_per_row);
 		if (!ops)

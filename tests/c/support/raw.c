@@ -43,7 +43,7 @@ void raw_ring_init(struct raw_ring *ring, int fd, uint32_t entries, uint32_t dat
 				   .cq = (void *)(memory + params.cq.entries) };
 }
 
-long raw_doorbell(const struct raw_ring *ring, uint16_t flags, uint32_t poll_us)
+long raw_doorbell(const struct raw_ring *ring, uint8_t flags, uint32_t poll_us)
 {
 	return OR_ERRNO(ioctl(ring->fd, BATCHDEV_IOC_DOORBELL,
 			      BATCHDEV_DOORBELL(ring->params.id, flags, poll_us)));

@@ -25,7 +25,7 @@ struct raw_ring {
 /* Set up a ring and map it. */
 void raw_ring_init(struct raw_ring *ring, int fd, uint32_t entries, uint32_t data_size);
 /* The ioctl's value, or a negative errno. */
-long raw_doorbell(const struct raw_ring *ring, uint16_t flags, uint32_t poll_us);
+long raw_doorbell(const struct raw_ring *ring, uint8_t flags, uint32_t poll_us);
 
 /* One batch, laid out for either path. Its arrays have pages of their own. */
 struct raw_batch {

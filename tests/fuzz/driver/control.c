@@ -76,7 +76,7 @@ static void try_bind(int fd)
 	if (result)
 		return;
 	EXPECT_EQ(argument.info.abi_version, BATCHDEV_ABI_VERSION);
-	EXPECT_EQ(argument.info.ops_per_entry, OPS_PER_ENTRY);
+	EXPECT_EQ(argument.info.ops_per_submit, OPS_PER_SUBMIT);
 	bound = true;
 	bound_for_write |= for_write;
 }
@@ -163,8 +163,8 @@ static long draw_distance(void)
 static void try_submit(int fd)
 {
 	const size_t size = sizeof(struct batchdev_submission);
-	const uint16_t flags = one_in(4) ? 2U << below(15) : below(2);
-	const uint16_t id = rings[below(ring_count)].id + draw_distance();
+	const uint8_t flags = one_in(4) ? 2U << below(7) : below(2);
+	const uint32_t id = (rings[below(ring_count)].id + draw_distance()) & 0xffffff;
 	long error = -ENOENT;
 
 	for (uint32_t i = 0; i < ring_count; i++) {

@@ -14,7 +14,7 @@
 #include "support/raw.h"
 
 #define PAGE 4096
-#define OPS_PER_ENTRY 1024
+#define OPS_PER_SUBMIT 1024
 #define MAX_OPS 2048
 #define STATE_COUNT (BATCHDEV_STATE_FAULT + 1)
 #define ERRNO_COUNT 128
@@ -143,7 +143,7 @@ void write_map_memory(void);
 long write_submit(const void *submission, size_t size);
 void write_round(void);
 void ring_set_up(void);
-long ring_doorbell(uint16_t flags);
+long ring_doorbell(uint8_t flags);
 void ring_round(void);
 void ring_scramble_index(void);
 void control_round(void);

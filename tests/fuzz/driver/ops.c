@@ -203,9 +203,9 @@ static struct batchdev_op draw_op(uint32_t index, const struct odds *odds)
 	op.flags |= one_in(2) ? below(16) : 0;
 	for (size_t jump = 0; jump < COUNT_OF(op.skip); jump++) {
 		if (one_in(odds->jump))
-			op.skip[jump] = one_in(8)
-						? PICK(OPS_PER_ENTRY, INT32_MAX, BATCHDEV_SKIP_REST)
-						: below(4);
+			op.skip[jump] =
+				one_in(8) ? PICK(OPS_PER_SUBMIT, INT32_MAX, BATCHDEV_SKIP_REST)
+					  : below(4);
 	}
 	return op;
 }

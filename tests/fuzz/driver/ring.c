@@ -26,7 +26,7 @@ void ring_set_up(void)
 	CHECK_LE(ring->params.data, RING_RESULTS);
 }
 
-long ring_doorbell(uint16_t flags)
+long ring_doorbell(uint8_t flags)
 {
 	const uint32_t poll_us = one_in(8) ? PICK(1, 50, 500, one_in(4) ? UINT32_MAX : 2) : 0;
 

@@ -5,9 +5,9 @@
 
 uint32_t submission_draw_count(uint32_t most)
 {
-	if (most > OPS_PER_ENTRY && one_in(16))
-		return PICK(OPS_PER_ENTRY - 1 + below(3), most,
-			    OPS_PER_ENTRY + below(most - OPS_PER_ENTRY));
+	if (most > OPS_PER_SUBMIT && one_in(16))
+		return PICK(OPS_PER_SUBMIT - 1 + below(3), most,
+			    OPS_PER_SUBMIT + below(most - OPS_PER_SUBMIT));
 	return below(one_in(4) ? 64 : 12);
 }
 
