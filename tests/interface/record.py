@@ -13,6 +13,8 @@ from . import headers
 
 RELEASED = Path(__file__).with_name("released")
 _PROTOCOLS = re.compile(r"__(a?enter|a?exit|a?iter|a?next|await|bool|call|getitem|index|len)__")
+# The other classes are made only by the package, so their constructors stay private.
+_CONSTRUCTORS = {"Batch.__init__", "Report.__init__", "Sampler.__init__"}
 
 
 def _output(*command: str) -> str:
@@ -50,7 +52,8 @@ def _describe_class(name: str, cls: type) -> Iterator[str]:
             yield f"class {name} is {base.__name__}"
     for member in members:
         value = getattr(cls, member, None)
-        if member.startswith("_") and member != "__init__" and not _PROTOCOLS.fullmatch(member):
+        is_special = f"{name}.{member}" in _CONSTRUCTORS or _PROTOCOLS.fullmatch(member)
+        if member.startswith("_") and not is_special:
             continue
         is_python = inspect.isfunction(value) or inspect.ismethod(value)
         yield f"{name}.{member}{_signature(value) if is_python else ''}"

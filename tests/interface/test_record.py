@@ -33,7 +33,7 @@ def test_library_exports_what_the_headers_declare_and_nothing_else():
 def test_a_changed_layout_is_noticed(tmp_path: Path):
     headers, record = _late("headers"), _late("record")
     header = Path(shutil.copy(headers.UAPI / "linux/batchdev.h", tmp_path))
-    header.write_text(header.read_text().replace("__u32 ops_per_entry", "__u64 ops_per_entry"))
+    header.write_text(header.read_text().replace("__u32 ops_per_submit", "__u64 ops_per_submit"))
     complaint = record.complaint(record.released("uapi"), set(headers.facts(tmp_path)))
     assert "- struct batchdev_info: size 64" in complaint
     assert "- struct batchdev_info.max_rings: __u32 at 20" in complaint

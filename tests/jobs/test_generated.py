@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from contextlib import contextmanager
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
