@@ -102,7 +102,7 @@ CASE(restart_spares_the_file_that_took_the_number, ON_PATHS)
 
 	run_batch(batch);
 	expect_success(sender);
-	CHECK_EQ(batchdev_get_result(batch, interrupted.op), 1);
+	CHECK_EQ(batchdev_get_result(batch, interrupted.op), sizeof(uint64_t));
 	CHECK_EQ(lseek(file, 0, SEEK_END), 0);
 }
 

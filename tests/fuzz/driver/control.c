@@ -86,7 +86,7 @@ static void check_layout(const struct batchdev_ring_params *params)
 	const uint64_t sq_end = params->sq.entries + params->entries * sizeof(*episode.ring.sq);
 	const uint64_t cq_end = params->cq.entries + params->entries * sizeof(*episode.ring.cq);
 
-	EXPECT(params->id <= UINT16_MAX, "%u", params->id);
+	EXPECT(BATCHDEV_DOORBELL(params->id, 0, 0) == params->id, "%u", params->id);
 	EXPECT(ring_count < MAX_RINGS && params->map_size <= MAX_RING_BYTES - ring_bytes,
 	       "%u rings, %u bytes", ring_count, ring_bytes);
 	EXPECT(sq_end <= params->cq.entries && cq_end <= params->data &&
