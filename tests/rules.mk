@@ -57,8 +57,9 @@ test: test-host test-guest ## Run the tests on the host, then in a guest [KERNEL
 test-host: test-deps ## Run the tests on the host, against the emulator
 	eval "$(PYTHON) $(PYTEST) $$PYTEST_WORDS" $(EMPTY_SELECTION_PASSES)
 
-# The debug kernel is ten times slower, so unless PYTEST_ARGS has paths it runs the tests in C.
-DEBUG_TESTS := safety differential programs fuzz library compat jobs/test_c.py trees/test_c.py
+# The debug kernel is ten times slower, so unless PYTEST_ARGS has paths it runs those in C
+# that work the driver hardest.
+DEBUG_TESTS := safety differential programs fuzz library compat jobs/test_c.py
 ifeq ($(KERNEL),debug)
 test-guest: PYTEST += -o testpaths='$(DEBUG_TESTS:%=tests/%)'
 endif
