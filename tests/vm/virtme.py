@@ -39,6 +39,9 @@ def command(kernel: Kernel, machine: Machine, exchange: Path, *, interactive: bo
         "no5lvl",
         *machine.kernel_arguments,
     ]
+    if not interactive:
+        # Heeded where there is no initramfs: on the debug kernel, which needs it most.
+        boot.append("rootflags=version=9p2000.L,trans=virtio,access=any,msize=524288,cache=loose")
     virtme = [
         str(host.VENV / "bin/virtme-run"),
         f"--kimg={kernel.image}",
