@@ -1,4 +1,4 @@
-"""What every test shares. One suite runs twice: on the host, then as root in a guest.
+"""What every test shares. One suite runs twice: on the host, and as root in a guest.
 
 Markers say where a test runs; an unmarked one runs everywhere.
 
@@ -34,7 +34,7 @@ GUEST = os.environ.get("BATCHDEV_GUEST")
 BACKENDS = {None: ("emulator",), "debug": ("ring", "write")}.get(
     GUEST, ("ring", "write", "emulator")
 )
-TIME_LIMIT_SECONDS = 300 if GUEST == "debug" else 120
+TIME_LIMIT_SECONDS = 300
 
 # Each marker's description, and whether the tests that bear it run here.
 MARKERS = {

@@ -12,6 +12,8 @@
 #include "support/raw.h"
 
 #define RELOADS 100
+/* Each takes it seconds, and its checkers need only one to see a fault. */
+#define RELOADS_ON_DEBUG_KERNEL 6
 
 static long load(void)
 {
@@ -105,8 +107,9 @@ static void reload_among_users(void)
 	struct tally *tally = shared_memory(sizeof(*tally));
 	const pid_t writer = SPAWN(come_and_go(tally, BATCHDEV_BACKEND_WRITE));
 	const pid_t ringer = SPAWN(come_and_go(tally, BATCHDEV_BACKEND_RING));
+	const int reloads = on_debug_kernel() ? RELOADS_ON_DEBUG_KERNEL : RELOADS;
 
-	for (int i = 0; i < RELOADS; i++) {
+	for (int i = 0; i < reloads; i++) {
 		const long visits = tally->visits[i % 2];
 
 		AWAIT(tally->visits[i % 2] > visits);

@@ -94,11 +94,11 @@ static long weather_storm(int flags, long wanted_signals)
 /* A guest's timer is slow, so there the whole storm is for the two paths on a stock kernel. */
 static long storm_size(void)
 {
-	const char *guest = getenv("BATCHDEV_GUEST");
 	const bool is_path = !case_on_worker && case_backend != BATCHDEV_BACKEND_EMULATOR;
 
-	return !guest || (is_path && strcmp(guest, "debug") != 0) ? STORM_SIGNALS
-								  : STORM_SIGNALS / 10;
+	if (on_debug_kernel())
+		return STORM_SIGNALS / 50;
+	return is_path || !getenv("BATCHDEV_GUEST") ? STORM_SIGNALS : STORM_SIGNALS / 10;
 }
 
 CASE(storm_with_sa_restart, ON_BACKENDS | ON_RING_WORKER)

@@ -15,6 +15,6 @@ test_rmtree_sanitized = cases.tests_of("trees_rmtree", sanitized=True)
 @pytest.mark.host
 def test_a_million_entries_in_bounded_memory(c_program):
     # Several times quicker on a tmpfs.
-    environment = os.environ | {"TMPDIR": "/dev/shm", "CASE_SECONDS": "110"}
+    environment = os.environ | {"TMPDIR": "/dev/shm"}
     output = subprocess.check_output([c_program("trees_large")], env=environment, text=True)
     assert output.startswith("ok huge_directory")

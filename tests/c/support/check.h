@@ -41,6 +41,8 @@ enum case_variant {
 extern enum batchdev_backend case_backend;
 extern bool case_on_worker;
 
+bool on_debug_kernel(void);
+
 struct test_case {
 	const char *name;
 	unsigned int variants;

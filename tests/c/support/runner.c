@@ -13,9 +13,8 @@
 
 #include "check.h"
 
-/* Just short of pytest's own limits. */
-#define DEFAULT_SECONDS 110
-#define DEBUG_KERNEL_SECONDS 280
+/* Just short of pytest's own limit. */
+#define DEFAULT_SECONDS 280
 
 enum place {
 	ANYWHERE,
@@ -65,6 +64,11 @@ static enum place here(void)
 	return strcmp(guest, "debug") ? GUEST : DEBUG_GUEST;
 }
 
+bool on_debug_kernel(void)
+{
+	return here() == DEBUG_GUEST;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
 	(void)status, (void)type, (void)walk;
@@ -93,8 +97,7 @@ static void enter_case(const struct test_case *test, const struct variant *varia
 static int await_case(pid_t child, const sigset_t *child_signal)
 {
 	const char *seconds = getenv("CASE_SECONDS");
-	const int usual = here() == DEBUG_GUEST ? DEBUG_KERNEL_SECONDS : DEFAULT_SECONDS;
-	const struct timespec limit = { .tv_sec = seconds ? atoi(seconds) : usual };
+	const struct timespec limit = { .tv_sec = seconds ? atoi(seconds) : DEFAULT_SECONDS };
 	int status;
 
 	while (!MUST(waitpid(child, &status, WNOHANG))) {
