@@ -8,7 +8,7 @@ PYTEST = -m pytest -o cache_dir=build/pytest-cache
 # Passed through the environment, so that neither make nor the host's shell expands them.
 unexport RUN PYTEST_ARGS
 vm: export GUEST_COMMAND := $(value RUN)
-test-host test-guest: export PYTEST_WORDS := $(value PYTEST_ARGS)
+test test-host test-guest: export PYTEST_WORDS := $(value PYTEST_ARGS)
 
 vm-ready: needs-build needs-vm lib python
 
@@ -52,22 +52,30 @@ TEST_DEPS += lib python $(TEST_PROGRAMS)
 .SECONDEXPANSION:
 test-deps: needs-build needs-test $$(TEST_DEPS)
 
-test: test-host test-guest ## Run the tests on the host, then in a guest [KERNEL=...] [PYTEST_ARGS=...]
-
-test-host: test-deps ## Run the tests on the host, against the emulator
-	eval "$(PYTHON) $(PYTEST) $$PYTEST_WORDS" $(EMPTY_SELECTION_PASSES)
-
 # The debug kernel is ten times slower, so unless PYTEST_ARGS has paths it runs those in C
 # that work the driver hardest.
 DEBUG_TESTS := safety differential programs fuzz library compat jobs/test_c.py
 ifeq ($(KERNEL),debug)
-test-guest: PYTEST += -o testpaths='$(DEBUG_TESTS:%=tests/%)'
+GUEST_SELECTION := -o testpaths='$(DEBUG_TESTS:%=tests/%)'
 endif
 
+RUN_ON_HOST = eval "$(PYTHON) $(PYTEST) $$PYTEST_WORDS"
+RUN_IN_GUEST = $(VM_RUN) -- "python $(PYTEST) $(GUEST_SELECTION) $$PYTEST_WORDS"
 # Collecting on the host first leaves the tests compiled, which a guest is slow to do.
-test-guest: test-deps vm-ready ## Run the tests in a guest, against every backend
-	@eval "$(PYTHON) $(PYTEST) --collect-only $$PYTEST_WORDS" >/dev/null 2>&1 || true
-	$(VM_RUN) -- "python $(PYTEST) $$PYTEST_WORDS"
+COMPILE_TESTS = $(RUN_ON_HOST) --collect-only >/dev/null 2>&1 || true
 
+test test-guest: TIMEOUT ?= 2400
+
+# A guest keeps one core busy, so the halves run together while the guest's output waits in a pipe.
 # PYTEST_ARGS may pick tests that only a guest runs, for which pytest's status on the host is 5.
-test: EMPTY_SELECTION_PASSES = || [ $$? = 5 ]
+test: private SHELL := bash -o pipefail
+test: test-deps vm-ready ## Run the tests on the host and in a guest [KERNEL=...] [PYTEST_ARGS=...]
+	@$(COMPILE_TESTS)
+	@$(RUN_IN_GUEST) 2>&1 | { $(RUN_ON_HOST) </dev/null; host=$$?; cat; ((host == 0 || host == 5)); }
+
+test-host: test-deps ## Run the tests on the host, against the emulator
+	$(RUN_ON_HOST)
+
+test-guest: test-deps vm-ready ## Run the tests in a guest, against every backend
+	@$(COMPILE_TESTS)
+	$(RUN_IN_GUEST)
