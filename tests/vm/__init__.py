@@ -29,6 +29,7 @@ The command runs under bash as root, in the checkout, with no input. It sees:
     $BATCHDEV_KO           the driver's file, even if it is not loaded
     $BATCHDEV_KDIR         the kernel's headers, also at /lib/modules/$(uname -r)/build
 
+But for build/, a command may not see changes that the host makes while it runs.
 A warning in the kernel's log is an error, and so is a leak on the debug kernel.
 BATCHDEV_KVM=0 or 1 on the host overrides the guess at whether KVM works.
 """

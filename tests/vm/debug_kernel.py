@@ -54,7 +54,7 @@ def _build(directory: Path) -> None:
     if dropped := set(_wanted_options()) - set(config.read_text().splitlines()):
         raise HarnessError(f"Kconfig dropped from {FRAGMENT.name}: {', '.join(sorted(dropped))}")
 
-    host.say("compiling the debug kernel, once: about 12 minutes on two cores")
+    host.say("compiling the debug kernel, once: 12 to 25 minutes on two cores")
     # KASAN swells stack frames past the size that tinyconfig warns at.
     make("CONFIG_FRAME_WARN=0", "bzImage", "modules")
     make("modules_install", f"INSTALL_MOD_PATH={directory}")
