@@ -13,4 +13,4 @@ compat-test-tools: | needs-compat-test
 sys-batch-module: | needs-vm
 	@$(VM) build --kernel 6.12 bench/kernel >/dev/null
 
-test-guest: $(if $(filter 6.12,$(or $(KERNEL),6.12)),sys-batch-module)
+test test-guest: $(if $(filter 6.12,$(or $(KERNEL),6.12)),sys-batch-module)
