@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "library.h"
+#include "support/process.h"
 
 static struct batchdev_ring *new_ring(unsigned int depth)
 {
@@ -187,6 +188,8 @@ CASE(a_ring_outlives_the_descriptor, ON_RING | ON_RING_WORKER)
 		CHECK_EQ(batchdev_ring_queue(ring, batch, turn), 0);
 		CHECK_EQ(await_completion(ring, turn), 0);
 		check_getpids(batch);
+		/* A worker that is still polling would serve the next turn on the closed one. */
+		AWAIT(!case_on_worker || batchdev_ring_needs_wakeup(ring));
 		MUST(close(fdinfo_find_device()));
 	}
 	batchdev_ring_free(ring);
