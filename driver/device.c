@@ -10,7 +10,7 @@
 #include "arch.h"
 #include "device.h"
 #include "gate.h"
-#include "machine.h"
+#include "shared/machine.h"
 #include "ring.h"
 #include "write.h"
 

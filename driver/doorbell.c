@@ -32,7 +32,7 @@ static __always_inline bool bd_host_fetch(struct bd_host *host, const struct bat
 	return true;
 }
 
-#include "interpreter.h"
+#include "shared/interpreter.h"
 
 /* Whether an array lies whole in the ring's room for ops and results. */
 static bool bd_doorbell_holds(const struct bd_ring *ring, u64 offset, u64 size)

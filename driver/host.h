@@ -7,7 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "arch.h"
-#include "call_table.h"
+#include "shared/call_table.h"
 #include "gate.h"
 #include "submit.h"
 

@@ -7,7 +7,7 @@
 
 #include "arch.h"
 #include "device.h"
-#include "machine.h"
+#include "shared/machine.h"
 
 #ifndef __uninitialized
 #define __uninitialized

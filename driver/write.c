@@ -62,7 +62,7 @@ fault:
 	return false;
 }
 
-#include "interpreter.h"
+#include "shared/interpreter.h"
 
 struct bd_deferred_put {
 	struct callback_head work;

@@ -45,7 +45,7 @@ builder.set_source(
     sources=[
         str(path) for path in files("libbatchdev/src", "**/*.c") + files("python/glue", "*.c")
     ],
-    include_dirs=["libbatchdev/include", "driver/uapi", "driver", "python/glue"],
+    include_dirs=["libbatchdev/include", "libbatchdev/src", "driver/uapi", "driver", "python/glue"],
     define_macros=[
         ("_GNU_SOURCE", "1"),
         ("Py_LIMITED_API", "0x030A0000"),

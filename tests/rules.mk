@@ -18,8 +18,8 @@ vm: vm-ready ## Run RUN='command', or a shell, in a guest [KERNEL=6.12|6.1|debug
 # Each tests/c/NAME.c is a program; tests/c/support/ holds what they share.
 TEST_PROGRAMS := $(patsubst tests/c/%.c,build/tests/%,$(wildcard tests/c/*.c))
 TEST_SUPPORT := $(wildcard tests/c/support/*.c)
-TEST_HEADERS := $(wildcard tests/c/*.h tests/c/support/*.h driver/*.h driver/uapi/linux/*.h \
-	libbatchdev/include/*.h libbatchdev/include/*/*.h libbatchdev/src/*.h)
+TEST_HEADERS := $(wildcard tests/c/*.h tests/c/support/*.h driver/*/*.h driver/uapi/linux/*.h \
+	libbatchdev/include/*.h libbatchdev/include/*/*.h libbatchdev/src/*/*.h)
 TEST_CPPFLAGS = -D_GNU_SOURCE= -Idriver/uapi -Itests/c $(LIB_CPPFLAGS)
 TEST_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Werror -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -23,7 +23,7 @@
 #include <linux/sort.h>
 #include <linux/timekeeping.h>
 
-#include "call_table.h"
+#include "shared/call_table.h"
 
 #define FLOOR_MAX_LOOPS (1 << 20)
 #define FLOOR_MAX_SAMPLES 1024

@@ -14,7 +14,7 @@
 #include <linux/uaccess.h>
 #include <asm/syscall.h>
 
-#include "call_table.h"
+#include "shared/call_table.h"
 #include "sys_batch.h"
 
 #define SB_MAX_CALLS (1UL << 20)

@@ -6,7 +6,7 @@
 #ifndef BDPY_JOB_COLLECTOR_H
 #define BDPY_JOB_COLLECTOR_H
 
-#include "../../libbatchdev/src/jobs/read.h"
+#include "jobs/read.h"
 #include "job_results.h"
 
 struct bdpy_collector {

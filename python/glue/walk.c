@@ -5,7 +5,7 @@
 
 #include <fcntl.h>
 
-#include "../../libbatchdev/src/walk/walker.h"
+#include "tree/walker.h"
 #include "walk.h"
 
 /* A few milliseconds' work. */

@@ -15,7 +15,7 @@ fuzz: build/tests/fuzz_driver vm-ready ## Fuzz the driver on the debug kernel [F
 		'$< $(FUZZ_SECONDS) $(SEED) $(if $(SEED),$(EPISODE))'
 
 FUZZ_LIB_SOURCES := tests/fuzz/library.c $(filter-out %/main.c,$(wildcard tests/programs/*.c)) \
-	$(wildcard libbatchdev/src/*.c)
+	$(LIB_SOURCES)
 
 build/fuzz/library: $(FUZZ_LIB_SOURCES) tests/programs/program.h $(TEST_HEADERS) | needs-fuzz-lib
 	@mkdir -p $(@D)/corpus

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "call_table.h"
+#include "shared/call_table.h"
 #include "copies.h"
 #include "forward.h"
 

@@ -3,7 +3,7 @@
 #ifndef BD_PIECE_H
 #define BD_PIECE_H
 
-#include "../../src/batch.h"
+#include "batch/batch.h"
 #include "../include/linux/batch.h"
 
 /* As many as stay in a ring between runs. */

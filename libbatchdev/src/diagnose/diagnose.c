@@ -14,7 +14,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "../run.h"
+#include "run/run.h"
 
 #define DEVICE_PATH "/dev/batch"
 #define GROUP_NAME "batch"

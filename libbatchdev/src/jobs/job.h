@@ -5,8 +5,8 @@
 
 #include <batchdev/jobs.h>
 
-#include "../batch.h"
-#include "../syscall.h"
+#include "batch/batch.h"
+#include "base/syscall.h"
 
 /* The most that one call reads or writes, so that a request to stop is soon seen. */
 #define BD_JOB_PIECE ((size_t)8 << 20)

@@ -4,8 +4,8 @@
 #include <batchdev/map.h>
 #include <string.h>
 
-#include "../jobs/job.h"
-#include "machine.h"
+#include "jobs/job.h"
+#include "shared/machine.h"
 
 struct map {
 	const struct batchdev_table *table;

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 
 #include "labels.h"
-#include "machine.h"
-#include "pool.h"
+#include "shared/machine.h"
+#include "device/pool.h"
 
 #define FIRST_CAPACITY 16
 

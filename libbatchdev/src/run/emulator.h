@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdint.h>
 
-#include "machine.h"
+#include "shared/machine.h"
 
 /* Run up to op number end with plain calls. It stops early after EINTR, or on *interrupt. */
 void bd_emulate(struct bd_machine *machine, uint32_t end, const volatile sig_atomic_t *interrupt);

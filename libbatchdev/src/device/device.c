@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "syscall.h"
+#include "base/syscall.h"
 
 #define DEVICE_PATH "/dev/batch"
 

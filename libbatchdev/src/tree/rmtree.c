@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../syscall.h"
+#include "base/syscall.h"
 #include "tree.h"
 
 struct removal {

@@ -3,7 +3,7 @@
 #ifndef BD_DEVICE_H
 #define BD_DEVICE_H
 
-#include "process.h"
+#include "base/process.h"
 
 static inline int bd_device_fd(bd_device device)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Submitting by write(). */
 
-#include "device.h"
+#include "device/device.h"
 #include "run.h"
-#include "syscall.h"
+#include "base/syscall.h"
 
 long bd_step_write(struct bd_run *run, bd_device device)
 {

@@ -13,7 +13,7 @@
 #include <batchdev/walk.h>
 #include <fcntl.h>
 
-#include "../batch.h"
+#include "batch/batch.h"
 #include "directory.h"
 
 #define BD_TREE_GROUP 8

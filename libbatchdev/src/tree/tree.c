@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-#include "../syscall.h"
+#include "base/syscall.h"
 
 #define OPS_PER_CHECK 1024
 

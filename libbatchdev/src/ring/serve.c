@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "copy.h"
+#include "run/copy.h"
 #include "queue.h"
 
 static void record(struct batchdev_ring *ring, uint64_t crossings, enum batchdev_backend backend,

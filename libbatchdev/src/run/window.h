@@ -7,7 +7,7 @@
 #define BD_WINDOW_H
 
 #include "copy.h"
-#include "pool.h"
+#include "device/pool.h"
 #include "run.h"
 
 /* Take the ring in which the batch ran last, if that is free and on this descriptor. */

@@ -4,7 +4,7 @@
 #define BD_POOL_H
 
 #include "device.h"
-#include "syscall.h"
+#include "base/syscall.h"
 
 /* Take a ring with this many entries, and room for this many ops; both are powers of two. */
 int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries,

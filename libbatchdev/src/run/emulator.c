@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "call_table.h"
-#include "syscall.h"
+#include "shared/call_table.h"
+#include "base/syscall.h"
 
 #ifndef __always_inline
 #define __always_inline inline __attribute__((always_inline))
@@ -136,7 +136,7 @@ static inline int bd_host_store(uint64_t address, uint64_t value, size_t size, b
 	return 0;
 }
 
-#include "interpreter.h"
+#include "shared/interpreter.h"
 
 void bd_emulate(struct bd_machine *machine, uint32_t end, const volatile sig_atomic_t *interrupt)
 {

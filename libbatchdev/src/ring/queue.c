@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "copy.h"
+#include "run/copy.h"
 
 /* Room for ops in the driver's ring. A batch that finds none runs from a pooled ring instead. */
 #define OPS_PER_QUEUE_ENTRY 256

@@ -3,9 +3,9 @@
 #ifndef BD_RUN_H
 #define BD_RUN_H
 
-#include "batch.h"
-#include "machine.h"
-#include "process.h"
+#include "batch/batch.h"
+#include "shared/machine.h"
+#include "base/process.h"
 
 /* With fewer ops than this, auto makes plain calls. `make bench` measures it. */
 #define BD_BREAK_EVEN 6

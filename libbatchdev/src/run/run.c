@@ -3,7 +3,7 @@
 
 #include "run.h"
 
-#include "device.h"
+#include "device/device.h"
 #include "emulator.h"
 #include "window.h"
 

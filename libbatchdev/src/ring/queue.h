@@ -8,8 +8,8 @@
 
 #include <batchdev/ring.h>
 
-#include "pool.h"
-#include "run.h"
+#include "device/pool.h"
+#include "run/run.h"
 
 /* A batch between queueing and reaping, at the same index as its submission. */
 struct bd_queued {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "device.h"
+#include "device/device.h"
 #include "run.h"
 
 static const char *const backend_names[] = {
