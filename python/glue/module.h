@@ -9,6 +9,7 @@
 
 #include <Python.h>
 
+extern PyMethodDef bdpy_audit_functions[];
 extern PyMethodDef bdpy_run_functions[];
 extern PyMethodDef bdpy_jobs_functions[];
 extern PyMethodDef bdpy_slices_functions[];
