@@ -6,6 +6,8 @@
 #                          tools/requirements/GROUP.txt with pip into $(VENV)
 #   LINTS += target        makes the target part of `make lint`
 #   TEST_DEPS += target    builds the target before any test runs
+#   SLOW_CHECKS += target  makes the target part of `make test-all`
+#   target-ahead: ...      builds for that check, which test-all does while earlier ones run
 #   $(VM) run -- COMMAND   runs a command in a guest; depend on vm-ready
 
 VENV := build/venv
@@ -15,7 +17,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all lib python module lint help clean
+.PHONY: all lib python module lint test-all help clean
 
 # The library comes first, as other rules name its variables in their prerequisites.
 LIB_RULES := $(wildcard libbatchdev/rules.mk)
@@ -27,6 +29,23 @@ module: | needs-build needs-module ## Build the module for this machine's kernel
 	@python3 -m tests.vm build --headers '$(KDIR)'
 
 lint: $(LINTS) ## Run every static check
+
+# The debug kernel takes longest to build, so the checks that boot it come last.
+ON_DEBUG_KERNEL := suite-debug fuzz
+SLOW_CHECKS += suite-6.1 suite-latest suite-debug
+CHECKS ?= $(filter suite-%,$(EARLY_CHECKS)) $(filter-out suite-%,$(EARLY_CHECKS)) $(ON_DEBUG_KERNEL)
+EARLY_CHECKS = $(filter-out $(ON_DEBUG_KERNEL),$(SLOW_CHECKS))
+
+test-all: test-deps vm-ready ## Run the checks that are too slow for CI [CHECKS='fuzz suite-6.1 ...']
+	@MAKE='$(MAKE)' tools/run-checks $(CHECKS)
+
+suite-%:
+	@$(MAKE) --no-print-directory test-guest KERNEL=$*
+
+suite-%-ahead:
+	$(VM) build --kernel $*
+
+%-ahead: ;
 
 needs-%:
 	@tools/setup $*

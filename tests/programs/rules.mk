@@ -12,6 +12,7 @@ build/tests-asan/programs: $(PROGRAMS_SOURCES) build/tests-asan/support.a $(TEST
 	$(TEST_CC) $(SANITIZE) -o $@ $(filter %.c %.a,$^)
 
 TEST_DEPS += build/tests/programs
+SLOW_CHECKS += test-programs
 
 test-programs: build/tests/programs vm-ready ## Compare each backend with a model, in a guest [PROGRAMS=100000] [SEED=n] [TRIAL=n]
 	$(VM_RUN) -- '$< $(PROGRAMS) $(SEED) $(if $(SEED),$(TRIAL))'

@@ -1,6 +1,7 @@
 .PHONY: test-guards
 
 TEST_DEPS += build/tests/abi_example
+SLOW_CHECKS += test-guards
 
 # Built from the page itself, with the device's header and no library.
 build/tests/abi_example: docs/abi.md driver/uapi/linux/batchdev.h | needs-build
@@ -9,3 +10,6 @@ build/tests/abi_example: docs/abi.md driver/uapi/linux/batchdev.h | needs-build
 
 test-guards: $(filter build/tests/safety_%,$(TEST_PROGRAMS)) | needs-vm needs-test ## Take out each of the driver's guards, and see its test fail [GUARDS=names] [KERNEL=...]
 	$(PYTHON) -m tests.safety.remove_guards $(if $(KERNEL),--kernel $(KERNEL)) $(GUARDS)
+
+test-guards-ahead:
+	$(PYTHON) -m tests.safety.remove_guards --build-only $(if $(KERNEL),--kernel $(KERNEL)) $(GUARDS)
