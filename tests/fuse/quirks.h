@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A file system that passes calls on to a directory, with the quirks of real ones:
+ *
+ *	fuse_mock [SWITCH]... BACKING MOUNTPOINT
+ *
+ *	--shifting-offsets	an entry's offset is its place, so a removal moves the rest
+ *	--no-d-type		listings say DT_UNKNOWN
+ *	--no-xattrs		extended attributes answer EOPNOTSUPP
+ *	--mode=OCTAL		every regular file shows these permissions
+ *	--fail=CALL:ERRNO[:N]	every such call, or the first N, answers with this number
+ *	--slow=CALL		every such call takes 20 ms
+ *	--signal=CALL:N:SIGNAL	the caller gets this signal during the Nth such call
+ *	--log=FILE		append a line with the name of each call, as it starts
+ *
+ * The calls are those in quirks.c. A switch that names one may be repeated. The kernel caches
+ * nothing, so each system call arrives. The program prints a line once it is mounted, and ends
+ * when it is unmounted or its parent ends. It needs root, so tests use it in a guest: those in
+ * Python through fixture.py, and those in C through tests/c/support/fuse_mock.h.
+ */
+#ifndef FUSE_QUIRKS_H
+#define FUSE_QUIRKS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct quirks {
+	bool shifting_offsets, no_d_type, fixed_mode;
+	mode_t mode;
+};
+
+extern struct quirks quirks;
+
+/* Returns whether it is a switch. */
+bool quirks_parse(const char *word);
+
+/* Do what the switches ask for as this call starts. Returns 0, or its negative errno. */
+int quirks_meet(const char *name, pid_t caller);
+
+#endif
