@@ -2,8 +2,6 @@
 
 #include "job.h"
 
-#include <sys/resource.h>
-
 bool bd_job_has_paths(const char *const *paths, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -22,16 +20,6 @@ struct batchdev_batch *bd_job_new_batch(size_t ops)
 		return NULL;
 	}
 	return batch;
-}
-
-bool bd_job_keep_if_spare(int fd)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd < limit.rlim_cur / 2)
-		return true;
-	bd_job_close(fd);
-	return false;
 }
 
 int bd_job_run(struct batchdev_batch *batch, const struct batchdev_options *options)

@@ -6,6 +6,7 @@
 #include <batchdev/jobs.h>
 
 #include "batch/batch.h"
+#include "base/spare.h"
 #include "base/syscall.h"
 
 /* The most that one call reads or writes, so that a request to stop is soon seen. */
@@ -55,12 +56,6 @@ static inline void bd_job_close(int fd)
 {
 	bd_syscall3(SYS_close, fd, 0, 0);
 }
-
-/*
- * Close a descriptor that is only for speed, unless it is below half of RLIMIT_NOFILE.
- * Each is the lowest that was free, so all such together leave the upper half alone.
- */
-bool bd_job_keep_if_spare(int fd);
 
 /*
  * A job of one call for each item. row is the item's place in its chunk. settle is

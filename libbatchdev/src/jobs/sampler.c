@@ -124,7 +124,7 @@ static int hold(void *context, size_t index, size_t row, int64_t result)
 
 	if (file.fd < 0)
 		return 0;
-	if (!bd_job_keep_if_spare(file.fd))
+	if (!bd_spare_keep(file.fd))
 		return SURVEY_FULL;
 	sampler->held[sampler->held_count++] = file;
 	return sampler->held_count == MOST_HELD ? SURVEY_FULL : 0;

@@ -38,7 +38,7 @@ static int open_directory(int dir_fd, const char *path, size_t length)
 	const long fd =
 		bd_syscall3(SYS_openat, dir_fd, (long)directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	return fd >= 0 && bd_job_keep_if_spare((int)fd) ? (int)fd : -1;
+	return fd >= 0 && bd_spare_keep((int)fd) ? (int)fd : -1;
 }
 
 size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const char *const *paths, size_t count,

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: MIT
+
+#include "spare.h"
+
+#include <limits.h>
+#include <sys/resource.h>
+
+#include "syscall.h"
+
+int bd_spare_ceiling(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return 0;
+	return (limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX) / 2;
+}
+
+bool bd_spare_keep(int fd)
+{
+	if (fd < bd_spare_ceiling())
+		return true;
+	bd_syscall3(SYS_close, fd, 0, 0);
+	return false;
+}

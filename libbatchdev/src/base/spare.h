@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The process's one budget for descriptors that are held only for speed: the numbers
+ * below half of RLIMIT_NOFILE. The kernel hands out the lowest free number, so all
+ * that keep to this leave the upper half to the program, with no count to share.
+ */
+#ifndef BD_SPARE_H
+#define BD_SPARE_H
+
+#include <stdbool.h>
+
+/* Numbers below this are in the budget. */
+int bd_spare_ceiling(void);
+
+/* Close fd and return false, unless it is in the budget. */
+bool bd_spare_keep(int fd);
+
+#endif
