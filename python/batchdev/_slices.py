@@ -22,7 +22,8 @@ def address_of(pointer: Any) -> int:
 def pin(data: Any) -> tuple[object, int, int]:
     """An owner, and the address and size of data's bytes, which stay put while that lives."""
     view = memoryview(data)
-    owner = ffi.from_buffer(view if view.c_contiguous else view.tobytes())
+    # A finalizer ends the loan first: Python can crash if it collects a view that is lent out.
+    owner = ffi.gc(ffi.from_buffer(view if view.c_contiguous else view.tobytes()), ffi.release)
     return owner, address_of(owner), view.nbytes
 
 

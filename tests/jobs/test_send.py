@@ -1,6 +1,8 @@
 import errno
 import os
 import socket
+import subprocess
+import sys
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -91,3 +93,22 @@ def test_tls_socket_is_refused(pair):
         with pytest.raises(TypeError, match="TLS"):
             batchdev.send_many([encrypted], b"secret")
         assert drain(far) == b""
+
+
+@pytest.mark.host
+def test_failure_in_a_reference_cycle_can_be_collected():
+    """Before Python 3.13, collecting a memoryview that is still lent out crashes."""
+    code = """if True:
+        import gc, batchdev
+        def fail(data):
+            try:
+                batchdev.send_many([-1], data)
+            except OSError as error:
+                cycle = error
+        for data in (b"x", bytearray(b"x")):
+            fail(data)
+            fail(memoryview(data))
+            gc.collect()
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
