@@ -10,12 +10,12 @@ from collections.abc import Iterable
 from operator import index
 from typing import TYPE_CHECKING, Any, AnyStr, Literal, overload
 
-from . import _native
+from . import _native, _transports
 from ._slices import AnyPath, checked_slices, gather, pin, run_slices, slices
 from ._stats import Stats
 
 if TYPE_CHECKING:
-    from _typeshed import FileDescriptorLike, ReadableBuffer
+    from _typeshed import ReadableBuffer
 
 
 @overload
@@ -163,17 +163,20 @@ def unlink_many(
 
 @overload
 def send_many(
-    sockets: Iterable["FileDescriptorLike"],
+    sockets: Iterable["_transports.Destination"],
     data: "ReadableBuffer",
     *,
     return_exceptions: Literal[False] = ...,
 ) -> list[int]: ...
 @overload
 def send_many(
-    sockets: Iterable["FileDescriptorLike"], data: "ReadableBuffer", *, return_exceptions: bool
+    sockets: Iterable["_transports.Destination"],
+    data: "ReadableBuffer",
+    *,
+    return_exceptions: bool,
 ) -> list[int | OSError]: ...
 def send_many(
-    sockets: Iterable["FileDescriptorLike"],
+    sockets: Iterable["_transports.Destination"],
     data: "ReadableBuffer",
     *,
     return_exceptions: bool = False,
@@ -181,9 +184,16 @@ def send_many(
     """Send data once to each socket, and return how many bytes each took.
 
     It never blocks and raises no SIGPIPE: a full socket fails with EAGAIN, one whose peer has
-    gone with EPIPE.
+    gone with EPIPE. An asyncio transport or StreamWriter takes all the data, as by its write().
     """
     _owner, address, size = pin(data)
     encrypted = getattr(sys.modules.get("ssl"), "SSLSocket", None)
-    taken = checked_slices(_native.take_sockets, sockets, "sockets", encrypted)
-    return gather(_native.send_slice, taken, return_exceptions, address, size)
+
+    def send_plain(plain: Iterable[Any]) -> tuple[list[Any], OSError | None]:
+        results: list[Any] = []
+        failures: list[OSError] = []
+        taken = checked_slices(_native.take_sockets, plain, "sockets", encrypted)
+        run_slices(_native.send_slice, taken, (results, failures), address, size)
+        return results, failures[0] if failures else None
+
+    return _transports.send(sockets, data, send_plain, return_exceptions)

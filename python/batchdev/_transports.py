@@ -1,0 +1,178 @@
+"""Let send_many take asyncio's transports and StreamWriters.
+
+A transport may encrypt what it is given, or still have earlier bytes to send. So its socket joins
+the batch only when its own write() would do nothing but send. Types are known by their names and
+methods, so that asyncio need not be imported.
+"""
+
+import errno
+import os
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._slices import SLICE_ITEMS, iterate
+
+if TYPE_CHECKING:
+    from asyncio import StreamWriter, WriteTransport
+
+    from _typeshed import FileDescriptorLike
+
+    Destination = FileDescriptorLike | WriteTransport | StreamWriter
+
+Sent = int | OSError
+# Sends to plain sockets, having checked them all. Gives the results and the first failure, if any.
+SendPlain = Callable[[Iterable[Any]], tuple[list[Sent], OSError | None]]
+
+# Any other transport, even a subclass of these, may do more in write() than send.
+_DIRECT_TRANSPORTS = {
+    ("asyncio.selector_events", "_SelectorSocketTransport"),
+    ("uvloop.loop", "TCPTransport"),
+    ("uvloop.loop", "UnixTransport"),
+}
+_STREAM_WRITER = ("asyncio.streams", "StreamWriter")
+_BARE_SOCKETS = {("asyncio.trsock", "TransportSocket"), ("uvloop.loop", "PseudoSocket")}
+
+
+def _name(kind: type) -> tuple[str, str]:
+    return kind.__module__, kind.__name__
+
+
+def _is_writer(kind: type) -> bool:
+    # A datagram transport may inherit a write() that does not work.
+    return (
+        hasattr(kind, "get_extra_info")
+        and hasattr(kind, "is_closing")
+        and hasattr(kind, "write")
+        and not hasattr(kind, "sendto")
+    )
+
+
+def _writer_types(items: Collection[Any]) -> set[type]:
+    """The types of the transports and StreamWriters among items."""
+    kinds = _native.types_of(items)
+    if not _BARE_SOCKETS.isdisjoint(map(_name, kinds)):
+        warnings.warn(
+            'sending to get_extra_info("socket") bypasses TLS and overtakes queued bytes: '
+            "give send_many the transport or the StreamWriter itself",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+    return set(filter(_is_writer, kinds))
+
+
+def _idle_descriptor(writer: Any) -> int | None:
+    """The descriptor on which writer.write() would at once send its data unchanged, if any."""
+    transport = writer.transport if _name(type(writer)) == _STREAM_WRITER else writer
+    if (
+        _name(type(transport)) not in _DIRECT_TRANSPORTS
+        or transport.is_closing()
+        or transport.get_write_buffer_size()
+    ):
+        return None
+    try:
+        # Refused after write_eof() and during loop.sendfile(), of which there is no other sign.
+        transport.write(b"")
+    except RuntimeError:
+        return None
+    descriptor: int = transport.get_extra_info("socket").fileno()
+    return descriptor
+
+
+def _write(writer: Any, data: bytes, start: int = 0) -> Sent:
+    """Hand the writer data[start:]. A closing one would drop that in silence."""
+    if not writer.is_closing():
+        try:
+            writer.write(memoryview(data)[start:] if start else data)
+        except RuntimeError as refusal:
+            return OSError(errno.EPIPE, str(refusal))
+        except OSError as error:
+            return error
+        # A transport whose send fails closes itself, and raises nothing.
+        if not writer.is_closing():
+            return len(data)
+    return OSError(errno.EPIPE, os.strerror(errno.EPIPE))
+
+
+def _finish(writer: Any, data: bytes, sent: Sent) -> Sent:
+    """Hand the writer what its socket did not take."""
+    if isinstance(sent, int):
+        return sent if sent == len(data) else _write(writer, data, sent)
+    # After a real failure too, as that is how the transport learns of it.
+    written = _write(writer, data)
+    return sent if isinstance(written, OSError) and sent.errno != errno.EAGAIN else written
+
+
+def _send_mixed(
+    items: Iterable[Any], writer_types: set[type], data: bytes, send_plain: SendPlain
+) -> tuple[list[Sent], OSError | None]:
+    places: list[int] = []
+    sockets: list[Any] = []
+    batched: dict[int, tuple[int, Any]] = {}
+    unbatched: list[tuple[int, Any]] = []
+    for place, item in enumerate(items):
+        if type(item) not in writer_types:
+            sockets.append(item)
+        elif (descriptor := _idle_descriptor(item)) is None or descriptor in batched:
+            # A second message must wait for whatever is left of the first.
+            unbatched.append((place, item))
+            continue
+        else:
+            batched[descriptor] = place, item
+            sockets.append(descriptor)
+        places.append(place)
+
+    results: list[Sent] = [0] * (len(places) + len(unbatched))
+    # The batch goes first: write() can call a protocol, which may change any transport.
+    for place, sent in zip(places, send_plain(sockets)[0], strict=True):
+        results[place] = sent
+    for place, writer in batched.values():
+        results[place] = _finish(writer, data, results[place])
+    for place, writer in unbatched:
+        results[place] = _write(writer, data)
+    return results, next((sent for sent in results if isinstance(sent, OSError)), None)
+
+
+def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
+    """The items a slice at a time. If they end in an exception, those before it come first."""
+    while True:
+        taken: list[Any] = []
+        try:
+            taken.extend(islice(items, SLICE_ITEMS))
+        except BaseException:
+            yield taken
+            raise
+        yield taken
+        if len(taken) < SLICE_ITEMS:
+            return
+
+
+def send(
+    sockets: Iterable[Any], data: Any, send_plain: SendPlain, return_exceptions: bool
+) -> list[Sent]:
+    """Do send_many's work, leaving plain sockets to send_plain."""
+    iterator = iterate(sockets, "sockets")
+    parts: Iterable[Collection[Any]]
+    if isinstance(sockets, Collection) and not isinstance(sockets, Iterator):
+        parts = [sockets]
+    else:
+        parts = _lists(iterator)
+    results: list[Sent] = []
+    first_failure = None
+    for part in parts:
+        if writer_types := _writer_types(part):
+            # A transport may keep what it is given, and the caller may then change a buffer.
+            data = data if type(data) is bytes else memoryview(data).tobytes()
+            sent, failure = _send_mixed(part, writer_types, data, send_plain)
+        else:
+            sent, failure = send_plain(part)
+        if results:
+            results += sent
+        else:
+            results = sent
+        first_failure = first_failure or failure
+    if first_failure and not return_exceptions:
+        raise first_failure
+    return results
