@@ -6,6 +6,7 @@ import signal
 import sys
 
 from . import __version__
+from ._streams import Output
 
 # The module _NAME gives each its add_arguments(parser) and main(args).
 COMMANDS = {
@@ -31,15 +32,27 @@ def parse(words: list[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def main() -> int:
-    # End quietly when the reader of a pipe leaves, as other commands do.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    args = parse(sys.argv[1:])
+def _run(words: list[str]) -> int:
     try:
+        args = parse(words)
         status: int = args.main(args)
+    except SystemExit as end:  # argparse's, after --help or a mistake
+        return int(end.code or 0)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except (OSError, ValueError) as error:
         print(f"batchdev: {error}", file=sys.stderr)
         return 1
+    return status
+
+
+def main() -> int:
+    # End quietly when the reader of a pipe leaves, as other commands do.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    output = Output(sys.stdout)
+    sys.stdout, sys.stderr = output.text, Output(sys.stderr).text
+    status = _run(sys.argv[1:])
+    if output.error:
+        print(f"batchdev: write error: {output.error.strerror}", file=sys.stderr)
+        return status or 1
     return status
