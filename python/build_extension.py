@@ -8,9 +8,13 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from cffi import FFI
+
+# Free-threaded Python has no stable ABI, so it gets a build of its own.
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 def files(directory: str, pattern: str) -> list[Path]:
@@ -48,12 +52,12 @@ builder.set_source(
     include_dirs=["libbatchdev/include", "libbatchdev/src", "driver/uapi", "driver", "python/glue"],
     define_macros=[
         ("_GNU_SOURCE", "1"),
-        ("Py_LIMITED_API", "0x030A0000"),
+        *([("Py_LIMITED_API", "0x030A0000")] if STABLE_ABI else []),
         ("BATCHDEV_VERSION", f'"{Path("VERSION").read_text().strip()}"'),
     ],
     extra_compile_args=["-std=gnu11", "-fvisibility=hidden", "-fno-semantic-interposition", "-g0"],
     extra_link_args=["-pthread", "-Wl,--version-script=python/exports.map"],
-    py_limited_api=True,
+    py_limited_api=STABLE_ABI,
 )
 
 if __name__ == "__main__":

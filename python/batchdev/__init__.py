@@ -12,6 +12,8 @@ from ._sampler import Sampler
 from ._stats import Stats
 from ._trees import rmtree, walk
 
+_native.require_main_interpreter()
+
 __version__: str = _native.ffi.string(_native.lib.batchdev_version()).decode()
 
 __all__ = [

@@ -65,7 +65,7 @@ class Worker:
                 self._open()
             self._handle = ffi.cast("struct batchdev_batch *", batch._program.__enter__())
             self.batch = batch
-            batch._check_complete(0)
+            batch._prepare_run()
             batch._program.note_start(len(batch._ops))
             _run.checked(lib.batchdev_ring_queue(self._ring[0], self._handle, 0))
 

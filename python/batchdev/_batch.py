@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
-from . import _map, _run
+from . import _audit, _events, _leaks, _map, _run
 from ._native import ffi, lib
 from ._op import LATEST_RUN
+from ._table import Table
 from ._typed import TypedCalls
 
 _BATCH = ffi.typeof("struct batchdev_batch *")
@@ -18,26 +19,50 @@ class Batch(TypedCalls):
     again, and added to between runs. While it runs, any other use of it raises RuntimeError.
     """
 
-    __slots__ = ()
+    __slots__ = ("_releases",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Only a batch with jumps needs one.
+        self._releases: _leaks.Releases | None = None
 
     def run(self, *, backend: str | None = None, check: bool = True) -> None:
         """Run the batch to its end. With check, then raise the first failure no jump handled."""
-        with self._program as address:
-            self._check_complete(0)
-            self._program.note_start(len(self._ops))
-            _run.checked(_run.call(lib.batchdev_run, ffi.cast(_BATCH, address), backend=backend))
-            self._program.ended = True
-        if check:
-            self._raise_first_failure()
+        program = self._program
+        with program as address:
+            self._prepare_run()
+            if self._releases:
+                _run.choose(backend)  # or the run before would be warned of again
+            program.note_start(len(self._ops))
+            try:
+                batch = ffi.cast(_BATCH, address)
+                _run.checked(_run.call(lib.batchdev_run, batch, backend=backend))
+                program.ended = True
+            finally:
+                if self._releases:
+                    _leaks.warn_of(self._releases.leaks_of_run(program))
+            failure = program.first_failure() if check else -1
+        if failure >= 0:
+            self._raise(failure)
 
     async def run_async(self, *, backend: str | None = None, check: bool = True) -> None:
         """As run(), on a worker thread. If cancelled, it ends once the clean-up ops have run."""
-        from . import _async  # asyncio is slow to load
+        import asyncio  # slow to load
 
-        await _async.run(self, _run.choose(backend))
-        self._program.ended = True
-        if check:
-            self._raise_first_failure()
+        from . import _async
+
+        program, runs = self._program, self._program.runs
+        try:
+            await _async.run(self, _run.choose(backend))
+        except asyncio.CancelledError:
+            if self._releases and program.runs != runs:
+                _leaks.warn_of(self._releases.leaks_of_run(program))
+            raise
+        program.ended = True
+        if self._releases:
+            _leaks.warn_of(self._releases.leaks_of_run(program))
+        if check and (failure := program.first_failure()) >= 0:
+            self._raise(failure)
 
     def map(
         self, *columns: Iterable[Any], backend: str | None = None, check: bool = True
@@ -49,15 +74,23 @@ class Batch(TypedCalls):
         """
         items = [_map.items_of(column) for column in columns]
         with self._program as address:
-            self._check_complete(len(items))
+            self._prepare(len(items))
             ops = [op for op in self._ops if op is not None]
-            table = _map.Table(items, ops)
-            table.run(self._program, ffi.cast(_BATCH, address), ops, backend)
+            table = Table(items, (op._value for op in ops))
+            plan = _map.Plan(table, ops)
+            if _audit.hooked():
+                _events.announce(ops, items)
+            try:
+                plan.run(self._program, ffi.cast(_BATCH, address), backend)
+            finally:
+                if self._releases:
+                    _leaks.warn_of(self._releases.leaks_of_map(table))
         if check:
-            table.raise_first_failure(ops)
-        return table.errnos
+            _map.raise_first_failure(table, ops)
+        return table.errnos.toreadonly()
 
-    def _check_complete(self, column_count: int) -> None:
+    def _prepare(self, column_count: int) -> None:
+        """Call this with the program entered, so that no op can be added after it."""
         if self._unplaced:
             raise ValueError(f"{next(iter(self._unplaced))!r} was never placed")
         if column_count != self._column_count:
@@ -65,10 +98,17 @@ class Batch(TypedCalls):
                 f"the batch has {self._column_count} column(s) for map() to fill in, "
                 f"but {column_count} were given"
             )
+        if self._has_jumps:
+            self._releases = self._releases or _leaks.Releases()
+            self._releases.update(self._ops)
 
-    def _raise_first_failure(self) -> None:
-        index = self._program.first_failure()
-        if index >= 0 and (op := self._ops[index]) is not None:
+    def _prepare_run(self) -> None:
+        self._prepare(0)
+        if _audit.hooked():
+            _events.announce(self._ops, [])
+
+    def _raise(self, index: int) -> None:
+        if (op := self._ops[index]) is not None:
             raise LATEST_RUN.error(op)
 
     def __reduce__(self) -> NoReturn:

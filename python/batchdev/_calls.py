@@ -19,7 +19,7 @@ class Call(NamedTuple):
 
     `kinds` has a letter for each argument: d a descriptor, i an int, u an unsigned int,
     q a signed 64-bit int, n a size, x any 64 bits, p a path, a an address or the bytes at it,
-    and * a column whose items decide.
+    and * a column whose items decide. Arguments past the last letter are for the audit event.
     """
 
     nr: int
@@ -33,6 +33,8 @@ class Call(NamedTuple):
     fields: dict[str, tuple[int, int]] | None = None
     # Added on behalf of another op, so the user never holds it.
     hidden: bool = False
+    # Not added by Batch.syscall().
+    typed: bool = True
 
 
 def _typed(
@@ -54,10 +56,10 @@ def generic(call: str | int, kinds: str, flags: int) -> Call:
         nr = getattr(lib, f"__NR_{call}", None) if call.isidentifier() else None
         if nr is None:
             raise ValueError(f"unknown system call {call!r}")
-        return Call(nr, flags, kinds, call)
+        return Call(nr, flags, kinds, call, typed=False)
     if not 0 <= operator.index(call) < lib.BATCHDEV_NR_INLINE:
         raise ValueError(f"{call} is not a system call number")
-    return Call(call, flags, kinds, f"syscall({call})")
+    return Call(call, flags, kinds, f"syscall({call})", typed=False)
 
 
 OPEN = _typed("open", "openat", "dpiu")

@@ -42,11 +42,12 @@ def _word_size(size: int) -> int:
 
 
 class Language(Builder):
-    __slots__ = ("_column_count", "_unplaced")
+    __slots__ = ("_column_count", "_has_jumps", "_unplaced")
 
     def __init__(self) -> None:
         super().__init__()
         self._column_count = 0
+        self._has_jumps = False
         # Labels that a jump names.
         self._unplaced: set[Label] = set()
 
@@ -164,6 +165,7 @@ class Language(Builder):
             raise TypeError("jump() needs at least one of failed, zero and positive")
         for _, label in jumps:
             self._check_ahead(label, op._value)
+        self._has_jumps = True
         for outcome, label in jumps:
             self._program.jump(op._value, outcome, label._number)
             if label is not END and label._place is None:

@@ -1,28 +1,29 @@
-"""The table that Batch.map() gives the library. No step here runs Python code for each row."""
+"""Run a batch over a table. No step here runs Python code for each row."""
 
 import os
 from collections.abc import Iterable, Iterator
 from itertools import compress, count, repeat
+from operator import length_hint
 from typing import Any
 
 from . import _calls, _native, _run
 from ._native import ffi, lib
+from ._notes import add_note
 from ._op import FAILED, Op, RowOutcomes
 from ._operands import Buffer, Column, ColumnPart, Inside, Part, Program
+from ._table import WORD, Items, Table
 
-Items = tuple[Any, ...]
-_WORD = 8
+# The most room that is set aside for reads yet to be made, unless one row needs more.
+_ROOM_FOR_READS = 16 << 20
+# Packing a smaller buffer than this would save too little to pay for its offset and its copy.
+_SMALLEST_PACKED = 256
+_BAD_ITEM = (TypeError, ValueError, OverflowError)
 
 
 def items_of(column: Iterable[Any]) -> Items:
     if isinstance(column, str | bytes | bytearray | os.PathLike):
         raise TypeError(f"a column must be an iterable of items, not one {type(column).__name__}")
     return tuple(column)
-
-
-def _zeroed(size: int) -> memoryview:
-    """Pages that no op touches take no memory, which is not so for a bytearray."""
-    return memoryview(ffi.buffer(ffi.new("char[]", size)))
 
 
 class _Arguments:
@@ -50,87 +51,112 @@ class _Arguments:
             else:
                 return self._buffers(number, "address")
         if (number, kind) not in self._packed:
-            words = _native.pack_column(items, kind, self._paths)
+            rest = iter(items)
+            try:
+                words = _native.pack_column(rest, len(items), kind, self._paths)
+            except _BAD_ITEM as error:
+                self._locate(error, number, rest)
+                raise
             self._packed[number, kind] = ffi.from_buffer(words)
         return self._packed[number, kind]
 
     def _buffers(self, number: int, part: Part) -> Any:
         if number not in self._views:
             kind, writable = repeat(ffi.typeof("char[]")), repeat(number in self._written)
+            rest = iter(self._columns[number])
             try:
-                views = list(map(ffi.from_buffer, kind, self._columns[number], writable))
+                views = list(map(ffi.from_buffer, kind, rest, writable))
             except BufferError as error:
-                raise TypeError(f"column {number}: {error}") from None
+                wrong = TypeError(*error.args)
+                self._locate(wrong, number, rest)
+                raise wrong from None
+            except _BAD_ITEM as error:
+                self._locate(error, number, rest)
+                raise
             self._views[number] = views
             self._packed[number, "address"] = ffi.new("char *[]", views)
             self._packed[number, "size"] = ffi.new("int64_t[]", list(map(len, views)))
         return self._packed[number, "size" if part == "size" else "address"]
 
+    def _locate(self, error: Exception, number: int, rest: Iterator[Any]) -> None:
+        row = len(self._columns[number]) - length_hint(rest) - 1
+        add_note(error, f"in row {row} of column {number}")
 
-class Table:
-    """The items, buffers and results of one map. It holds no op, so it makes no cycle."""
 
-    def __init__(self, columns: list[Items], ops: list[Op[Any]]) -> None:
-        lengths = [len(column) for column in columns]
-        if not lengths:
-            raise TypeError("map() needs at least one column")
-        if len(set(lengths)) > 1:
-            raise ValueError(f"the columns differ in length: {lengths}")
-        self.columns = columns
-        self.ended = False
-        self._rows = rows = lengths[0]
-        self._errnos = _zeroed(rows * 4)
-        self.errnos = self._errnos.cast("i").toreadonly()
-        self._outputs = {op._value: (_zeroed(rows * _WORD), _zeroed(rows)) for op in ops}
-        # By the address of the Buffer that it stands in for.
-        self._memory: dict[int, memoryview] = {}
+class Plan:
+    """What the library needs to run the rows. Making one checks every item."""
 
-    def outputs_of(self, op: Op[Any]) -> tuple[memoryview, memoryview]:
-        if op._value not in self._outputs:
-            raise RuntimeError(f"the batch has not been mapped since {op!r} was added")
-        values, statuses = self._outputs[op._value]
-        return values.cast("q").toreadonly(), statuses
+    def __init__(self, table: Table, ops: list[Op[Any]]) -> None:
+        self._table = table
+        self._arguments = _Arguments(table.columns, ops)
+        # The struct bdpy_packed of each buffer that has one.
+        self._packed: dict[Buffer, Any] = {}
+        self._rows_at_once = self._pack_reads(ops)
+        self._bindings = [binding for op in ops for binding in self._bind(op)]
 
-    def memory_of(self, buffer: Buffer) -> memoryview:
-        if buffer._value not in self._memory:
-            self._memory[buffer._value] = _zeroed(self._rows * buffer._size)
-        return self._memory[buffer._value]
+    def _pack_reads(self, ops: list[Op[Any]]) -> int:
+        """If the rows have much room for reads, they take turns with it. Returns a turn's rows."""
+        reads = {
+            buffer: op._value
+            for op in ops
+            if op._call.output is not None
+            and not op._call.fields
+            and (buffer := op._args[op._call.output])._size >= _SMALLEST_PACKED
+        }
+        room = sum(buffer._size for buffer in reads)
+        if room * self._table.rows <= _ROOM_FOR_READS:
+            return self._table.rows
+        for buffer, index in reads.items():
+            self._packed[buffer] = self._table.pack(buffer._value, buffer._size, index)
+        return max(1, _ROOM_FOR_READS // room)
 
-    def _bindings(self, op: Op[Any], arguments: _Arguments) -> Iterator[tuple[Any, ...]]:
-        """A struct batchdev_column for each of the op's arguments that differs by row."""
+    def _bind(self, op: Op[Any]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+        """A struct batchdev_column for each argument that differs by row, and its packed buffer."""
         for position, (arg, kind) in enumerate(zip(op._args, op._call.kinds, strict=False)):
             if isinstance(arg, Column | ColumnPart):
-                yield op._value, position, arguments.words(arg, kind), _WORD, False
+                yield (op._value, position, self._arguments.words(arg, kind), WORD, False), ffi.NULL
             elif isinstance(arg, Buffer | Inside):
                 buffer, offset = (arg, 0) if isinstance(arg, Buffer) else (arg.buffer, arg.offset)
-                first = ffi.from_buffer(self.memory_of(buffer)) + offset
-                yield op._value, position, first, buffer._size, True
+                if packed := self._packed.get(buffer, ffi.NULL):
+                    first = ffi.cast("char *", offset)
+                else:
+                    first = ffi.from_buffer(self._table.whole(buffer._value, buffer._size)) + offset
+                yield (op._value, position, first, buffer._size, True), packed
 
-    def run(self, program: Program, batch: Any, ops: list[Op[Any]], backend: str | None) -> None:
-        arguments = _Arguments(self.columns, ops)
-        bindings = [binding for op in ops for binding in self._bindings(op, arguments)]
-        columns = ffi.new("struct batchdev_column[]", bindings)
-        outputs = ffi.new("struct batchdev_output[]", len(self._outputs))
-        for output, (index, (values, statuses)) in zip(outputs, self._outputs.items(), strict=True):
+    def run(self, program: Program, batch: Any, backend: str | None) -> None:
+        table = self._table
+        columns = ffi.new("struct batchdev_column[]", [column for column, _ in self._bindings])
+        outputs = ffi.new("struct batchdev_output[]", len(table.outputs))
+        for output, (index, (values, statuses)) in zip(outputs, table.outputs.items(), strict=True):
             output.op = index
             output.values = ffi.from_buffer("int64_t[]", values)
             output.statuses = ffi.from_buffer("uint8_t[]", statuses)
-        table = ffi.new("struct batchdev_table *")
-        table.rows = self._rows
-        table.columns, table.column_count = columns, len(columns)
-        table.outputs, table.output_count = outputs, len(outputs)
-        table.errnos = ffi.from_buffer("int[]", self._errnos)
-        # First, so that what ran can be read even after Ctrl-C.
-        program.table = self
-        _run.checked(_run.call(lib.batchdev_map, batch, table, backend=backend))
-        self.ended = True
+        described = ffi.new("struct batchdev_table *")
+        described.rows = table.rows
+        described.columns, described.column_count = columns, len(columns)
+        described.outputs, described.output_count = outputs, len(outputs)
+        described.errnos = ffi.from_buffer("int[]", table.errnos)
+        function, args = lib.batchdev_map, [batch, described]
+        if self._packed:
+            function = lib.bdpy_map_packed
+            args += [[packed for _, packed in self._bindings], self._rows_at_once]
+        # A child that is forked meanwhile must not see a table that is half filled.
+        program.table = None
+        try:
+            _run.checked(_run.call(function, *args, backend=backend))
+            table.ended = True
+        finally:
+            program.table = table
 
-    def raise_first_failure(self, ops: list[Op[Any]]) -> None:
-        row = next(compress(count(), self.errnos), None)
-        if row is None:
-            return
-        outcomes = RowOutcomes(self, row)
-        for op in ops:
-            handled = op._program.flags_of(op._value) & _calls.MAY_FAIL
-            if outcomes.of(op)[1] == FAILED and not handled:
-                raise outcomes.error(op)
+
+def raise_first_failure(table: Table, ops: list[Op[Any]]) -> None:
+    row = next(compress(count(), table.errnos), None)
+    if row is None:
+        return
+    outcomes = RowOutcomes(table, row)
+    for op in ops:
+        handled = op._program.flags_of(op._value) & _calls.MAY_FAIL
+        if outcomes.of(op)[1] == FAILED and not handled:
+            error = outcomes.error(op)
+            add_note(error, f"in row {row} of the map")
+            raise error

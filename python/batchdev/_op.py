@@ -1,20 +1,21 @@
 """An op, and reading what became of it in a run or in each row of a map."""
 
 import os
+import weakref
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, overload
 
 from . import _calls, _native
 from ._native import ffi, lib
 from ._operands import Buffer, Column, Program
-
-if TYPE_CHECKING:
-    from ._map import Table
+from ._table import Sources, Table
 
 T_co = TypeVar("T_co", covariant=True)
 OK: int = lib.BATCHDEV_STATUS_OK
 FAILED: int = lib.BATCHDEV_STATUS_FAILED
 _NO_DATA = memoryview(b"")
+# A search for the op to blame leaves its answer at ops this far apart, for later searches.
+_REMEMBER_EVERY = 16
 _STOPPED = "the batch was stopped before its end"
 
 
@@ -25,7 +26,7 @@ class NotRunError(RuntimeError):
 class Op(_native.Operand, Generic[T_co]):
     """One step of a batch. As an argument of a later op, it stands for the value it returns."""
 
-    __slots__ = ("_args", "_call")
+    __slots__ = ("__weakref__", "_args", "_call")
     _program: Program
     _args: tuple[Any, ...]
     _call: _calls.Call
@@ -67,11 +68,18 @@ class Op(_native.Operand, Generic[T_co]):
 class Outcomes:
     """Explains the ops that have no result in the latest run."""
 
+    _row = 0
+
     def of(self, op: Op[Any]) -> tuple[int, int]:
         return op._program.result(op._value)
 
     def path(self, arg: Any) -> Any:
         return arg if isinstance(arg, Buffer) else os.fspath(arg)
+
+    def sources(self, op: Op[Any]) -> Sources:
+        if (sources := op._program.sources) is None:
+            sources = op._program.sources = {}
+        return sources
 
     def why_unreached(self, op: Op[Any]) -> str | None:
         """None if the run went past the op, to the end."""
@@ -83,9 +91,7 @@ class Outcomes:
         for candidate in (op, *op._refusals()):
             if self.of(candidate)[1] == FAILED:
                 return self._failure(candidate)
-        source = op
-        while (earlier := self._missing_argument(source)) is not None:
-            source = earlier
+        source = self._source(op)
         if source is op or self.of(source)[1] != FAILED:
             subject = "it" if source is op else f"it needs {source!r}, which"
             reason = self.why_unreached(op) or f"{subject} was jumped over"
@@ -94,6 +100,19 @@ class Outcomes:
         error = NotRunError(f"{op!r} did not run: it needs {source!r}, which failed: {cause}")
         error.__cause__ = cause
         return error
+
+    def _source(self, op: Op[Any]) -> Op[Any]:
+        """The first of the chain of ops that have no result for want of the one before."""
+        known, chain = self.sources(op), []
+        while (earlier := self._missing_argument(op)) is not None:
+            if found := known.get((self._row, op._value)):
+                op = found()
+                break
+            chain.append(op._value)
+            op = earlier
+        for index in chain[:-_REMEMBER_EVERY:_REMEMBER_EVERY]:
+            known[self._row, index] = weakref.ref(op)
+        return op
 
     def _missing_argument(self, op: Op[Any]) -> Op[Any] | None:
         if self.of(op)[1] == FAILED:
@@ -119,13 +138,16 @@ LATEST_RUN = Outcomes()
 class RowOutcomes(Outcomes):
     """The same for one row of a map."""
 
-    def __init__(self, table: "Table", row: int) -> None:
+    def __init__(self, table: Table, row: int) -> None:
         self._table = table
         self._row = row
 
     def of(self, op: Op[Any]) -> tuple[int, int]:
-        values, statuses = self._table.outputs_of(op)
+        values, statuses = self._table.outputs[op._value]
         return values[self._row], statuses[self._row]
+
+    def sources(self, op: Op[Any]) -> Sources:
+        return self._table.sources
 
     def why_unreached(self, op: Op[Any]) -> str | None:
         return None if self._table.ended else _STOPPED
@@ -143,16 +165,21 @@ class Results(Sequence[T_co | Exception]):
     errno if the op failed, and -2**63 if it did not run.
     """
 
-    __slots__ = ("_data", "_op", "_size", "_statuses", "_table", "values")
+    __slots__ = ("_data", "_op", "_size", "_starts", "_statuses", "_table", "values")
 
-    def __init__(self, op: Op[T_co], table: "Table") -> None:
+    def __init__(self, op: Op[T_co], table: Table) -> None:
+        if op._value not in table.outputs:
+            raise RuntimeError(f"the batch has not been mapped since {op!r} was added")
         self._op = op
         self._table = table
-        self.values, self._statuses = table.outputs_of(op)
+        values, self._statuses = table.outputs[op._value]
+        self.values = values.toreadonly()
         self._data, self._size = _NO_DATA, 0
+        self._starts: Sequence[int] = range(table.rows)
         if op._call.output is not None:
             buffer: Buffer = op._args[op._call.output]
-            self._data, self._size = table.memory_of(buffer), buffer._size
+            self._size = buffer._size
+            self._data, self._starts = table.contents(buffer._value, buffer._size)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -171,7 +198,7 @@ class Results(Sequence[T_co | Exception]):
     def _item(self, row: int) -> Any:
         if self._statuses[row] != OK:
             return RowOutcomes(self._table, row).error(self._op)
-        start = row * self._size
+        start = self._starts[row]
         return self._op._call.decode(self.values[row], self._data[start : start + self._size])
 
     def __repr__(self) -> str:

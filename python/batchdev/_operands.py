@@ -1,12 +1,10 @@
 """What can stand for an op's argument, other than a constant or an earlier op."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from . import _native
 from ._native import ffi
-
-if TYPE_CHECKING:
-    from ._map import Table
+from ._table import Sources, Table
 
 _BYTES = ffi.typeof("char[]")
 _ADDRESS = ffi.typeof("uintptr_t")
@@ -20,19 +18,23 @@ class Program(_native.Program):
     """The C batch, and all that its ops need to read their results. It holds no op."""
 
     # What the latest map() left.
-    table: "Table | None" = None
+    table: Table | None = None
     # How many ops the latest run had, and whether it went to its end.
     run_length = 0
     ended = False
+    runs = 0
+    # What Outcomes, in _op.py, has found out about that run.
+    sources: Sources | None = None
 
     def note_start(self, length: int) -> None:
-        self.run_length, self.ended = length, False
+        self.run_length, self.ended, self.sources = length, False, None
+        self.runs += 1
 
-    def mapped(self) -> "Table":
+    def mapped(self) -> Table:
         self.ensure_idle()
-        if self.table is None:
+        if (table := self.table) is None:
             raise RuntimeError("the batch has not been mapped")
-        return self.table
+        return table
 
 
 class Buffer(_native.Operand):
@@ -54,7 +56,7 @@ class Buffer(_native.Operand):
 
     def results(self) -> memoryview:
         """Its contents after map(): those of all the rows, end to end."""
-        return self._program.mapped().memory_of(self).toreadonly()
+        return self._program.mapped().whole(self._value, self._size).toreadonly()
 
     def __repr__(self) -> str:
         return f"<Buffer of {self._size} bytes>"

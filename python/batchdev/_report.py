@@ -1,5 +1,7 @@
 """Tell the user what runs did."""
 
+import os
+import threading
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -15,10 +17,12 @@ BACKENDS: dict[str, int] = {
 BACKEND_NAMES = {number: name for name, number in BACKENDS.items()}
 
 _open_reports: ContextVar[tuple["Report", ...]] = ContextVar("batchdev_reports", default=())
+# Threads that share a context share its reports. A signal handler may enter it again.
+_adding = threading.RLock()
 
 
 class Report:
-    """Adds up the batches and jobs that this thread or task runs inside a `with` block.
+    """Adds up the batches and jobs that run in the context of a `with` block.
 
     `calls` is the number of system calls that ops made, and `crossings` the number of entries
     into the kernel that those took. `backend` is where the latest run ended, and `reason` why
@@ -59,8 +63,17 @@ def _reason_name(reason: int) -> str | None:
 def record(counts: Any) -> None:
     """Add a struct batchdev_report to each open Report."""
     for report in _open_reports.get():
-        report.calls += counts.calls
-        report.crossings += counts.crossings
+        with _adding:
+            report.calls += counts.calls
+            report.crossings += counts.crossings
         if counts.backend:
             report.backend = BACKEND_NAMES[counts.backend]
             report.reason = _reason_name(counts.reason)
+
+
+def _unlock() -> None:
+    global _adding  # noqa: PLW0603
+    _adding = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_unlock)

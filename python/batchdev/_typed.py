@@ -193,7 +193,8 @@ class TypedCalls(Language):
         self, fd: Descriptor, address: "str | bytes | os.PathLike[Any] | tuple[Any, ...]"
     ) -> Op[None]:
         """Connect to a Unix socket's path, or to (host, port) with a numeric host."""
-        return self._add(_calls.CONNECT, fd, *self._span(_socket_address(address), None))
+        packed = _socket_address(address)
+        return self._add(_calls.CONNECT, fd, packed, len(packed), address)
 
     def accept(self, fd: Descriptor, flags: int = 0) -> Op[int]:
         """Accept a connection. The descriptor is not inheritable."""

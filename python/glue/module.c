@@ -5,6 +5,26 @@
 #include "operand.h"
 #include "program.h"
 
+/*
+ * Signal handlers and callbacks take the GIL with PyGILState_Ensure(), which knows only the
+ * main interpreter. A later import copies the module and skips PyInit__native(), so the
+ * package asks too.
+ */
+static PyObject *require_main_interpreter(PyObject *module, PyObject *unused)
+{
+	(void)module;
+	(void)unused;
+	if (PyInterpreterState_GetID(PyInterpreterState_Get()) == 0)
+		Py_RETURN_NONE;
+	return PyErr_Format(PyExc_ImportError,
+			    "batchdev does not support subinterpreters: use the main interpreter");
+}
+
+static PyMethodDef functions[] = {
+	{ "require_main_interpreter", require_main_interpreter, METH_NOARGS, NULL },
+	{ NULL, NULL, 0, NULL },
+};
+
 static PyMethodDef *const tables[] = {
 	bdpy_run_functions,    bdpy_operand_functions,	  bdpy_jobs_functions,
 	bdpy_slices_functions, bdpy_stats_functions,	  bdpy_walk_functions,
@@ -22,12 +42,22 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
 
 PyMODINIT_FUNC PyInit__native(void)
 {
+	PyObject *allowed = require_main_interpreter(NULL, NULL);
+
+	if (!allowed)
+		return NULL;
+	Py_DECREF(allowed);
+	if (bdpy_program_watch_forks())
+		return PyErr_NoMemory();
+
 	PyObject *module = bdpy_cffi_module();
 
-	for (size_t i = 0; module && i < sizeof(tables) / sizeof(tables[0]); i++) {
+	if (!module || PyModule_AddFunctions(module, functions))
+		return NULL;
+	for (size_t i = 0; i < sizeof(tables) / sizeof(tables[0]); i++) {
 		if (PyModule_AddFunctions(module, tables[i]))
 			return NULL;
 	}
-	bdpy_operand_type = module ? add_type(module, &bdpy_operand_spec) : NULL;
+	bdpy_operand_type = add_type(module, &bdpy_operand_spec);
 	return bdpy_operand_type && add_type(module, &bdpy_program_spec) ? module : NULL;
 }

@@ -122,31 +122,34 @@ int bdpy_convert(PyObject *object, char kind, PyObject *program, PyObject *kept,
 	return 0;
 }
 
-static int pack(PyObject *items, char kind, PyObject *kept, int64_t *words)
+static int pack(PyObject *items, Py_ssize_t count, char kind, PyObject *kept, int64_t *words)
 {
-	const Py_ssize_t count = PyTuple_Size(items);
-
 	for (Py_ssize_t row = 0; row < count; row++) {
-		if (convert_constant(PyTuple_GetItem(items, row), kind, kept, &words[row]))
-			return -1;
-		if (row % 4096 == 0 && PyErr_CheckSignals())
+		PyObject *item = PyIter_Next(items);
+		const int error = item ? convert_constant(item, kind, kept, &words[row]) : -1;
+
+		Py_XDECREF(item);
+		if (error || (row % 4096 == 0 && PyErr_CheckSignals()))
 			return -1;
 	}
 	return 0;
 }
 
+/* It takes an iterator, which is left at the item that was refused. */
 static PyObject *pack_column(PyObject *module, PyObject *args)
 {
 	PyObject *items, *kept;
+	Py_ssize_t count;
 	int kind;
 
 	(void)module;
-	if (!PyArg_ParseTuple(args, "O!CO!", &PyTuple_Type, &items, &kind, &PyList_Type, &kept))
+	if (!PyArg_ParseTuple(args, "O!nCO!", &PyTupleIter_Type, &items, &count, &kind,
+			      &PyList_Type, &kept))
 		return NULL;
 
-	PyObject *words = PyBytes_FromStringAndSize(NULL, PyTuple_Size(items) * sizeof(int64_t));
+	PyObject *words = PyBytes_FromStringAndSize(NULL, count * sizeof(int64_t));
 
-	if (words && pack(items, (char)kind, kept, (int64_t *)PyBytes_AsString(words)))
+	if (words && pack(items, count, (char)kind, kept, (int64_t *)PyBytes_AsString(words)))
 		Py_CLEAR(words);
 	return words;
 }

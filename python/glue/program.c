@@ -1,14 +1,21 @@
 // SPDX-License-Identifier: MIT
 /*
  * No method runs Python code between checking that the batch is idle and changing
- * it. So neither another thread nor a signal handler can find it half changed.
+ * it, and each holds the GIL or else the program's critical section. So neither
+ * another thread nor a signal handler can find it half changed.
  */
 
 #include "program.h"
 
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include "operand.h"
+
+#ifndef Py_BEGIN_CRITICAL_SECTION
+#define Py_BEGIN_CRITICAL_SECTION(object) {
+#define Py_END_CRITICAL_SECTION() }
+#endif
 
 struct program {
 	PyObject base;
@@ -18,7 +25,25 @@ struct program {
 	/* The indices of the ops whose mapping has a munmap. */
 	PyObject *unmapped;
 	bool running;
+	/* The thread that runs it, and the count of forks when that began. */
+	pthread_t runner;
+	unsigned long forks;
 };
+
+/* Written only in a new child, which has one thread. */
+static unsigned long forks;
+static pthread_t survivor;
+
+static void note_fork(void)
+{
+	forks++;
+	survivor = pthread_self();
+}
+
+int bdpy_program_watch_forks(void)
+{
+	return -pthread_atfork(NULL, NULL, note_fork);
+}
 
 static void free_program(struct program *self)
 {
@@ -46,8 +71,18 @@ static PyObject *new_program(PyTypeObject *type, PyObject *args, PyObject *keywo
 	return PyErr_NoMemory();
 }
 
-static bool is_idle(const struct program *self)
+static void mark_running(struct program *self)
 {
+	self->running = true;
+	self->runner = pthread_self();
+	self->forks = forks;
+}
+
+static bool is_idle(struct program *self)
+{
+	/* A fork has left the runner behind, so in this process the run will never end. */
+	if (self->running && self->forks != forks && !pthread_equal(self->runner, survivor))
+		self->running = false;
 	if (self->running)
 		PyErr_SetString(PyExc_RuntimeError, "the batch is running");
 	return !self->running;
@@ -113,35 +148,47 @@ static int append(struct batchdev_batch *batch, long nr, const struct batchdev_a
 	return op;
 }
 
+static int keep(struct program *self, PyObject *ops, PyObject *op)
+{
+#ifdef Py_GIL_DISABLED
+	/* Waiting for the list's lock would let another thread into the critical section. */
+	mark_running(self);
+#endif
+	const int error = PyList_Append(ops, op);
+
+	self->running = false;
+	return error;
+}
+
 /* Make op stand for this index, and keep it, and so its buffers, in the list ops. */
 static bool adopt(struct program *self, PyObject *ops, PyObject *op, int index)
 {
 	struct bdpy_operand *operand = bdpy_as_operand(op);
 
-	if (index < 0 || PyList_Append(ops, op)) {
+	if (operand && index >= 0) {
+		operand->program = Py_NewRef(&self->base);
+		operand->value = index;
+		operand->is_op = true;
+	}
+	if (index < 0 || keep(self, ops, op)) {
 		/* The batch keeps this error, so an op that has lost its buffers never runs. */
 		batchdev_set_flags(self->batch, -1, 0);
 		int_or_error(index < 0 ? index : -ENOMEM);
 		return false;
 	}
-	if (operand) {
-		operand->program = Py_NewRef(&self->base);
-		operand->value = index;
-		operand->is_op = true;
-	}
 	return true;
 }
 
-static PyObject *add(struct program *self, PyObject *const *params, Py_ssize_t param_count)
+static PyObject *add(struct program *self, PyObject *const *params)
 {
 	PyObject *ops = params[0], *op = params[1], *call = params[2], *objects = params[3];
 	const long nr = PyLong_AsLong(PyTuple_GetItem(call, 0));
 	const long flags = PyLong_AsLong(PyTuple_GetItem(call, 1));
 	const char *kinds = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(call, 2), NULL);
-	const Py_ssize_t count = PyTuple_Size(objects);
+	const Py_ssize_t given = PyTuple_Size(objects), most = (Py_ssize_t)strlen(kinds);
+	const Py_ssize_t count = given < most ? given : most;
 	struct batchdev_arg args[BATCHDEV_MAX_ARGS] = { 0 };
 
-	(void)param_count;
 	if (count < 0 || count > BATCHDEV_MAX_ARGS)
 		return PyErr_Format(PyExc_TypeError, "a system call takes at most 6 arguments");
 	for (Py_ssize_t i = 0; i < count; i++) {
@@ -246,6 +293,17 @@ static PyObject *result(struct program *self, PyObject *index)
 			     batchdev_get_status(self->batch, op));
 }
 
+static PyObject *statuses(struct program *self, PyObject *length)
+{
+	const Py_ssize_t count = PyLong_AsSsize_t(length);
+	PyObject *bytes = count >= 0 ? PyBytes_FromStringAndSize(NULL, count) : NULL;
+	char *status = bytes ? PyBytes_AsString(bytes) : NULL;
+
+	for (int op = 0; status && op < count; op++)
+		status[op] = (char)batchdev_get_status(self->batch, op);
+	return bytes;
+}
+
 static PyObject *first_failure(struct program *self, PyObject *unused)
 {
 	(void)unused;
@@ -266,7 +324,8 @@ static PyObject *enter(struct program *self, PyObject *unused)
 
 	PyObject *address = PyLong_FromVoidPtr(self->batch);
 
-	self->running = address != NULL;
+	if (address)
+		mark_running(self);
 	return address;
 }
 
@@ -277,9 +336,44 @@ static PyObject *leave(struct program *self, PyObject *unused)
 	Py_RETURN_NONE;
 }
 
-#define METHOD(name, function, flags)                                      \
-	{                                                                  \
-		name, (PyCFunction)(void (*)(void))(function), flags, NULL \
+static PyObject *add_locked(struct program *self, PyObject *const *params, Py_ssize_t count)
+{
+	PyObject *value;
+
+	(void)count;
+	Py_BEGIN_CRITICAL_SECTION(&self->base);
+	value = add(self, params);
+	Py_END_CRITICAL_SECTION();
+	return value;
+}
+
+#define LOCKED(function)                                                           \
+	static PyObject *function##_locked(struct program *self, PyObject *params) \
+	{                                                                          \
+		PyObject *value;                                                   \
+                                                                                   \
+		Py_BEGIN_CRITICAL_SECTION(&self->base);                            \
+		value = function(self, params);                                    \
+		Py_END_CRITICAL_SECTION();                                         \
+		return value;                                                      \
+	}
+
+LOCKED(add_check)
+LOCKED(change_flags)
+LOCKED(flags_of)
+LOCKED(label)
+LOCKED(place)
+LOCKED(jump)
+LOCKED(result)
+LOCKED(statuses)
+LOCKED(first_failure)
+LOCKED(ensure_idle)
+LOCKED(enter)
+LOCKED(leave)
+
+#define METHOD(name, function, flags)                                               \
+	{                                                                           \
+		name, (PyCFunction)(void (*)(void))(function##_locked), flags, NULL \
 	}
 
 static PyMethodDef methods[] = {
@@ -291,6 +385,7 @@ static PyMethodDef methods[] = {
 	METHOD("place", place, METH_VARARGS),
 	METHOD("jump", jump, METH_VARARGS),
 	METHOD("result", result, METH_O),
+	METHOD("statuses", statuses, METH_O),
 	METHOD("first_failure", first_failure, METH_NOARGS),
 	METHOD("ensure_idle", ensure_idle, METH_NOARGS),
 	METHOD("__enter__", enter, METH_NOARGS),

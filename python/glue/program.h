@@ -7,4 +7,7 @@
 
 extern PyType_Spec bdpy_program_spec;
 
+/* Call once, before any program runs. Returns 0 or a negative errno. */
+int bdpy_program_watch_forks(void);
+
 #endif

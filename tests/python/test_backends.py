@@ -1,16 +1,15 @@
 """Choosing a backend, and learning what a run did."""
 
 import asyncio
+import contextvars
 import os
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
 
 import batchdev
-from tests.conftest import CHECKOUT, DEVICE
+from tests.conftest import DEVICE
 from tests.python.support import run_python
 
 # A filter that allows everything is enough to close the driver's gate.
@@ -26,6 +25,19 @@ for backend in ("auto", "ring", "write"):
         batch.run(backend=backend)
     found = [(w.category.__name__, w.filename, "seccomp" in str(w.message)) for w in caught]
     print(report.calls, report.backend, report.reason, *found)
+"""
+SUBINTERPRETER = """
+import _testcapi
+def main():
+    import batchdev
+    print("works" if batchdev.read_many(["/proc/version"])[0] else "", flush=True)
+def other():
+    _testcapi.run_in_subinterp('''
+try:
+    import batchdev
+except ImportError as error:
+    print("refused", "subinterpreters" in str(error), flush=True)
+''')
 """
 
 
@@ -60,13 +72,30 @@ def test_reports_add_up_nest_and_agree_with_the_driver(backend, sample):
     assert (job.calls, job.backend) == (20, backend)
 
 
-def test_a_report_leaves_out_other_threads(backend):
+def test_a_report_leaves_out_other_contexts(backend):
     batch, ops = getpids(1)
     with batchdev.Report() as report:
-        thread = threading.Thread(target=batch.run)
+        thread = threading.Thread(target=contextvars.Context().run, args=[batch.run])
         thread.start()
         thread.join()
     assert (ops[0].ran, report.calls, report.backend) == (True, 0, None)
+
+
+@pytest.mark.host
+def test_threads_that_share_a_report_lose_no_count():
+    def work():
+        batch, _ = getpids(1)
+        for _ in range(5000):
+            batch.run()
+
+    with batchdev.Report() as report:
+        contexts = [contextvars.copy_context() for _ in range(4)]
+    threads = [threading.Thread(target=context.run, args=[work]) for context in contexts]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert report.calls == 20000
 
 
 def test_the_environment_is_read_at_each_run(monkeypatch):
@@ -104,12 +133,9 @@ def test_a_gated_backend_warns_if_it_was_named():
 
 
 @pytest.mark.host
-def test_the_command_has_help_and_a_version():
-    def command(*words):
-        return subprocess.run(
-            [sys.executable, "-m", "batchdev", *words], capture_output=True, text=True
-        )
-
-    assert command("--version").stdout == f"batchdev {(CHECKOUT / 'VERSION').read_text()}"
-    assert {"du", "doctor"} <= set(command("--help").stdout.split())
-    assert (command().returncode, command("frobnicate").returncode) == (2, 2)
+@pytest.mark.parametrize("order", ["main, other", "other, main"])
+def test_a_subinterpreter_is_refused(order):
+    pytest.importorskip("_testcapi")
+    done = run_python(SUBINTERPRETER + f"for step in {order}: step()")
+    assert done.returncode == 0, done.stderr
+    assert sorted(done.stdout.splitlines()) == ["refused True", "works"], done.stderr

@@ -8,12 +8,17 @@ import struct
 import subprocess
 import sys
 import threading
+import traceback
 
 import pytest
 
 import batchdev
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
+
+
+def shown(error):
+    return "".join(traceback.format_exception_only(error))
 
 
 def test_rows_have_their_own_buffers_and_failures(batch, tmp_path):
@@ -27,6 +32,7 @@ def test_rows_have_their_own_buffers_and_failures(batch, tmp_path):
     with pytest.raises(FileNotFoundError) as caught:
         batch.map(path for path in paths * 100)
     assert caught.value.filename == str(paths[1])
+    assert "in row 1 of the map" in shown(caught.value)
     rows = data.results()
     assert (len(rows), rows[-2], rows[::2][:2]) == (400, b"the seco", [b"first", b"the seco"])
     assert [type(item) for item in rows][-4:] == [
@@ -128,6 +134,30 @@ def test_a_bad_column_raises_before_any_row_runs(error, columns, tmp_path, monke
 
 
 @pytest.mark.host
+@pytest.mark.parametrize(
+    ("error", "column", "item"),
+    [
+        (TypeError, 0, None),
+        (ValueError, 0, "a\0b"),
+        (UnicodeEncodeError, 0, "\ud800"),
+        (OverflowError, 1, 2**40),
+        (TypeError, 2, b"frozen"),
+        (TypeError, 2, 5),
+    ],
+)
+@pytest.mark.parametrize("row", [0, 7, 9])
+def test_a_bad_item_is_named(error, column, item, row):
+    batch = batchdev.Batch()
+    batch.access(batch.column(), batch.column())
+    batch.readinto(-1, batch.column())
+    columns = [["/"] * 10, [0] * 10, [bytearray(1)] * 10]
+    columns[column][row] = item
+    with pytest.raises(error) as caught:
+        batch.map(*columns)
+    assert f"in row {row} of column {column}" in shown(caught.value)
+
+
+@pytest.mark.host
 def test_no_python_runs_for_each_row():
     batch = batchdev.Batch()
     batch.stat(batch.column())
@@ -148,7 +178,7 @@ def test_no_python_runs_for_each_row():
             sys.settrace(previous)
         return len(events)
 
-    assert lines_run(5000) < lines_run(1) + 1000
+    assert 0 < lines_run(5000) < lines_run(1) + 1000
 
 
 def test_the_c_interface(backend, c_program):
