@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 
 #include "../programs/program.h"
-#include "run/emulator.h"
+#include "run/backend_emulator.h"
 #include "random.h"
 
 #define MOST_RAW_OPS 40

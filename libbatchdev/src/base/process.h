@@ -16,7 +16,10 @@
 /* A descriptor's number, under a serial that tells it from an earlier one. 0 is none. */
 typedef uint64_t bd_device;
 
-/* One of the driver's rings. All but taken and owner are for the thread that took it. */
+/*
+ * The shared memory of one ring of the driver's. A run borrows one, and so does a
+ * struct batchdev_ring. All but taken and owner are for the thread that took it.
+ */
 struct bd_mapping {
 	bool taken;
 	/* The batch that ran here last, which would like to find its ops again. Only a hint. */
@@ -49,7 +52,9 @@ struct bd_process {
 	struct bd_mapping mappings[BD_MAX_MAPPINGS];
 };
 
-/* NULL until the first attempt to open the device. */
+/* NULL until bd_process_make() has succeeded. */
 extern struct bd_process *bd_process __attribute__((visibility("hidden")));
+
+int bd_process_make(void);
 
 #endif

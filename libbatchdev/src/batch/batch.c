@@ -26,7 +26,7 @@ void batchdev_free(struct batchdev_batch *batch)
 {
 	if (!batch)
 		return;
-	bd_pool_disown(batch->ring_hint, batch);
+	bd_pool_disown(batch->mapping_hint, batch);
 	bd_labels_free(batch->labels);
 	free(batch->ops);
 	free(batch->results);
@@ -59,7 +59,7 @@ int bd_batch_grow(struct batchdev_batch *batch, size_t extra)
 {
 	size_t capacity = batch->capacity ? batch->capacity : FIRST_CAPACITY;
 
-	if (batch->busy)
+	if (bd_batch_is_busy(batch))
 		return bd_batch_fail(batch, -EBUSY);
 	if (extra > BATCHDEV_MAX_OPS - batch->count)
 		return bd_batch_fail(batch, -E2BIG);
@@ -89,7 +89,7 @@ int bd_batch_prepare(struct batchdev_batch *batch)
 		return 0;
 	if (batch->error)
 		return batch->error;
-	if (batch->labels && bd_labels_resolve(batch) < 0)
+	if (batch->labels && bd_labels_resolve(batch->labels, batch->ops, batch->count) < 0)
 		return -EINVAL;
 	batch->stamp = __atomic_add_fetch(&last_stamp, 1, __ATOMIC_RELAXED);
 	return 0;

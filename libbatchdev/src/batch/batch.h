@@ -6,6 +6,8 @@
 #include <batchdev/batch.h>
 #include <errno.h>
 
+#include "base/fork.h"
+
 struct bd_labels;
 struct bd_mapping;
 
@@ -19,14 +21,33 @@ struct batchdev_batch {
 	uint32_t result_count;
 	/* The first error in building. */
 	int error;
-	/* Names these exact ops, so that a ring can tell it holds them. 0 after any change. */
+	/* Names these exact ops, so that a mapping can tell it holds them. 0 after any change. */
 	uint64_t stamp;
-	/* The pooled ring that ran it last: only a hint. */
-	struct bd_mapping *ring_hint;
-	/* Running, or queued on a ring. */
-	bool busy;
+	/* The mapping in which it ran last: only a hint. */
+	struct bd_mapping *mapping_hint;
+	/* The bd_generation of the process in which it is running or queued, or 0. */
+	unsigned int busy_in;
 	struct bd_labels *labels;
 };
+
+/* In a child of fork, the thread that was running the batch is gone. */
+static inline bool bd_batch_is_busy(const struct batchdev_batch *batch)
+{
+	return __builtin_expect(batch->busy_in, 0) && batch->busy_in == bd_generation;
+}
+
+/* A run begins, and later ends with results for this many ops. */
+static inline void bd_batch_begin(struct batchdev_batch *batch)
+{
+	batch->busy_in = bd_generation;
+	batch->result_count = 0;
+}
+
+static inline void bd_batch_end(struct batchdev_batch *batch, uint32_t result_count)
+{
+	batch->result_count = result_count;
+	batch->busy_in = 0;
+}
 
 /* Keep error if it is the batch's first, and return it. */
 int bd_batch_fail(struct batchdev_batch *batch, int error);

@@ -3,7 +3,8 @@
 #include "device.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <limits.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -14,46 +15,45 @@
 /* Out of the way, so that calls get the low numbers that they would get without us. */
 #define PREFERRED_FD 255
 
-struct bd_process *bd_process;
+/* What a tree needs, which is the most of any job. The device never takes one of the last. */
+#define RESERVED_FDS 4
+/* Numbers are given out lowest first, so the last free ones are among the highest. */
+#define SEARCHED_FDS 64
+
+/* Set with F_SETSIG, where it does nothing, to tell our open file from the program's own. */
+#define MARK SIGSYS
+
+enum identity {
+	OURS,
+	ANOTHERS,
+	/* A filter hides the answer. */
+	UNKNOWN
+};
 
 /* These outlive fork, so that a child can find and close its parent's descriptor. */
 static bd_device latest;
 static dev_t device_number;
-
-static int make_process(void)
-{
-	struct bd_process *none = NULL;
-	struct bd_process *process;
-
-	if (__atomic_load_n(&bd_process, __ATOMIC_ACQUIRE))
-		return 0;
-	process = mmap(NULL, sizeof(*process), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-		       -1, 0);
-	if (process == MAP_FAILED)
-		return -errno;
-
-	int error = madvise(process, sizeof(*process), MADV_WIPEONFORK) ? -errno : 0;
-
-	if (error || !__atomic_compare_exchange_n(&bd_process, &none, process, false,
-						  __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-		munmap(process, sizeof(*process));
-	return error;
-}
 
 static void close_fd(int fd)
 {
 	bd_syscall3(SYS_close, fd, 0, 0);
 }
 
-static bool names_the_device(int fd)
+static enum identity identify(int fd)
 {
 	struct stat status;
 
-	/* If a filter hides the answer, the descriptor is taken to be there still. */
 	if (fstat(fd, &status))
-		return errno != EBADF;
-	return S_ISCHR(status.st_mode) &&
-	       status.st_rdev == __atomic_load_n(&device_number, __ATOMIC_RELAXED);
+		return errno == EBADF ? ANOTHERS : UNKNOWN;
+	if (!S_ISCHR(status.st_mode) ||
+	    status.st_rdev != __atomic_load_n(&device_number, __ATOMIC_RELAXED))
+		return ANOTHERS;
+
+	const long mark = bd_syscall3(SYS_fcntl, fd, F_GETSIG, 0);
+
+	if (mark < 0)
+		return UNKNOWN;
+	return mark == MARK ? OURS : ANOTHERS;
 }
 
 int bd_device_ask(bd_device device, uint32_t flags)
@@ -70,7 +70,7 @@ int bd_device_ask(bd_device device, uint32_t flags)
 	return (int)info.gate;
 }
 
-/* The driver refuses an inherited descriptor, which tells it from one that is ours. */
+/* The driver refuses an inherited descriptor, which tells it from one that the child opened. */
 static void close_inherited(void)
 {
 	bd_device inherited = __atomic_load_n(&latest, __ATOMIC_ACQUIRE);
@@ -80,19 +80,36 @@ static void close_inherited(void)
 	    !__atomic_compare_exchange_n(&latest, &inherited, 0, false, __ATOMIC_RELAXED,
 					 __ATOMIC_RELAXED))
 		return;
-	if (names_the_device(bd_device_fd(inherited)) && bd_device_ask(inherited, 0) == -EPERM)
+	if (identify(bd_device_fd(inherited)) == OURS && bd_device_ask(inherited, 0) == -EPERM)
 		close_fd(bd_device_fd(inherited));
 }
 
-static int move_up(int fd)
+static int descriptor_limit(void)
 {
 	struct rlimit limit;
-	long lowest = PREFERRED_FD;
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur <= PREFERRED_FD)
-		lowest = (long)limit.rlim_cur - 1;
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur > INT_MAX)
+		return INT_MAX;
+	return (int)limit.rlim_cur;
+}
 
-	long moved = bd_syscall3(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
+/* It only looks: taking a number to see if it is free could make another thread's open fail. */
+static bool has_room(int limit)
+{
+	int unused = 0;
+
+	for (int fd = limit - 1; fd >= 0 && fd >= limit - SEARCHED_FDS; fd--) {
+		unused += bd_syscall3(SYS_fcntl, fd, F_GETFD, 0) < 0;
+		if (unused > RESERVED_FDS)
+			return true;
+	}
+	return false;
+}
+
+static int move_up(int fd, int limit)
+{
+	const int lowest = limit > PREFERRED_FD ? PREFERRED_FD : limit - 1;
+	const long moved = bd_syscall3(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
 
 	if (moved < 0)
 		return fd;
@@ -117,34 +134,36 @@ static int open_and_bind(void)
 	}
 	if (!fstat(fd, &status))
 		__atomic_store_n(&device_number, status.st_rdev, __ATOMIC_RELAXED);
-	return move_up(fd);
+	bd_syscall3(SYS_fcntl, fd, F_SETSIG, MARK);
+	return fd;
 }
 
-static bool is_lasting(int error)
+/* With no room for the device, say what else is wrong with it, if anything. */
+static int do_without(bool insist)
 {
-	return error == -ENOENT || error == -ENODEV || error == -ENXIO || error == -EACCES ||
-	       error == -EPERM || error == -EPROTO;
+	if (!insist) {
+		const long error = bd_syscall3(SYS_faccessat, AT_FDCWD, (long)DEVICE_PATH, F_OK);
+
+		return error == -ENOENT ? -ENOENT : BD_DEVICE_NO_ROOM;
+	}
+
+	const int fd = open_and_bind();
+
+	if (fd < 0)
+		return fd;
+	close_fd(fd);
+	return BD_DEVICE_NO_ROOM;
 }
 
-int bd_device_open(bool insist)
+static int open_and_publish(int limit)
 {
 	static uint32_t serial;
 	bd_device none = 0;
-	int error = make_process();
-
-	if (error || bd_device_current())
-		return error;
-	error = __atomic_load_n(&bd_process->open_error, __ATOMIC_RELAXED);
-	if (error && !insist)
-		return error;
-
-	close_inherited();
-
 	int fd = open_and_bind();
 
-	__atomic_store_n(&bd_process->open_error, is_lasting(fd) ? fd : 0, __ATOMIC_RELAXED);
 	if (fd < 0)
 		return fd;
+	fd = move_up(fd, limit);
 
 	bd_device device = (bd_device)__atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED) << 32 | fd;
 
@@ -156,11 +175,42 @@ int bd_device_open(bool insist)
 	return 0;
 }
 
-bool bd_device_was_lost(bd_device device)
+static bool is_lasting(int error)
+{
+	return error == -ENOENT || error == -ENODEV || error == -ENXIO || error == -EACCES ||
+	       error == -EPERM || error == -EPROTO;
+}
+
+int bd_device_open(bool insist)
+{
+	int error = bd_process_make();
+
+	if (error || bd_device_current())
+		return error;
+	error = __atomic_load_n(&bd_process->open_error, __ATOMIC_RELAXED);
+	if (error && !insist)
+		return error;
+
+	close_inherited();
+
+	const int limit = descriptor_limit();
+
+	error = has_room(limit) ? open_and_publish(limit) : do_without(insist);
+	__atomic_store_n(&bd_process->open_error, is_lasting(error) ? error : 0, __ATOMIC_RELAXED);
+	return error;
+}
+
+/* A second copy of the library, as in the Python package, marks its file alike. */
+static bool is_another_copys(bd_device device, long error)
+{
+	return error == -ENOENT && bd_device_ask(device, 0) == BATCHDEV_GATE_OPEN;
+}
+
+bool bd_device_was_lost(bd_device device, long error)
 {
 	if (device != bd_device_current())
 		return true;
-	if (names_the_device(bd_device_fd(device)))
+	if (identify(bd_device_fd(device)) != ANOTHERS && !is_another_copys(device, error))
 		return false;
 	__atomic_compare_exchange_n(&bd_process->device, &device, 0, false, __ATOMIC_RELAXED,
 				    __ATOMIC_RELAXED);

@@ -4,9 +4,8 @@
 
 #include <sys/mman.h>
 
-/* Up to this many rings that fit, a new one is made rather than push a live batch out of its own.
- */
-#define RINGS_BEFORE_SHARING 8
+/* Up to this many that fit, a new one is made rather than push a live batch out of its own. */
+#define MAPPINGS_BEFORE_SHARING 8
 
 static bool fits(const struct bd_mapping *mapping, bd_device device, uint32_t entries,
 		 uint32_t capacity)
@@ -60,7 +59,7 @@ static int set_up(struct bd_mapping *mapping, bd_device device, uint32_t entries
 	return 0;
 }
 
-/* A ring of a descriptor that the application closed keeps that file alive: let it go. */
+/* A mapping of a descriptor that the application closed keeps that file alive: let it go. */
 static void drop_if_stale(struct bd_mapping *mapping)
 {
 	if (!mapping->device || mapping->device == bd_device_current())
@@ -126,7 +125,7 @@ static bool is_crowded(uint32_t capacity)
 	for (uint32_t i = 0; i < count; i++)
 		large_enough += __atomic_load_n(&bd_process->mappings[i].capacity,
 						__ATOMIC_RELAXED) >= capacity;
-	return large_enough >= RINGS_BEFORE_SHARING;
+	return large_enough >= MAPPINGS_BEFORE_SHARING;
 }
 
 int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries, uint32_t capacity)
@@ -139,7 +138,7 @@ int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries
 
 	int error = take_new(mapping, device, entries, capacity);
 
-	/* A ring that is too small still serves, a piece at a time. */
+	/* A mapping that is too small still serves, a piece at a time. */
 	if (error)
 		*mapping = take_existing(device, entries, 1, true);
 	return *mapping ? 0 : error;

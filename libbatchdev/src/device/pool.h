@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The driver frees rings only with their descriptor, so the library reuses them. */
+/* The driver frees rings only with their descriptor, so the library reuses their mappings. */
 #ifndef BD_POOL_H
 #define BD_POOL_H
 
 #include "device.h"
 #include "base/syscall.h"
 
-/* Take a ring with this many entries, and room for this many ops; both are powers of two. */
+/* Take a mapping with this many entries, and room for this many ops; both are powers of two. */
 int bd_pool_take(struct bd_mapping **mapping, bd_device device, uint32_t entries,
 		 uint32_t capacity);
 
@@ -21,7 +21,7 @@ static inline void bd_pool_return(struct bd_mapping *mapping)
 	__atomic_store_n(&mapping->taken, false, __ATOMIC_RELEASE);
 }
 
-/* This batch will not run again, so its ring is the first choice for another. */
+/* This batch will not run again, so its mapping is the first choice for another. */
 static inline void bd_pool_disown(struct bd_mapping *mapping, const void *owner)
 {
 	if (mapping)

@@ -162,7 +162,7 @@ int batchdev_map(struct batchdev_batch *batch, const struct batchdev_table *tabl
 		 const struct batchdev_options *options)
 {
 	struct map map = { .table = table, .ops_per_row = batch->count };
-	int error = batch->busy ? -EBUSY : bd_batch_prepare(batch);
+	int error = bd_batch_is_busy(batch) ? -EBUSY : bd_batch_prepare(batch);
 
 	if (error)
 		return error;

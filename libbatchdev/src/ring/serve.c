@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The server's side of a ring: ring the doorbell, and finish what the driver can't. */
 
-#include <time.h>
+#include "serve.h"
 
-#include "run/copy.h"
-#include "queue.h"
+#include "base/clock.h"
+#include "device/pool.h"
+#include "run/run.h"
+#include "run/transfer.h"
+#include "watch.h"
 
 static void record(struct batchdev_ring *ring, uint64_t crossings, enum batchdev_backend backend,
 		   enum batchdev_reason reason)
@@ -19,7 +21,7 @@ static void take_over(struct batchdev_ring *ring, long submitted)
 {
 	struct bd_mapping *mapping = ring->mapping;
 	const uint32_t head = *mapping->sq_head;
-	struct bd_queued *queued = bd_queue_at(ring, head);
+	struct bd_queued *queued = bd_ring_at(ring, head);
 	struct batchdev_report report = { 0 };
 	const struct batchdev_options options = { .interrupt = &queued->cancelled,
 						  .report = &report };
@@ -31,8 +33,8 @@ static void take_over(struct batchdev_ring *ring, long submitted)
 		*progress = mapping->sq[head & mapping->mask].progress;
 		if (progress->state == BATCHDEV_STATE_NEW)
 			progress->state = BATCHDEV_STATE_PAUSED;
-		bd_copy_results(queued->batch->results, mapping->results + queued->first,
-				progress->cursor);
+		bd_transfer_results(queued->batch->results, mapping->results + queued->first,
+				    progress->cursor);
 	}
 	queued->error = bd_run_resume(&run, submitted);
 	queued->cursor = progress->cursor;
@@ -44,24 +46,24 @@ static void take_over(struct batchdev_ring *ring, long submitted)
 	__atomic_store_n(mapping->cq_tail, head + 1, __ATOMIC_RELEASE);
 }
 
-static uint64_t now_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 /* What the polling doorbell does, for a ring with no driver. */
 static bool spin(const struct batchdev_ring *ring, uint32_t poll_us)
 {
-	const uint64_t deadline = now_us() + poll_us;
+	const int64_t deadline = bd_clock_now() + poll_us * BD_MICROSECOND;
 
-	while (!bd_queue_has_work(ring)) {
-		if (now_us() >= deadline || bd_worker_is_stopping(ring->worker))
+	while (!bd_ring_has_work(ring)) {
+		if (bd_clock_now() >= deadline || bd_ring_is_stopping(ring))
 			return false;
 	}
 	return true;
+}
+
+static bool is_at_retried_op(const struct batchdev_ring *ring, uint32_t index)
+{
+	const struct bd_mapping *mapping = ring->mapping;
+	const uint32_t cursor = mapping->sq[index & mapping->mask].progress.cursor;
+
+	return mapping->ops[bd_ring_at(ring, index)->first + cursor].flags & BATCHDEV_OP_RETRY;
 }
 
 static bool serve_by_doorbell(struct batchdev_ring *ring, uint32_t poll_us, bool had_work)
@@ -74,7 +76,7 @@ static bool serve_by_doorbell(struct batchdev_ring *ring, uint32_t poll_us, bool
 
 	const long result = bd_mapping_doorbell(mapping, poll_us);
 	const uint32_t head = *mapping->sq_head;
-	const unsigned int state = bd_queue_has_work(ring)
+	const unsigned int state = bd_ring_has_work(ring)
 					   ? mapping->sq[head & mapping->mask].progress.state
 					   : BATCHDEV_STATE_NEW;
 
@@ -85,15 +87,17 @@ static bool serve_by_doorbell(struct batchdev_ring *ring, uint32_t poll_us, bool
 			ring->rings_doorbell = false;
 		return result != 0 || !ring->rings_doorbell;
 	}
-	if (state != BATCHDEV_STATE_PAUSED && state != BATCHDEV_STATE_SIGNALLED)
+	/* Only the resume loop can tell when a call's interruptions will never end. */
+	if (state != BATCHDEV_STATE_PAUSED &&
+	    (state != BATCHDEV_STATE_SIGNALLED || is_at_retried_op(ring, head)))
 		take_over(ring, result);
 	return true;
 }
 
-bool bd_queue_serve(struct batchdev_ring *ring, uint32_t poll_us)
+bool bd_ring_serve(struct batchdev_ring *ring, uint32_t poll_us)
 {
-	const bool has_work = bd_queue_has_work(ring);
-	const struct bd_queued *next = bd_queue_at(ring, *ring->mapping->sq_head);
+	const bool has_work = bd_ring_has_work(ring);
+	const struct bd_queued *next = bd_ring_at(ring, *ring->mapping->sq_head);
 	/* Only a polling doorbell can be told to stop short of a cancelled entry. */
 	const bool may_overrun = !poll_us && ring->cancelled_count;
 	bool busy = true;

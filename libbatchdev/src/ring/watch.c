@@ -1,23 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* Waiting for a ring's completions, through an eventfd. */
 
-#include <poll.h>
+#include "watch.h"
+
+#include <linux/futex.h>
 #include <sys/eventfd.h>
 
-#include "queue.h"
+#include "base/clock.h"
+#include "base/syscall.h"
 
-static void raise_event(const struct batchdev_ring *ring)
+static void raise_event(int event_fd)
 {
 	const uint64_t one = 1;
 
-	bd_syscall3(SYS_write, ring->event_fd, (long)&one, sizeof(one));
-}
-
-int bd_watch_open(struct batchdev_ring *ring)
-{
-	if (ring->event_fd < 0)
-		ring->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return ring->event_fd < 0 ? -errno : 0;
+	bd_syscall3(SYS_write, event_fd, (long)&one, sizeof(one));
 }
 
 /* A waiter attends and then looks at the tail, so one side sees the other. */
@@ -25,11 +20,18 @@ void bd_watch_announce(struct batchdev_ring *ring)
 {
 	const uint32_t tail = *ring->mapping->cq_tail;
 
-	if (tail == ring->announced_tail || ring->event_fd < 0)
+	if (tail == ring->announced_tail)
 		return;
 	ring->announced_tail = tail;
-	if (bd_queue_is_attended(ring))
-		raise_event(ring);
+	if (!bd_ring_is_attended(ring))
+		return;
+
+	const int event_fd = __atomic_load_n(&ring->event_fd, __ATOMIC_SEQ_CST);
+
+	if (event_fd >= 0)
+		raise_event(event_fd);
+	if (__atomic_load_n(&ring->waiting, __ATOMIC_SEQ_CST))
+		bd_syscall3(SYS_futex, (long)ring->mapping->cq_tail, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void bd_watch_reset(struct batchdev_ring *ring)
@@ -38,59 +40,52 @@ void bd_watch_reset(struct batchdev_ring *ring)
 
 	bd_syscall3(SYS_read, ring->event_fd, (long)&count, sizeof(count));
 	/* One that came meanwhile must not be lost with the old ones. */
-	if (ring->watched && bd_queue_has_completion(ring))
-		raise_event(ring);
+	if (bd_ring_has_completion(ring))
+		raise_event(ring->event_fd);
 }
 
 int batchdev_ring_fd(struct batchdev_ring *ring)
 {
-	const int error = bd_queue_is_inherited(ring) ? -ECHILD : bd_watch_open(ring);
-
-	if (error)
-		return error;
-	if (!ring->watched) {
-		ring->watched = true;
-		bd_queue_attend(ring, 1);
-		bd_watch_reset(ring);
-	}
-	return ring->event_fd;
-}
-
-static int sleep_until_completion(struct batchdev_ring *ring, int timeout_ms)
-{
-	struct pollfd event = { .fd = ring->event_fd, .events = POLLIN };
-
-	for (;;) {
-		bd_watch_reset(ring);
-		if (bd_queue_has_completion(ring))
-			return 0;
-
-		const int ready = poll(&event, 1, timeout_ms);
-
-		if (ready <= 0)
-			return ready ? -errno : -ETIMEDOUT;
-		if (event.revents & POLLNVAL)
-			return -EBADF;
-		if (bd_queue_has_completion(ring))
-			return 0;
-	}
-}
-
-int batchdev_ring_wait(struct batchdev_ring *ring, int timeout_ms)
-{
-	if (bd_queue_is_inherited(ring))
+	if (bd_ring_is_inherited(ring))
 		return -ECHILD;
-	if (bd_queue_has_completion(ring))
-		return 0;
-	if (*ring->mapping->sq_tail == *ring->mapping->cq_head)
-		return -ENOENT;
-	if (!ring->worker)
-		return batchdev_ring_submit(ring);
+	if (ring->event_fd >= 0)
+		return ring->event_fd;
 
-	bd_queue_attend(ring, 1);
+	const int event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (event_fd < 0)
+		return -errno;
+	__atomic_store_n(&ring->event_fd, event_fd, __ATOMIC_SEQ_CST);
+	bd_ring_attend(ring, 1);
+	bd_watch_reset(ring);
+	return event_fd;
+}
+
+static int sleep_until_completion(const struct batchdev_ring *ring, int timeout_ms)
+{
+	/* With no deadline at all, SA_RESTART would keep a signal from ending the wait. */
+	const struct timespec deadline = bd_clock_timespec(
+		timeout_ms < 0 ? INT64_MAX : bd_clock_now() + timeout_ms * BD_MILLISECOND);
+
+	while (!bd_ring_has_completion(ring)) {
+		const long error = bd_syscall6(SYS_futex, (long)ring->mapping->cq_tail,
+					       FUTEX_WAIT_BITSET_PRIVATE, *ring->mapping->cq_head,
+					       (long)&deadline, 0, FUTEX_BITSET_MATCH_ANY);
+
+		if (error && error != -EAGAIN)
+			return (int)error;
+	}
+	return 0;
+}
+
+int bd_watch_wait(struct batchdev_ring *ring, int timeout_ms)
+{
+	__atomic_store_n(&ring->waiting, true, __ATOMIC_SEQ_CST);
+	bd_ring_attend(ring, 1);
 
 	const int error = sleep_until_completion(ring, timeout_ms);
 
-	bd_queue_attend(ring, -1);
+	bd_ring_attend(ring, -1);
+	__atomic_store_n(&ring->waiting, false, __ATOMIC_RELAXED);
 	return error;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* A ring's worker: an ordinary thread that serves it, sleeps when idle, and can be interrupted. */
+
+#include "worker.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -7,7 +8,9 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
-#include "queue.h"
+#include "base/syscall.h"
+#include "interrupt_signal.h"
+#include "serve.h"
 
 /* A signal that lands just before a call blocks does not end it, so signals keep coming. */
 #define INTERRUPT_PERIOD_NS 5000000
@@ -20,46 +23,17 @@ struct bd_worker {
 
 	/* The need-wake-up flag, and the futex on which the worker sleeps. */
 	uint32_t asleep;
-	bool stopping;
 	uint64_t wakeups;
 
-	/* The lock guards the timer, which sends the signal, and what it is meant for. */
+	/*
+	 * The lock guards the timer, which sends the signal, and what it is meant for.
+	 * A child of fork never takes it, as it may only free the ring.
+	 */
 	pthread_mutex_t lock;
 	int timer;
 	bool interrupting;
 	uint32_t interrupted_index;
 };
-
-static int interrupt_signal;
-
-static void do_nothing(int signal)
-{
-	(void)signal;
-}
-
-static void claim_signal_outside(const sigset_t *avoided)
-{
-	/* No SA_RESTART: its whole purpose is to end a blocked call. */
-	const struct sigaction action = { .sa_handler = do_nothing };
-	struct sigaction old;
-
-	for (int signal = SIGRTMAX; signal >= SIGRTMIN && !interrupt_signal; signal--) {
-		if (!sigismember(avoided, signal) && !sigaction(signal, NULL, &old) &&
-		    old.sa_handler == SIG_DFL && !sigaction(signal, &action, NULL))
-			interrupt_signal = signal;
-	}
-}
-
-/* One that is blocked may be in use, by signalfd or sigwait, though it has no handler. */
-static void claim_signal(void)
-{
-	sigset_t avoided;
-
-	pthread_sigmask(SIG_BLOCK, NULL, &avoided);
-	claim_signal_outside(&avoided);
-	sigemptyset(&avoided);
-	claim_signal_outside(&avoided);
-}
 
 static void set_interrupting(struct bd_worker *worker, bool on)
 {
@@ -96,15 +70,10 @@ void bd_worker_leave_alone(struct batchdev_ring *ring)
 	if (!worker)
 		return;
 	pthread_mutex_lock(&worker->lock);
-	if (worker->interrupting && !worker->stopping &&
+	if (worker->interrupting && !ring->stopping &&
 	    current_index(ring) != worker->interrupted_index)
 		set_interrupting(worker, false);
 	pthread_mutex_unlock(&worker->lock);
-}
-
-bool bd_worker_is_stopping(const struct bd_worker *worker)
-{
-	return __atomic_load_n(&worker->stopping, __ATOMIC_SEQ_CST);
 }
 
 /* The worker raises its flag and then looks for work, so one side sees the other. */
@@ -121,8 +90,8 @@ void bd_worker_wake(struct bd_worker *worker)
 static void sleep_until_woken(struct batchdev_ring *ring, struct bd_worker *worker)
 {
 	__atomic_store_n(&worker->asleep, 1, __ATOMIC_SEQ_CST);
-	while (__atomic_load_n(&worker->asleep, __ATOMIC_SEQ_CST) && !bd_queue_has_work(ring) &&
-	       !bd_worker_is_stopping(worker))
+	while (__atomic_load_n(&worker->asleep, __ATOMIC_SEQ_CST) && !bd_ring_has_work(ring) &&
+	       !bd_ring_is_stopping(ring))
 		bd_syscall3(SYS_futex, (long)&worker->asleep, FUTEX_WAIT_PRIVATE, 1);
 	__atomic_store_n(&worker->asleep, 0, __ATOMIC_RELAXED);
 }
@@ -132,7 +101,7 @@ static void *work(void *argument)
 	struct batchdev_ring *ring = argument;
 	struct bd_worker *worker = ring->worker;
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
-				  .sigev_signo = interrupt_signal };
+				  .sigev_signo = bd_interrupt_signal() };
 
 #ifdef sigev_notify_thread_id
 	event.sigev_notify_thread_id = gettid();
@@ -148,11 +117,11 @@ static void *work(void *argument)
 	if (error)
 		return NULL;
 
-	while (!bd_worker_is_stopping(worker)) {
-		const bool busy = bd_queue_serve(ring, worker->idle_us);
+	while (!bd_ring_is_stopping(ring)) {
+		const bool busy = bd_ring_serve(ring, worker->idle_us);
 
 		/* A cancelled entry keeps the ring attended until it is reaped. */
-		if (bd_queue_is_attended(ring))
+		if (bd_ring_is_attended(ring))
 			bd_worker_leave_alone(ring);
 		if (!busy)
 			sleep_until_woken(ring, worker);
@@ -178,7 +147,7 @@ static int create_thread(struct batchdev_ring *ring, int cpu)
 	if (!error) {
 		/* The application's signals are for its own threads. */
 		sigfillset(&blocked);
-		sigdelset(&blocked, interrupt_signal);
+		sigdelset(&blocked, bd_interrupt_signal());
 		pthread_sigmask(SIG_SETMASK, &blocked, &old);
 		error = pthread_create(&ring->worker->thread, &attributes, work, ring);
 		pthread_sigmask(SIG_SETMASK, &old, NULL);
@@ -203,20 +172,14 @@ static int start(struct batchdev_ring *ring, int cpu)
 
 int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us, int cpu)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	if (bd_queue_is_inherited(ring))
+	if (bd_ring_is_inherited(ring))
 		return -ECHILD;
 	if (ring->worker)
 		return -EBUSY;
 	if (cpu < BATCHDEV_ANY_CPU || cpu >= CPU_SETSIZE)
 		return -EINVAL;
-	pthread_once(&once, claim_signal);
-
-	int error = interrupt_signal ? bd_watch_open(ring) : -EAGAIN;
-
-	if (error)
-		return error;
+	if (!bd_interrupt_signal())
+		return -EAGAIN;
 	ring->worker = malloc(sizeof(*ring->worker));
 	if (!ring->worker)
 		return -ENOMEM;
@@ -224,7 +187,9 @@ int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us,
 	*ring->worker = (struct bd_worker){ .idle_us = idle_us ? idle_us : 1,
 					    .lock = PTHREAD_MUTEX_INITIALIZER };
 	sem_init(&ring->worker->started, 0, 0);
-	error = start(ring, cpu);
+
+	const int error = start(ring, cpu);
+
 	if (error) {
 		free(ring->worker);
 		ring->worker = NULL;
@@ -237,7 +202,7 @@ void bd_worker_stop(struct batchdev_ring *ring)
 	struct bd_worker *worker = ring->worker;
 
 	pthread_mutex_lock(&worker->lock);
-	__atomic_store_n(&worker->stopping, true, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&ring->stopping, true, __ATOMIC_SEQ_CST);
 	set_interrupting(worker, true);
 	pthread_mutex_unlock(&worker->lock);
 	bd_worker_wake(worker);

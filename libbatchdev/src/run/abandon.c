@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Cleaning up after a batch that is given up part-way. */
+
+#include "abandon.h"
 
 #include <sys/syscall.h>
 
-#include "emulator.h"
-#include "run.h"
+#include "backend_emulator.h"
+#include "retry.h"
 
 /* No flag of the ABI: it marks an op whose result has been released, only in here. */
 #define RELEASED (1U << 7)
@@ -17,24 +18,39 @@ static struct batchdev_op *released_by(struct batchdev_op *op)
 	return op - op->args[0];
 }
 
+static void run_or_pass_over(struct bd_run *run, uint32_t index)
+{
+	struct batchdev_progress *progress = &run->machine.progress;
+	struct bd_retries retries = { 0 };
+
+	while (index == progress->cursor) {
+		const uint32_t calls = progress->calls;
+
+		bd_emulate(&run->machine, index + 1, NULL);
+		run->crossings += progress->calls - calls;
+		if (index == progress->cursor && bd_retries_are_futile(&retries, &run->machine))
+			bd_emulator_try_once(run);
+	}
+}
+
 /*
  * No more jumps are taken, so the clean-up of every branch is reached. Closing a
  * descriptor once for each could close another thread's, so a second release of
  * the same result is passed over.
  */
-void bd_abandon(struct batchdev_batch *batch, struct bd_machine *machine)
+void bd_abandon(struct bd_run *run)
 {
-	struct batchdev_progress *progress = &machine->progress;
+	struct batchdev_batch *batch = run->batch;
+	struct batchdev_progress *progress = &run->machine.progress;
 
-	machine->flags = BATCHDEV_SUBMIT_CLEANUP;
+	run->machine.flags = BATCHDEV_SUBMIT_CLEANUP;
 	for (uint32_t index = 0; index < batch->count; index++) {
 		struct batchdev_op *source = released_by(&batch->ops[index]);
 
 		if (index == progress->cursor && !progress->skip && source &&
 		    (source->flags & RELEASED))
 			progress->skip = 1;
-		while (index == progress->cursor)
-			bd_emulate(machine, index + 1, NULL);
+		run_or_pass_over(run, index);
 		if (source && batch->results[index].status != BATCHDEV_STATUS_NOT_RUN)
 			source->flags |= RELEASED;
 	}

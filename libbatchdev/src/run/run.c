@@ -1,63 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The one loop that submits a batch and resumes it, whatever stopped it. */
 
 #include "run.h"
 
-#include "device/device.h"
-#include "emulator.h"
-#include "window.h"
-
-static void emulate(struct bd_run *run, uint32_t limit)
-{
-	struct bd_machine *machine = &run->machine;
-	const uint32_t calls = machine->progress.calls;
-
-	bd_emulate(machine, bd_machine_end(machine, limit), run->options->interrupt);
-	run->crossings += machine->progress.calls - calls;
-}
-
-static void fall_back(struct bd_run *run, enum batchdev_reason reason)
-{
-	run->backend = BATCHDEV_BACKEND_EMULATOR;
-	run->reason = reason;
-	run->machine.progress.state = BATCHDEV_STATE_PAUSED;
-}
-
-/* Once an op has run, the batch is finished by any means: a result must not be lost. */
-static long give_up_driver(struct bd_run *run, enum batchdev_reason reason, long error)
-{
-	if (run->backend != BATCHDEV_BACKEND_AUTO && !run->machine.progress.cursor &&
-	    reason != BATCHDEV_REASON_SECCOMP) {
-		run->reason = reason;
-		return error < 0 ? error : -EPROTO;
-	}
-	fall_back(run, reason);
-	return 0;
-}
-
-/* The state stays BATCHDEV_STATE_NEW if the run must fail, with what this returns. */
-static long enter_driver(struct bd_run *run)
-{
-	for (;;) {
-		const bd_device device = bd_device_current();
-		long result;
-
-		run->machine.progress.state = BATCHDEV_STATE_NEW;
-		if (!device) {
-			result = bd_device_open(run->backend != BATCHDEV_BACKEND_AUTO);
-			if (result)
-				return give_up_driver(run, bd_reason_of_open_error((int)result),
-						      result);
-			continue;
-		}
-		result = run->backend == BATCHDEV_BACKEND_WRITE ? bd_step_write(run, device)
-								: bd_step_ring(run, device);
-		if (run->machine.progress.state != BATCHDEV_STATE_NEW)
-			return result;
-		if (!bd_device_was_lost(device))
-			return give_up_driver(run, bd_reason_of_refusal(), result);
-	}
-}
+#include "abandon.h"
+#include "backend_emulator.h"
+#include "backend_ring.h"
+#include "backends.h"
+#include "retry.h"
 
 /* The op at the cursor was cut short, and what the submit gave may be its result. */
 static void settle_interrupted(struct bd_machine *machine, long submitted)
@@ -86,10 +35,10 @@ static int handle_stop(struct bd_run *run, long submitted)
 		settle_interrupted(&run->machine, submitted);
 		return 0;
 	case BATCHDEV_STATE_HANDED_BACK:
-		emulate(run, 1);
+		bd_emulator_advance(run, 1);
 		return 0;
 	case BATCHDEV_STATE_DECLINED:
-		fall_back(run, bd_reason_of_gate(progress->gate));
+		bd_run_fall_back(run, bd_reason_of_gate(progress->gate));
 		return 0;
 	case BATCHDEV_STATE_NEW:
 		return (int)submitted;
@@ -104,7 +53,7 @@ static bool should_abandon(const struct bd_run *run)
 {
 	const struct batchdev_options *options = run->options;
 	const struct batchdev_progress *progress = &run->machine.progress;
-	const bool interrupted = options->interrupt && *options->interrupt;
+	const bool interrupted = bd_is_interrupted(options);
 	const bool signalled = interrupted || progress->state == BATCHDEV_STATE_SIGNALLED;
 
 	if (!options->check || (!signalled && !progress->cursor))
@@ -114,34 +63,30 @@ static bool should_abandon(const struct bd_run *run)
 	return options->check(options->context, signalled);
 }
 
-static int abandon(struct bd_run *run)
-{
-	const uint32_t calls = run->machine.progress.calls;
-
-	bd_abandon(run->batch, &run->machine);
-	run->crossings += run->machine.progress.calls - calls;
-	return -ECANCELED;
-}
-
 static int resume(struct bd_run *run, long submitted)
 {
 	struct batchdev_progress *progress = &run->machine.progress;
+	struct bd_retries retries = { 0 };
 
 	for (;;) {
-		int error = handle_stop(run, submitted);
+		/* Unlike the states that show a restart code, this does not prove a signal. */
+		const bool may_spin = progress->state == BATCHDEV_STATE_SIGNALLED;
+		const int error = handle_stop(run, submitted);
 
 		if (error || progress->cursor == run->machine.count)
 			return error;
-		if (should_abandon(run))
-			return abandon(run);
+		if (should_abandon(run)) {
+			bd_abandon(run);
+			return -ECANCELED;
+		}
 
 		/* Passing over ops makes no call, so it needs no crossing. */
 		if (progress->skip)
-			emulate(run, progress->skip);
-		else if (run->backend == BATCHDEV_BACKEND_EMULATOR)
-			emulate(run, BD_OPS_PER_SUBMIT);
+			bd_emulator_advance(run, progress->skip);
+		else if (may_spin && bd_retries_are_futile(&retries, &run->machine))
+			bd_emulator_try_once(run);
 		else
-			submitted = enter_driver(run);
+			submitted = bd_backends[run->backend].step(run);
 		if (progress->cursor == run->machine.count)
 			return 0;
 	}
@@ -184,10 +129,10 @@ void bd_run_init(struct bd_run *run, struct batchdev_batch *batch,
 	if (backend == BATCHDEV_BACKEND_EMULATOR)
 		run->reason = BATCHDEV_REASON_CHOSEN;
 	else if (backend == BATCHDEV_BACKEND_AUTO && batch->count < BD_BREAK_EVEN)
-		fall_back(run, BATCHDEV_REASON_SMALL_BATCH);
+		bd_run_fall_back(run, BATCHDEV_REASON_SMALL_BATCH);
 }
 
-/* From the first op, or from where a submit of the whole batch in this ring stopped. */
+/* From the first op, or from where a submit of the whole batch in this mapping stopped. */
 static __attribute__((noinline, flatten)) int run_to_end(struct batchdev_batch *batch,
 							 const struct batchdev_options *options,
 							 enum batchdev_backend backend,
@@ -204,8 +149,7 @@ static __attribute__((noinline, flatten)) int run_to_end(struct batchdev_batch *
 
 	const int error = bd_run_resume(&run, submitted);
 
-	batch->result_count = run.machine.progress.cursor;
-	batch->busy = false;
+	bd_batch_end(batch, run.machine.progress.cursor);
 	return error;
 }
 
@@ -214,7 +158,7 @@ static bool starts_on_ring(const struct batchdev_batch *batch,
 {
 	return (backend == BATCHDEV_BACKEND_RING ||
 		(backend == BATCHDEV_BACKEND_AUTO && batch->count >= BD_BREAK_EVEN)) &&
-	       !(options->interrupt && *options->interrupt);
+	       !bd_is_interrupted(options);
 }
 
 /* The fixed cost of a run decides how small a batch can gain, so it skips the loop if it can. */
@@ -234,10 +178,9 @@ static int start(struct batchdev_batch *batch, const struct batchdev_options *op
 		return run_to_end(batch, options, backend, mapping, submitted);
 	add_to_report(options->report, progress->calls, 1, BATCHDEV_BACKEND_RING,
 		      BATCHDEV_REASON_NONE);
-	bd_copy_results(batch->results, mapping->results + 1, batch->count);
+	bd_transfer_results(batch->results, mapping->results + 1, batch->count);
 	bd_pool_return(mapping);
-	batch->result_count = batch->count;
-	batch->busy = false;
+	bd_batch_end(batch, batch->count);
 	return 0;
 }
 
@@ -249,7 +192,7 @@ int batchdev_run(struct batchdev_batch *batch, const struct batchdev_options *op
 		options = &defaults;
 	if (options->reserved[0] | options->reserved[1] | options->reserved[2])
 		return -EINVAL;
-	if (batch->busy)
+	if (bd_batch_is_busy(batch))
 		return -EBUSY;
 
 	const int backend = bd_backend_resolve(options->backend);
@@ -257,7 +200,6 @@ int batchdev_run(struct batchdev_batch *batch, const struct batchdev_options *op
 
 	if (error)
 		return error;
-	batch->busy = true;
-	batch->result_count = 0;
+	bd_batch_begin(batch);
 	return start(batch, options, backend);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Submitting by write(). */
 
-#include "device/device.h"
-#include "run.h"
+#include "backend_write.h"
+
 #include "base/syscall.h"
+#include "driver.h"
 
-long bd_step_write(struct bd_run *run, bd_device device)
+static inline long submit(struct bd_run *run, bd_device device)
 {
 	struct bd_machine *machine = &run->machine;
 	struct batchdev_submission submission = {
@@ -20,16 +20,23 @@ long bd_step_write(struct bd_run *run, bd_device device)
 
 	if (result < 0)
 		return result;
+	run->crossings++;
 	/* A filter must not see a write() that the program never made. */
 	if (result != BATCHDEV_GATE_OPEN) {
 		machine->progress.state = BATCHDEV_STATE_DECLINED;
 		machine->progress.gate = result;
-		run->crossings++;
 		return 0;
 	}
+	if (bd_driver_is_called_off(run))
+		return 0;
 	result =
 		bd_syscall3(SYS_write, bd_device_fd(device), (long)&submission, sizeof(submission));
-	run->crossings += 2;
+	run->crossings++;
 	machine->progress = submission.progress;
 	return result;
+}
+
+long bd_step_write(struct bd_run *run)
+{
+	return bd_driver_step(run, submit);
 }

@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A batch keeps its own ops and results, which outlive fork, and a ring holds a
- * window on them. A batch that fits stays there between runs.
+ * The backend that submits by ring. A batch keeps its own ops and results, which
+ * outlive fork, and a mapping holds a window on them. A batch that fits stays
+ * there between runs.
  */
-#ifndef BD_WINDOW_H
-#define BD_WINDOW_H
+#ifndef BD_BACKEND_RING_H
+#define BD_BACKEND_RING_H
 
-#include "copy.h"
 #include "device/pool.h"
-#include "run.h"
+#include "state.h"
+#include "transfer.h"
 
-/* Take the ring in which the batch ran last, if that is free and on this descriptor. */
+long bd_step_ring(struct bd_run *run);
+
+/* Take the mapping in which the batch ran last, if that is free and on this descriptor. */
 static inline struct bd_mapping *bd_window_take_own(const struct batchdev_batch *batch)
 {
-	struct bd_mapping *mapping = batch->ring_hint;
+	struct bd_mapping *mapping = batch->mapping_hint;
 
 	if (!mapping || !bd_pool_try_take(mapping))
 		return NULL;
@@ -28,7 +31,7 @@ static inline struct bd_mapping *bd_window_take_own(const struct batchdev_batch 
 void bd_window_load(struct bd_mapping *mapping, const struct batchdev_batch *batch,
 		    uint32_t cursor);
 
-/* Take the batch's own ring, with all its ops as they stand, if there are some and they fit. */
+/* Take the batch's own mapping, with all its ops as they stand, if there are some and they fit. */
 static inline struct bd_mapping *bd_window_take_whole(const struct batchdev_batch *batch)
 {
 	struct bd_mapping *mapping = bd_window_take_own(batch);
@@ -53,7 +56,7 @@ static inline long bd_window_submit(const struct bd_mapping *mapping, struct bat
 	return bd_mapping_doorbell(mapping, 0);
 }
 
-/* After a submit, bring the run up to date and give the ring back. */
+/* After a submit, bring the run up to date and give the mapping back. */
 void bd_window_collect(struct bd_run *run, struct bd_mapping *mapping);
 
 #endif

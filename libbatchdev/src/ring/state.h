@@ -3,13 +3,13 @@
  * The inside of struct batchdev_ring. The owner's thread queues and reaps. The
  * server, which is the worker or else the owner in submit, runs the entries.
  */
-#ifndef BD_QUEUE_H
-#define BD_QUEUE_H
+#ifndef BD_RING_STATE_H
+#define BD_RING_STATE_H
 
 #include <batchdev/ring.h>
 
-#include "device/pool.h"
-#include "run/run.h"
+#include "base/fork.h"
+#include "base/process.h"
 
 /* A batch between queueing and reaping, at the same index as its submission. */
 struct bd_queued {
@@ -30,23 +30,25 @@ struct bd_queued {
 struct bd_worker;
 
 struct batchdev_ring {
-	/* The driver's ring, or else own_mapping, which has just the indices. */
+	/* One of the driver's, or else own_mapping, which has just the indices. */
 	struct bd_mapping *mapping;
 	struct bd_queued *queued;
 	uint32_t queued_mask;
 	struct bd_worker *worker;
 	enum batchdev_backend backend;
 	uint32_t depth;
-	unsigned int fork_count;
+	unsigned int generation;
 
 	/* The owner's. */
 	uint32_t room_start;
 	uint32_t room_end;
 	uint64_t calls;
 	uint32_t cancelled_count;
-	bool watched;
-	/* Set before a worker starts, or -1. */
+
+	/* The owner's, which the server reads. The eventfd is -1 until the program asks for it. */
 	int event_fd;
+	bool waiting;
+	bool stopping;
 
 	/* The server's. The owner may read the last three. */
 	bool rings_doorbell __attribute__((aligned(64)));
@@ -59,57 +61,49 @@ struct batchdev_ring {
 	uint32_t own_indices[5];
 };
 
-static inline bool bd_queue_has_driver(const struct batchdev_ring *ring)
+static inline bool bd_ring_has_driver(const struct batchdev_ring *ring)
 {
 	return ring->mapping != &ring->own_mapping;
 }
 
-static inline struct bd_queued *bd_queue_at(const struct batchdev_ring *ring, uint32_t index)
+static inline struct bd_queued *bd_ring_at(const struct batchdev_ring *ring, uint32_t index)
 {
 	return &ring->queued[index & ring->queued_mask];
 }
 
-static inline bool bd_queue_has_work(const struct batchdev_ring *ring)
+static inline bool bd_ring_has_work(const struct batchdev_ring *ring)
 {
 	return __atomic_load_n(ring->mapping->sq_tail, __ATOMIC_SEQ_CST) !=
 	       __atomic_load_n(ring->mapping->sq_head, __ATOMIC_RELAXED);
 }
 
-static inline bool bd_queue_has_completion(const struct batchdev_ring *ring)
+static inline bool bd_ring_has_completion(const struct batchdev_ring *ring)
 {
 	return __atomic_load_n(ring->mapping->cq_tail, __ATOMIC_SEQ_CST) != *ring->mapping->cq_head;
 }
 
 /* While anyone attends, the server comes out of the driver after each completion. */
-static inline void bd_queue_attend(struct batchdev_ring *ring, int change)
+static inline void bd_ring_attend(struct batchdev_ring *ring, int change)
 {
 	__atomic_add_fetch(ring->mapping->notify, change, __ATOMIC_SEQ_CST);
 }
 
-static inline bool bd_queue_is_attended(const struct batchdev_ring *ring)
+static inline bool bd_ring_is_attended(const struct batchdev_ring *ring)
 {
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	return __atomic_load_n(ring->mapping->notify, __ATOMIC_RELAXED);
 }
 
 /* Whether this is a child of the process that made the ring. */
-bool bd_queue_is_inherited(const struct batchdev_ring *ring);
+static inline bool bd_ring_is_inherited(const struct batchdev_ring *ring)
+{
+	return ring->generation != bd_generation;
+}
 
-/* Run some entries, or wait up to poll_us for one. False if the queue stayed empty. */
-bool bd_queue_serve(struct batchdev_ring *ring, uint32_t poll_us);
-
-/* The descriptor that tells of completions: make it, raise it if there are new ones, lower it. */
-int bd_watch_open(struct batchdev_ring *ring);
-void bd_watch_announce(struct batchdev_ring *ring);
-void bd_watch_reset(struct batchdev_ring *ring);
-
-/* After publishing an entry. */
-void bd_worker_wake(struct bd_worker *worker);
-/* Interrupt the worker for as long as it is on this entry, and stop doing so. */
-void bd_worker_interrupt(struct batchdev_ring *ring, uint32_t index);
-void bd_worker_leave_alone(struct batchdev_ring *ring);
-bool bd_worker_is_stopping(const struct bd_worker *worker);
-/* End it, once every entry is cancelled. It may leave some for the owner to abandon. */
-void bd_worker_stop(struct batchdev_ring *ring);
+/* Whether the worker has been told to end. */
+static inline bool bd_ring_is_stopping(const struct batchdev_ring *ring)
+{
+	return __atomic_load_n(&ring->stopping, __ATOMIC_SEQ_CST);
+}
 
 #endif

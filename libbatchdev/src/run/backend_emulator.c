@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The interpreter on plain system calls. */
 
-#include "emulator.h"
+#include "backend_emulator.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -145,6 +144,33 @@ void bd_emulate(struct bd_machine *machine, uint32_t end, const volatile sig_ato
 	bd_interpret(machine, &host, end);
 	if (host.interrupt == &at_once && machine->progress.state == BATCHDEV_STATE_PAUSED)
 		machine->progress.state = BATCHDEV_STATE_SIGNALLED;
+}
+
+void bd_emulator_advance(struct bd_run *run, uint32_t limit)
+{
+	struct bd_machine *machine = &run->machine;
+	const uint32_t calls = machine->progress.calls;
+
+	bd_emulate(machine, bd_machine_end(machine, limit), run->options->interrupt);
+	run->crossings += machine->progress.calls - calls;
+}
+
+/* With the interpreter in line, since a small batch would feel another call. */
+__attribute__((flatten)) long bd_step_emulator(struct bd_run *run)
+{
+	bd_emulator_advance(run, BD_OPS_PER_SUBMIT);
+	return 0;
+}
+
+void bd_emulator_try_once(struct bd_run *run)
+{
+	struct batchdev_op *op = &run->batch->ops[run->machine.progress.cursor];
+	const uint32_t calls = run->machine.progress.calls;
+
+	op->flags &= ~BATCHDEV_OP_RETRY;
+	bd_emulate(&run->machine, run->machine.progress.cursor + 1, NULL);
+	op->flags |= BATCHDEV_OP_RETRY;
+	run->crossings += run->machine.progress.calls - calls;
 }
 
 void bd_emulator_supply(struct bd_machine *machine, int64_t value)

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Copying ops and results between a batch and a ring. Their sizes are known, so
+ * Copying ops and results between a batch and a mapping. Their sizes are known, so
  * unlike memcpy() this has no start-up cost, which small batches would feel.
  */
-#ifndef BD_COPY_H
-#define BD_COPY_H
+#ifndef BD_TRANSFER_H
+#define BD_TRANSFER_H
 
 #include <linux/batchdev.h>
 #include <stddef.h>
 
-static inline void bd_copy_ops(struct batchdev_op *to, const struct batchdev_op *from, size_t count)
+static inline void bd_transfer_ops(struct batchdev_op *to, const struct batchdev_op *from,
+				   size_t count)
 {
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
@@ -19,8 +20,8 @@ static inline void bd_copy_ops(struct batchdev_op *to, const struct batchdev_op 
 	}
 }
 
-static inline void bd_copy_results(struct batchdev_result *to, const struct batchdev_result *from,
-				   size_t count)
+static inline void bd_transfer_results(struct batchdev_result *to,
+				       const struct batchdev_result *from, size_t count)
 {
 	if (count % 2)
 		to[0] = from[0];

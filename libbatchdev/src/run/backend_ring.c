@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Submitting by ring, a window at a time. */
 
-#include "window.h"
+#include "backend_ring.h"
+
+#include "driver.h"
 
 #define SMALLEST_WINDOW 64
 #define LARGEST_WINDOW 4096
@@ -33,7 +34,7 @@ void bd_window_load(struct bd_mapping *mapping, const struct batchdev_batch *bat
 	const uint32_t left = batch->count - base;
 	const uint32_t length = left < mapping->capacity ? left : mapping->capacity;
 
-	bd_copy_ops(mapping->ops + 1, batch->ops + base, length);
+	bd_transfer_ops(mapping->ops + 1, batch->ops + base, length);
 	for (uint32_t place = 1; base && place <= length; place++) {
 		if (mapping->ops[place].references)
 			cut_references(&mapping->ops[place], place,
@@ -64,11 +65,11 @@ static void fill(struct bd_run *run, struct bd_mapping *mapping)
 		run->synced = 0;
 	}
 	if (run->synced < cursor)
-		bd_copy_results(mapping->results + 1 + (run->synced - mapping->base),
-				batch->results + run->synced, cursor - run->synced);
+		bd_transfer_results(mapping->results + 1 + (run->synced - mapping->base),
+				    batch->results + run->synced, cursor - run->synced);
 }
 
-static int take_ring(struct bd_mapping **mapping, struct batchdev_batch *batch, bd_device device)
+static int take_mapping(struct bd_mapping **mapping, struct batchdev_batch *batch, bd_device device)
 {
 	const uint32_t window = bd_pool_size(batch->count, SMALLEST_WINDOW, LARGEST_WINDOW);
 
@@ -78,11 +79,11 @@ static int take_ring(struct bd_mapping **mapping, struct batchdev_batch *batch, 
 			return 0;
 		bd_pool_return(*mapping);
 	}
-	bd_pool_disown(batch->ring_hint, batch);
+	bd_pool_disown(batch->mapping_hint, batch);
 
 	const int error = bd_pool_take(mapping, device, 1, window);
 
-	batch->ring_hint = error ? NULL : *mapping;
+	batch->mapping_hint = error ? NULL : *mapping;
 	return error;
 }
 
@@ -93,27 +94,39 @@ void bd_window_collect(struct bd_run *run, struct bd_mapping *mapping)
 
 	*progress = mapping->sq->progress;
 	progress->cursor += mapping->base - 1;
-	bd_copy_results(run->batch->results + start, mapping->results + 1 + (start - mapping->base),
-			progress->cursor - start);
+	bd_transfer_results(run->batch->results + start,
+			    mapping->results + 1 + (start - mapping->base),
+			    progress->cursor - start);
 	run->mapping = mapping;
 	run->synced = progress->cursor;
 	run->crossings++;
 	bd_pool_return(mapping);
 }
 
-long bd_step_ring(struct bd_run *run, bd_device device)
+static inline long submit(struct bd_run *run, bd_device device)
 {
 	struct batchdev_progress from = run->machine.progress;
 	struct bd_mapping *mapping;
-	const int error = take_ring(&mapping, run->batch, device);
+	const int error = take_mapping(&mapping, run->batch, device);
 
 	if (error)
 		return error;
 	fill(run, mapping);
+	if (bd_driver_is_called_off(run)) {
+		/* The window may be another now than the one that has this run's results. */
+		run->mapping = NULL;
+		bd_pool_return(mapping);
+		return 0;
+	}
 	from.cursor -= mapping->base - 1;
 
 	const long result = bd_window_submit(mapping, from);
 
 	bd_window_collect(run, mapping);
 	return result;
+}
+
+long bd_step_ring(struct bd_run *run)
+{
+	return bd_driver_step(run, submit);
 }

@@ -1,34 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* The owner's side of a ring: making it, queueing and reaping. */
 
-#include "queue.h"
-
-#include <pthread.h>
 #include <stdlib.h>
 
-#include "run/copy.h"
+#include "device/pool.h"
+#include "run/backends.h"
+#include "run/transfer.h"
+#include "serve.h"
+#include "watch.h"
+#include "worker.h"
 
-/* Room for ops in the driver's ring. A batch that finds none runs from a pooled ring instead. */
+/* Room for ops in the ring's mapping. A batch that finds none borrows another from the pool. */
 #define OPS_PER_QUEUE_ENTRY 256
 #define LEAST_ROOM 4096
 #define MOST_ROOM 32768
-
-static unsigned int fork_count;
-
-static void count_fork(void)
-{
-	fork_count++;
-}
-
-static void start_counting_forks(void)
-{
-	pthread_atfork(NULL, NULL, count_fork);
-}
-
-bool bd_queue_is_inherited(const struct batchdev_ring *ring)
-{
-	return ring->fork_count != fork_count;
-}
 
 static int map_driver_ring(struct batchdev_ring *ring, uint32_t entries)
 {
@@ -79,7 +64,7 @@ static int choose_mapping(struct batchdev_ring *ring)
 
 static void release(struct batchdev_ring *ring)
 {
-	if (bd_queue_has_driver(ring) && !bd_queue_is_inherited(ring))
+	if (bd_ring_has_driver(ring) && !bd_ring_is_inherited(ring))
 		bd_pool_return(ring->mapping);
 	if (ring->event_fd >= 0)
 		bd_syscall3(SYS_close, ring->event_fd, 0, 0);
@@ -91,19 +76,17 @@ static void release(struct batchdev_ring *ring)
 int batchdev_ring_new(struct batchdev_ring **ring, unsigned int depth,
 		      enum batchdev_backend backend)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const int resolved = bd_backend_resolve(backend);
 
 	if (resolved < 0 || !depth || depth > BATCHDEV_MAX_DEPTH)
 		return -EINVAL;
-	pthread_once(&once, start_counting_forks);
 
 	struct batchdev_ring *made = aligned_alloc(_Alignof(struct batchdev_ring), sizeof(*made));
 
 	if (!made)
 		return -ENOMEM;
 	*made = (struct batchdev_ring){
-		.backend = resolved, .depth = depth, .fork_count = fork_count, .event_fd = -1
+		.backend = resolved, .depth = depth, .generation = bd_generation, .event_fd = -1
 	};
 
 	int error = choose_mapping(made);
@@ -142,9 +125,9 @@ static uint32_t take_room(struct batchdev_ring *ring, uint32_t count)
 int batchdev_ring_queue(struct batchdev_ring *ring, struct batchdev_batch *batch,
 			uint64_t user_data)
 {
-	if (bd_queue_is_inherited(ring))
+	if (bd_ring_is_inherited(ring))
 		return -ECHILD;
-	if (batch->busy)
+	if (bd_batch_is_busy(batch))
 		return -EBUSY;
 
 	struct bd_mapping *mapping = ring->mapping;
@@ -158,15 +141,14 @@ int batchdev_ring_queue(struct batchdev_ring *ring, struct batchdev_batch *batch
 
 	const uint32_t first = batch->count ? take_room(ring, batch->count) : 0;
 
-	batch->busy = true;
-	batch->result_count = 0;
-	*bd_queue_at(ring, tail) = (struct bd_queued){
+	bd_batch_begin(batch);
+	*bd_ring_at(ring, tail) = (struct bd_queued){
 		.batch = batch, .user_data = user_data, .first = first, .room_end = ring->room_end
 	};
 	if (first)
-		bd_copy_ops(mapping->ops + first, batch->ops, batch->count);
+		bd_transfer_ops(mapping->ops + first, batch->ops, batch->count);
 	/* With no room, the entry is op 0, at which the driver hands the batch back. */
-	if (bd_queue_has_driver(ring))
+	if (bd_ring_has_driver(ring))
 		bd_mapping_describe(mapping, &mapping->sq[tail & mapping->mask], first,
 				    first ? batch->count : 1);
 	__atomic_store_n(mapping->sq_tail, tail + 1, __ATOMIC_RELEASE);
@@ -177,11 +159,22 @@ int batchdev_ring_queue(struct batchdev_ring *ring, struct batchdev_batch *batch
 
 int batchdev_ring_submit(struct batchdev_ring *ring)
 {
-	if (bd_queue_is_inherited(ring))
+	if (bd_ring_is_inherited(ring))
 		return -ECHILD;
-	while (!ring->worker && bd_queue_has_work(ring))
-		bd_queue_serve(ring, 0);
+	while (!ring->worker && bd_ring_has_work(ring))
+		bd_ring_serve(ring, 0);
 	return 0;
+}
+
+int batchdev_ring_wait(struct batchdev_ring *ring, int timeout_ms)
+{
+	if (bd_ring_is_inherited(ring))
+		return -ECHILD;
+	if (bd_ring_has_completion(ring))
+		return 0;
+	if (*ring->mapping->sq_tail == *ring->mapping->cq_head)
+		return -ENOENT;
+	return ring->worker ? bd_watch_wait(ring, timeout_ms) : batchdev_ring_submit(ring);
 }
 
 static bool was_interrupted(const struct batchdev_batch *batch)
@@ -202,32 +195,32 @@ static void collect_from_driver(const struct bd_mapping *mapping, uint32_t index
 	queued->error = completion->error;
 	queued->cursor = completion->cursor;
 	queued->calls = mapping->sq[index & mapping->mask].progress.calls;
-	bd_copy_results(queued->batch->results, mapping->results + queued->first, queued->cursor);
+	bd_transfer_results(queued->batch->results, mapping->results + queued->first,
+			    queued->cursor);
 }
 
 int batchdev_ring_reap(struct batchdev_ring *ring, struct batchdev_completion *completion)
 {
-	if (bd_queue_is_inherited(ring))
+	if (bd_ring_is_inherited(ring))
 		return -ECHILD;
-	if (ring->watched && !bd_queue_has_completion(ring))
+	if (ring->event_fd >= 0 && !bd_ring_has_completion(ring))
 		bd_watch_reset(ring);
-	if (!bd_queue_has_completion(ring))
+	if (!bd_ring_has_completion(ring))
 		return 0;
 
 	const uint32_t head = *ring->mapping->cq_head;
-	struct bd_queued *queued = bd_queue_at(ring, head);
+	struct bd_queued *queued = bd_ring_at(ring, head);
 	struct batchdev_batch *batch = queued->batch;
 
 	if (!queued->taken_over)
 		collect_from_driver(ring->mapping, head, queued);
-	batch->result_count = queued->cursor;
-	batch->busy = false;
+	bd_batch_end(batch, queued->cursor);
 	queued->batch = NULL;
 	if (queued->cancelled) {
 		if (!queued->error && was_interrupted(batch))
 			queued->error = -ECANCELED;
 		bd_worker_leave_alone(ring);
-		bd_queue_attend(ring, -1);
+		bd_ring_attend(ring, -1);
 		ring->cancelled_count--;
 	}
 	*completion =
@@ -241,23 +234,23 @@ int batchdev_ring_reap(struct batchdev_ring *ring, struct batchdev_completion *c
 
 static void cancel_at(struct batchdev_ring *ring, uint32_t index)
 {
-	struct bd_queued *queued = bd_queue_at(ring, index);
+	struct bd_queued *queued = bd_ring_at(ring, index);
 
 	if (queued->cancelled)
 		return;
 	__atomic_store_n(&queued->cancelled, 1, __ATOMIC_SEQ_CST);
 	ring->cancelled_count++;
 	/* So that the driver does not go straight on into it from the entry before. */
-	bd_queue_attend(ring, 1);
+	bd_ring_attend(ring, 1);
 	bd_worker_interrupt(ring, index);
 }
 
 int batchdev_ring_cancel(struct batchdev_ring *ring, struct batchdev_batch *batch)
 {
-	if (bd_queue_is_inherited(ring))
+	if (bd_ring_is_inherited(ring))
 		return -ECHILD;
 	for (uint32_t index = *ring->mapping->cq_head; index != *ring->mapping->sq_tail; index++) {
-		if (bd_queue_at(ring, index)->batch == batch) {
+		if (bd_ring_at(ring, index)->batch == batch) {
 			cancel_at(ring, index);
 			return 0;
 		}
@@ -283,13 +276,8 @@ void batchdev_ring_free(struct batchdev_ring *ring)
 {
 	if (!ring)
 		return;
-	if (!bd_queue_is_inherited(ring))
+	if (!bd_ring_is_inherited(ring))
 		abandon_all(ring);
-	/* Any left are a child's copies of the parent's batches. */
-	for (uint32_t index = 0; index <= ring->queued_mask; index++) {
-		if (ring->queued[index].batch)
-			ring->queued[index].batch->busy = false;
-	}
 	release(ring);
 }
 
