@@ -7,7 +7,6 @@
 #   LINTS += target        makes the target part of `make lint`
 #   TEST_DEPS += target    builds the target before any test runs
 #   SLOW_CHECKS += target  makes the target part of `make test-all`
-#   target-ahead: ...      builds for that check, which test-all does while earlier ones run
 #   $(VM) run -- COMMAND   runs a command in a guest; depend on vm-ready
 
 VENV := build/venv
@@ -30,22 +29,19 @@ module: | needs-build needs-module ## Build the module for this machine's kernel
 
 lint: $(LINTS) ## Run every static check
 
-# The debug kernel takes longest to build, so the checks that boot it come last.
-ON_DEBUG_KERNEL := suite-debug fuzz
+# The longest start first, so that the lanes end together. Fuzzing comes last, as it would only
+# wait while suite-debug compiles their kernel.
+LONGEST_CHECKS := suite-debug suite-6.1 suite-latest test-guards test-install
 SLOW_CHECKS += suite-6.1 suite-latest suite-debug
-CHECKS ?= $(filter suite-%,$(EARLY_CHECKS)) $(filter-out suite-%,$(EARLY_CHECKS)) $(ON_DEBUG_KERNEL)
-EARLY_CHECKS = $(filter-out $(ON_DEBUG_KERNEL),$(SLOW_CHECKS))
+CHECKS ?= $(LONGEST_CHECKS) $(filter-out $(LONGEST_CHECKS) fuzz,$(SLOW_CHECKS)) fuzz
 
-test-all: test-deps vm-ready ## Run the checks that are too slow for CI [CHECKS='fuzz suite-6.1 ...']
+# What the checks share is built first, or two of them would build it at once.
+test-all: ## Run the checks that are too slow for CI [CHECKS='fuzz suite-6.1 ...'] [LANES=2]
+	@$(MAKE) -s -j"$$(nproc)" test-deps vm-ready
 	@MAKE='$(MAKE)' tools/run-checks $(CHECKS)
 
 suite-%:
 	@$(MAKE) --no-print-directory test-guest KERNEL=$*
-
-suite-%-ahead:
-	$(VM) build --kernel $*
-
-%-ahead: ;
 
 needs-%:
 	@tools/setup $*

@@ -30,10 +30,8 @@ from tests.vm import kernel_log
 CHECKOUT = Path(__file__).resolve().parents[1]
 DEVICE = Path("/dev/batch")
 GUEST = os.environ.get("BATCHDEV_GUEST")
-# The emulator gives the debug kernel's checkers nothing to look at.
-BACKENDS = {None: ("emulator",), "debug": ("ring", "write")}.get(
-    GUEST, ("ring", "write", "emulator")
-)
+# The other kernels are there to test the driver, so the emulator runs on the default ones only.
+BACKENDS = ("ring", "write") * bool(GUEST) + ("emulator",) * (GUEST in (None, "6.12", "host"))
 TIME_LIMIT_SECONDS = 300
 
 # Each marker's description, and whether the tests that bear it run here.

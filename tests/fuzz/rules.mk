@@ -5,9 +5,6 @@
 FUZZ_SECONDS ?= 60
 SLOW_CHECKS += fuzz fuzz-lib
 
-fuzz-ahead: suite-debug-ahead
-fuzz-lib-ahead: build/fuzz/library
-
 build/tests/fuzz_driver: $(wildcard tests/fuzz/driver/*.[ch]) build/tests/support.a $(TEST_HEADERS)
 	$(TEST_CC) -o $@ $(filter %.c %.a,$^)
 

@@ -1,5 +1,6 @@
 """`make test-all`, and its share of the checks."""
 
+import os
 import re
 import subprocess
 
@@ -17,13 +18,26 @@ def test_every_slow_check_is_run_once():
     assert {"test-guards", "test-programs", "test-install"} < set(checks)
 
 
-@pytest.mark.parametrize(("checks", "status"), [("bad good", 1), ("good", 0)])
-def test_checks_wait_for_their_builds_and_outlast_a_failure(tmp_path, checks, status):
-    (tmp_path / "Makefile").write_text(
-        "bad:; false\ngood-ahead:; sleep 0.2; touch built\ngood:; test -e built\n"
-    )
-    command = [CHECKOUT / "tools/run-checks", *checks.split()]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+def run_checks(directory, makefile, *checks):
+    (directory / "Makefile").write_text(makefile)
+    command = [CHECKOUT / "tools/run-checks", *checks]
+    environment = {"PATH": os.environ["PATH"]}
+    result = subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True)
     table = dict(re.findall(r"^(\w+) +(\w+) +\d+$", result.stdout, re.MULTILINE))
-    failed = {"bad": "FAILED", "all": "FAILED"} if status else {}
-    assert (result.returncode, table) == (status, {"good": "passed", "all": "passed"} | failed)
+    return result, table
+
+
+def test_checks_go_on_after_failures_which_are_listed(tmp_path):
+    makefile = "bad worse:; @echo the $@ cause; false\ngood:; true\n"
+    result, table = run_checks(tmp_path, makefile, "bad", "worse", "good")
+    assert result.returncode == 1
+    assert table == {"bad": "FAILED", "worse": "FAILED", "good": "passed", "all": "FAILED"}
+    assert "the worse cause" in result.stdout
+    assert result.stdout.endswith("make test-all CHECKS='bad worse'\n")
+
+
+def test_two_checks_run_at_once_in_lanes_of_their_own(tmp_path):
+    both_lanes = "until [ -e lane0 ] && [ -e lane1 ]; do sleep 0.01; done"
+    makefile = f"a b:; touch lane$$BATCHDEV_LANE; timeout 60 sh -c '{both_lanes}'\n"
+    result, table = run_checks(tmp_path, makefile, "a", "b")
+    assert (result.returncode, table) == (0, {"a": "passed", "b": "passed", "all": "passed"})

@@ -85,7 +85,6 @@ def main():
     guards = tomllib.loads((HERE / "guards.toml").read_text())
     parser.add_argument("--kernel")
     parser.add_argument("--driver-source", type=Path, default=modules.DRIVER)
-    parser.add_argument("--build-only", action="store_true")
     parser.add_argument("names", nargs="*", default=list(guards))
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(guards):
@@ -104,8 +103,6 @@ def main():
         (f"without-{name}", str(build(weakened[name], kernel)), guards[name]["case"])
         for name in names
     ]
-    if arguments.build_only:
-        return 0
     try_in_guests(trials, kernel)
 
     noticed = 0

@@ -10,6 +10,3 @@ build/tests/abi_example: docs/abi.md driver/uapi/linux/batchdev.h | needs-build
 
 test-guards: $(filter build/tests/safety_%,$(TEST_PROGRAMS)) | needs-vm needs-test ## Take out each of the driver's guards, and see its test fail [GUARDS=names] [KERNEL=...]
 	$(PYTHON) -m tests.safety.remove_guards $(if $(KERNEL),--kernel $(KERNEL)) $(GUARDS)
-
-test-guards-ahead:
-	$(PYTHON) -m tests.safety.remove_guards --build-only $(if $(KERNEL),--kernel $(KERNEL)) $(GUARDS)
