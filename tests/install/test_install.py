@@ -59,6 +59,16 @@ def test_dkms_gets_the_whole_driver(tmp_path):
     assert f'PACKAGE_VERSION="{VERSION}"' in (source / "dkms.conf").read_text()
 
 
+def test_dkms_gets_new_folders_but_no_products_of_a_build(tmp_path, source_copy):
+    shutil.copytree(CHECKOUT / "build/lib", source_copy / "build/lib", symlinks=True)
+    (source_copy / "driver/a/b").mkdir(parents=True)
+    for name in ("a/b/entry.S", "a/b/entry.o", "batchdev.ko", "batchdev.mod.c", ".main.o.cmd"):
+        (source_copy / "driver" / name).touch()
+    make("--assume-old=lib-as-owner", "install", f"DESTDIR={tmp_path}/root", cwd=source_copy)
+    placed = files_under(tmp_path / f"root/usr/src/batchdev-{VERSION}")
+    assert placed - files_under(CHECKOUT / "driver") == {"VERSION", "dkms.conf", "a/b/entry.S"}
+
+
 def test_install_lib_stays_in_its_prefix_and_uninstall_spares_others(tmp_path):
     (tmp_path / "usr/local/share/man/man3").mkdir(parents=True)
     make("install-lib", f"DESTDIR={tmp_path}")
