@@ -10,14 +10,13 @@ import contextlib
 import errno
 import os
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 from . import _report, _run
 from ._native import ffi, lib
-
-if TYPE_CHECKING:
-    from ._batch import Batch
+from ._op import Op
+from ._operands import Program
 
 # A burst of quick batches shares this many workers. One that outlasts its turn counts as blocked,
 # and lets the next batch start.
@@ -28,6 +27,15 @@ POLL_MICROSECONDS = 20
 _workers: set["Worker"] = set()
 _idle: dict[int, list["Worker"]] = {number: [] for number in _report.BACKEND_NAMES}
 _turns: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
+
+
+class Batch(Protocol):
+    """What a worker needs of a batch."""
+
+    _program: Program
+    _ops: list[Op[Any] | None]
+
+    def _prepare_run(self) -> None: ...
 
 
 class Worker:
