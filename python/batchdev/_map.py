@@ -89,7 +89,7 @@ class Plan:
     def __init__(self, table: Table, ops: list[Op[Any]]) -> None:
         self._table = table
         self._arguments = _Arguments(table.columns, ops)
-        # The struct bdpy_packed of each buffer that has one.
+        # The struct bd_packed of each buffer that has one.
         self._packed: dict[Buffer, Any] = {}
         self._rows_at_once = self._pack_reads(ops)
         self._bindings = [binding for op in ops for binding in self._bind(op)]
@@ -138,7 +138,7 @@ class Plan:
         described.errnos = ffi.from_buffer("int[]", table.errnos)
         function, args = lib.batchdev_map, [batch, described]
         if self._packed:
-            function = lib.bdpy_map_packed
+            function = lib.bd_map_packed
             args += [[packed for _, packed in self._bindings], self._rows_at_once]
         # A child that is forked meanwhile must not see a table that is half filled.
         program.table = None

@@ -42,8 +42,8 @@ class Table:
         return self._whole[address]
 
     def pack(self, address: int, size: int, index: int) -> Any:
-        """Keep of this buffer only what the op fills. Returns a struct bdpy_packed."""
-        packed = ffi.gc(ffi.new("struct bdpy_packed *"), lib.bdpy_packed_free)
+        """Keep of this buffer only what the op fills. Returns a struct bd_packed."""
+        packed = ffi.gc(ffi.new("struct bd_packed *"), lib.bd_packed_free)
         starts = _zeroed(self.rows * WORD).cast("Q")
         packed.size = size
         packed.filled = ffi.from_buffer("int64_t[]", self.outputs[index][0])

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* For cffi: running, mapping and queueing a batch. glue/program.c builds it. */
+/* For cffi: running, mapping and queueing a batch. glue/program.c fills in its ops. */
 
 #define BATCHDEV_NR_INLINE ...
 #define BATCHDEV_NR_LOAD ...
@@ -83,7 +83,7 @@ struct batchdev_table {
 int batchdev_map(struct batchdev_batch *batch, const struct batchdev_table *table,
 		 const struct batchdev_options *options);
 
-struct bdpy_packed {
+struct bd_packed {
 	size_t size;
 	const int64_t *filled;
 	uint64_t *starts;
@@ -92,10 +92,10 @@ struct bdpy_packed {
 	...;
 };
 
-int bdpy_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
-		    struct bdpy_packed *const *packed, size_t rows_at_once,
-		    const struct batchdev_options *options);
-void bdpy_packed_free(struct bdpy_packed *packed);
+int bd_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
+		  struct bd_packed *const *packed, size_t rows_at_once,
+		  const struct batchdev_options *options);
+void bd_packed_free(struct bd_packed *packed);
 
 struct batchdev_completion {
 	int32_t error;

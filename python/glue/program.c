@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
+ * Turn objects into a batch's array of ops, and its results into objects. Nothing here runs it.
+ *
  * No method runs Python code between checking that the batch is idle and changing
  * it, and each holds the GIL or else the program's critical section. So neither
  * another thread nor a signal handler can find it half changed.

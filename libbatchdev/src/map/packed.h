@@ -4,13 +4,13 @@
  * The rows run a few at a time, with their room just past the bytes kept so far. What they
  * read is then moved down to join those.
  */
-#ifndef BDPY_PACKED_H
-#define BDPY_PACKED_H
+#ifndef BD_PACKED_H
+#define BD_PACKED_H
 
 #include <batchdev/map.h>
 
 /* The buffer of one op, which returns the number of bytes that it filled. */
-struct bdpy_packed {
+struct bd_packed {
 	/* The room that a row needs. */
 	size_t size;
 	/* For each row: what the op returned, and where in data its bytes are. */
@@ -28,11 +28,11 @@ struct bdpy_packed {
  * column. Where that is not NULL, the column's base is an offset into a row's room.
  * Room is found before a row runs, so -ENOMEM loses nothing that was read.
  */
-int bdpy_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
-		    struct bdpy_packed *const *packed, size_t rows_at_once,
-		    const struct batchdev_options *options);
+int bd_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
+		  struct bd_packed *const *packed, size_t rows_at_once,
+		  const struct batchdev_options *options);
 
 /* Frees the data, not the structure. */
-void bdpy_packed_free(struct bdpy_packed *packed);
+void bd_packed_free(struct bd_packed *packed);
 
 #endif

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 
-#include "packed.h"
+#include "map/packed.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-static int resize(struct bdpy_packed *packed, size_t capacity)
+static int resize(struct bd_packed *packed, size_t capacity)
 {
 	char *data = packed->data ? mremap(packed->data, packed->capacity, capacity, MREMAP_MAYMOVE)
 				  : mmap(NULL, capacity, PROT_READ | PROT_WRITE,
@@ -20,7 +20,7 @@ static int resize(struct bdpy_packed *packed, size_t capacity)
 	return 0;
 }
 
-static int make_room(struct bdpy_packed *packed, size_t rows)
+static int make_room(struct bd_packed *packed, size_t rows)
 {
 	const size_t needed = packed->used + rows * packed->size;
 
@@ -30,7 +30,7 @@ static int make_room(struct bdpy_packed *packed, size_t rows)
 	return resize(packed, needed);
 }
 
-static void pack(struct bdpy_packed *packed, size_t end)
+static void pack(struct bd_packed *packed, size_t end)
 {
 	for (size_t from = packed->used; packed->row < end; packed->row++, from += packed->size) {
 		const int64_t filled = packed->filled[packed->row];
@@ -57,7 +57,7 @@ struct part {
 };
 
 static int select_rows(struct part *part, const struct batchdev_table *whole,
-		       struct bdpy_packed *const *packed, size_t first, size_t rows)
+		       struct bd_packed *const *packed, size_t first, size_t rows)
 {
 	for (size_t i = 0; i < whole->column_count; i++) {
 		const struct batchdev_column *column = &whole->columns[i];
@@ -92,9 +92,9 @@ static void mark_not_run(const struct batchdev_table *table, size_t first)
 	}
 }
 
-int bdpy_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
-		    struct bdpy_packed *const *packed, size_t rows_at_once,
-		    const struct batchdev_options *options)
+int bd_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
+		  struct bd_packed *const *packed, size_t rows_at_once,
+		  const struct batchdev_options *options)
 {
 	struct part part = { .columns = calloc(table->column_count, sizeof(*part.columns)),
 			     .outputs = calloc(table->output_count, sizeof(*part.outputs)) };
@@ -126,7 +126,7 @@ int bdpy_map_packed(struct batchdev_batch *batch, const struct batchdev_table *t
 	return error;
 }
 
-void bdpy_packed_free(struct bdpy_packed *packed)
+void bd_packed_free(struct bd_packed *packed)
 {
 	if (packed->data)
 		munmap(packed->data, packed->capacity);
