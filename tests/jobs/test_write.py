@@ -11,6 +11,7 @@ import pytest
 
 import batchdev
 from tests.jobs.support import job, loop, meanwhile, pattern, read, soft_limit, write
+from tests.trees.support import unprivileged
 
 
 def mode_of(path):
@@ -90,6 +91,28 @@ def test_atomic_write_replaces_the_name_alone(backend):
     batchdev.write_many([("symlink", b"1"), ("hardlink", b"2")], atomic=True)
     assert contents() == {"target": b"old", "symlink": b"1", "hardlink": b"2"}
     assert mode_of("symlink") == 0o600
+
+
+def test_atomic_write_replaces_any_link(backend):
+    os.mkdir("directory")
+    os.mkfifo("fifo")
+    targets = ["directory", "fifo", "link2", "nothing", "fifo/below", "n" * 300]
+    items = {f"link{number}": b"%d" % number for number in range(len(targets))}
+    for target, link in zip(targets, items, strict=True):
+        os.symlink(target, link)
+    batchdev.write_many(items.items(), atomic=True, mode=0o640)
+    assert contents() == items
+    assert {os.lstat(link).st_mode for link in items} == {stat.S_IFREG | 0o640}
+    assert os.listdir("directory") == []
+    assert stat.S_ISFIFO(os.stat("fifo").st_mode)
+
+
+def test_link_to_a_hidden_file_becomes_a_private_one(backend):
+    os.mkdir("closed")
+    os.symlink("closed/secret", "link")
+    with unprivileged({"closed": 0}):
+        batchdev.write_many([("link", b"x")], atomic=True)
+    assert os.lstat("link").st_mode == stat.S_IFREG | 0o600
 
 
 def test_atomic_write_leaves_special_files_alone(backend):

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Running the rows that write files, and settling what became of each. */
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
 #include "writer.h"
+
+#define MOST_INTERRUPTED_CLOSES 8
 
 /* Leave nothing of the file in hand open, and no temporary file. */
 static void clear_away(struct writer *writer)
@@ -24,6 +27,7 @@ static void clear_away(struct writer *writer)
 static void conclude(struct writer *writer, int error)
 {
 	writer->errors[writer->next++] = error;
+	writer->interrupted_closes = 0;
 	writer->started = false;
 	writer->fd = -1;
 }
@@ -46,7 +50,7 @@ static int failure_of(const struct writer *writer, const struct row *row)
 static void settle_unfinished(struct writer *writer, const struct row *row)
 {
 	const struct batchdev_result *results = writer->batch->results;
-	const int error = failure_of(writer, row);
+	int error = failure_of(writer, row);
 
 	if (row->open != NO_OP) {
 		writer->started = true;
@@ -57,6 +61,18 @@ static void settle_unfinished(struct writer *writer, const struct row *row)
 		writer->fd = -1;
 	if (row->write != NO_OP && results[row->write].status == BATCHDEV_STATUS_OK)
 		writer->written += results[row->write].value;
+	if (row->chmod != NO_OP && results[row->chmod].status != BATCHDEV_STATUS_OK) {
+		const struct bd_old_file old = {
+			writer->dir_fd, writer->files[writer->next].path,
+			&writer->replacements->old[row - writer->rows].status
+		};
+
+		if (!writer->stopped)
+			writer->stopped = bd_inherit(writer->fd, &old, &error, writer->batch,
+						     writer->options);
+		if (writer->stopped)
+			return;
+	}
 	if (!error)
 		return;
 	clear_away(writer);
@@ -66,6 +82,8 @@ static void settle_unfinished(struct writer *writer, const struct row *row)
 		conclude(writer, error);
 	else if (!writer->replacements)
 		conclude(writer, 0);
+	else if (++writer->interrupted_closes == MOST_INTERRUPTED_CLOSES)
+		conclude(writer, -EIO);
 }
 
 /* Returns whether the batch went on past this row. */
@@ -88,6 +106,24 @@ static bool settle(struct writer *writer, const struct row *row)
 	return true;
 }
 
+static int look_at_old_files(struct writer *writer, const char *const *paths, size_t rows)
+{
+	struct replacements *replacements = writer->replacements;
+	int error = batchdev_stat_many(writer->dir_fd, paths, rows, 0, replacements->old,
+				       writer->options);
+
+	for (size_t place = 0; !error && place < rows; place++) {
+		const struct batchdev_stat *old = &replacements->old[place];
+		struct batchdev_stat link = { 0 };
+
+		if (!S_ISREG(old->status.st_mode) && old->error != -ENOENT)
+			error = batchdev_stat_many(writer->dir_fd, &paths[place], 1,
+						   AT_SYMLINK_NOFOLLOW, &link, writer->options);
+		replacements->is_link[place] = S_ISLNK(link.status.st_mode);
+	}
+	return error;
+}
+
 /* Learn what the next rows need before their ops are built. This may make them fewer. */
 static int look_ahead(struct writer *writer, size_t *rows)
 {
@@ -96,8 +132,7 @@ static int look_ahead(struct writer *writer, size_t *rows)
 	for (size_t place = 0; place < *rows; place++)
 		paths[place] = writer->files[writer->next + place].path;
 	if (writer->replacements)
-		return batchdev_stat_many(writer->dir_fd, paths, *rows, 0,
-					  writer->replacements->old, writer->options);
+		return look_at_old_files(writer, paths, *rows);
 	*rows = bd_shortcuts_plan(&writer->shortcuts, paths, *rows, writer->places);
 	return 0;
 }
@@ -113,9 +148,10 @@ static int write_chunk(struct writer *writer, size_t most_rows, bool *ended_earl
 	batchdev_clear(writer->batch);
 	for (size_t bytes = 0; rows < most_rows && bytes < BD_JOB_PIECE; rows++)
 		bytes += bd_writer_add_row(writer, rows);
-	error = bd_job_run(writer->batch, writer->options);
+	writer->stopped = bd_job_run(writer->batch, writer->options);
 	for (size_t place = 0; place < rows && !*ended_early; place++)
 		*ended_early = !settle(writer, &writer->rows[place]);
+	error = writer->stopped;
 	if (!writer->syncs)
 		return error;
 

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "write_acl.h"
 #include "writer.h"
 
 static uint32_t add_step(struct writer *writer, struct batchdev_op op)
@@ -30,34 +31,45 @@ static void add_open(struct writer *writer, struct row *row, struct bd_place pla
 				       flags | O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, mode));
 }
 
-static void add_chown(struct writer *writer, const struct row *row, uid_t owner, gid_t group)
+/* The usual case of bd_inherit(). The batch ends before the chmod is done if this is not it. */
+static void add_inheritance(struct writer *writer, struct row *row, const char *old_name,
+			    const struct stat *old)
 {
-	struct batchdev_op op = BD_JOB_CALL(fchown, 0, owner, group);
+	struct batchdev_op list = BD_JOB_CALL(listxattr, (uintptr_t)old_name, 0, 0);
+	struct batchdev_op give = BD_JOB_CALL(fchown, 0, old->st_uid, (gid_t)-1);
 
-	op.flags |= BATCHDEV_OP_MAY_FAIL;
-	add_on_file(writer, row, op);
+	list.skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST;
+	if (!bd_mode_favours_owner(old->st_mode))
+		list.skip[BATCHDEV_JUMP_ZERO] = BATCHDEV_SKIP_REST;
+	give.flags |= BATCHDEV_OP_MAY_FAIL;
+	add_step(writer, list);
+	add_on_file(writer, row, BD_JOB_CALL(fchown, 0, (uid_t)-1, old->st_gid));
+	add_on_file(writer, row, BD_JOB_CALL(fremovexattr, 0, (uintptr_t)BD_ACL_NAME));
+	row->chmod = add_on_file(writer, row, BD_JOB_CALL(fchmod, 0, old->st_mode & ACCESSPERMS));
+	add_on_file(writer, row, give);
 }
 
 /* Create the temporary file, or return why the path can't be replaced. */
-static int add_temporary(struct writer *writer, struct row *row, const char *name,
-			 const struct batchdev_stat *old)
+static int add_temporary(struct writer *writer, size_t place)
 {
-	const struct bd_place place = { writer->dir_fd, name };
+	struct replacements *replacements = writer->replacements;
+	const struct batchdev_stat *old = &replacements->old[place];
+	const struct bd_place temporary = { writer->dir_fd, replacements->temporary[place] };
+	struct row *row = &writer->rows[place];
 
-	if (old->error == -ENOENT) {
-		add_open(writer, row, place, O_EXCL, writer->mode);
-		return 0;
+	if (S_ISREG(old->status.st_mode)) {
+		add_open(writer, row, temporary, O_EXCL, old->status.st_mode & S_IRWXU);
+		add_inheritance(writer, row,
+				bd_full_name(replacements->full_name[place], writer->dir_fd,
+					     writer->files[writer->next + place].path),
+				&old->status);
+	} else if (old->error == -ENOENT || replacements->is_link[place]) {
+		/* A target that is hidden from us may be private. */
+		add_open(writer, row, temporary, O_EXCL,
+			 old->error == -EACCES ? writer->mode & S_IRWXU : writer->mode);
+	} else {
+		return old->error ? old->error : S_ISDIR(old->status.st_mode) ? -EISDIR : -EINVAL;
 	}
-	if (old->error)
-		return old->error;
-	if (!S_ISREG(old->status.st_mode))
-		return S_ISDIR(old->status.st_mode) ? -EISDIR : -EINVAL;
-
-	/* Private until it has the right group, and ours until it has its permissions. */
-	add_open(writer, row, place, O_EXCL, S_IRUSR | S_IWUSR);
-	add_chown(writer, row, -1, old->status.st_gid);
-	add_on_file(writer, row, BD_JOB_CALL(fchmod, 0, old->status.st_mode & ACCESSPERMS));
-	add_chown(writer, row, old->status.st_uid, -1);
 	return 0;
 }
 
@@ -69,13 +81,12 @@ size_t bd_writer_add_row(struct writer *writer, size_t place)
 	char *temporary = writer->replacements ? writer->replacements->temporary[place] : NULL;
 	struct row *row = &writer->rows[place];
 
-	*row = (struct row){ .open = NO_OP, .write = NO_OP };
+	*row = (struct row){ .open = NO_OP, .chmod = NO_OP, .write = NO_OP };
 	if (temporary &&
 	    !bd_parent_name_temporary(temporary, file->path, writer->salt + writer->next + place))
 		row->refusal = -ENAMETOOLONG;
 	else if (temporary && !resumes)
-		row->refusal =
-			add_temporary(writer, row, temporary, &writer->replacements->old[place]);
+		row->refusal = add_temporary(writer, place);
 	else if (!resumes)
 		add_open(writer, row, writer->places[place], O_TRUNC, writer->mode);
 	if (row->refusal)

@@ -9,15 +9,16 @@
 
 #include "parent.h"
 #include "shortcut.h"
+#include "write_inherit.h"
 
 #define MOST_ROWS 128
 #define MOST_SYNCED_ROWS 16
-#define MOST_OPS_PER_ROW 9
+#define MOST_OPS_PER_ROW 11
 #define NO_OP UINT32_MAX
 
 struct row {
 	/* Where its ops are in the batch. A row that was refused has none. */
-	uint32_t open, write, close, end;
+	uint32_t open, chmod, write, close, end;
 	int refusal;
 };
 
@@ -25,6 +26,8 @@ struct row {
 struct replacements {
 	struct batchdev_stat old[MOST_ROWS];
 	char temporary[MOST_ROWS][PATH_MAX];
+	char full_name[MOST_ROWS][BD_FULL_NAME_MAX];
+	bool is_link[MOST_ROWS];
 };
 
 struct writer {
@@ -35,6 +38,8 @@ struct writer {
 	int *errors;
 	const struct batchdev_options *options;
 	struct batchdev_batch *batch;
+	/* What the latest run returned. */
+	int stopped;
 	/* NULL unless atomic. */
 	struct replacements *replacements;
 	uint64_t salt;
@@ -43,6 +48,7 @@ struct writer {
 	bool started;
 	int fd;
 	size_t written;
+	int interrupted_closes;
 	struct row rows[MOST_ROWS];
 	/* Used unless atomic. */
 	struct bd_shortcuts shortcuts;

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* A file's permissions as an access ACL. Plain rwx bits are one of three entries. */
+#ifndef BD_JOBS_WRITE_ACL_H
+#define BD_JOBS_WRITE_ACL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#define BD_ACL_NAME "system.posix_acl_access"
+/* The kernel's bound on an extended attribute, and on a list of their names. */
+#define BD_ATTRIBUTE_MAX 65536
+
+struct bd_acl_entry {
+	uint16_t tag, rights;
+	uint32_t id;
+};
+
+struct bd_acl {
+	size_t size;
+	/* The first size bytes are the extended attribute. */
+	struct {
+		uint32_t version;
+		struct bd_acl_entry entries[BD_ATTRIBUTE_MAX / sizeof(struct bd_acl_entry)];
+	} value;
+};
+
+void bd_acl_from_mode(struct bd_acl *acl, mode_t mode);
+mode_t bd_acl_mode(const struct bd_acl *acl);
+/* Whether it says more than rwx bits can. */
+bool bd_acl_is_extended(const struct bd_acl *acl);
+
+/* Take away what anyone would gain if the file had another group, or another owner. */
+void bd_acl_narrow_for_new_group(struct bd_acl *acl);
+void bd_acl_narrow_for_new_owner(struct bd_acl *acl, uid_t old_owner);
+
+/* If so, the old owner gains nothing by becoming one of the rest. */
+static inline bool bd_mode_favours_owner(mode_t mode)
+{
+	return !((mode >> 3 | mode) & ~(mode >> 6) & S_IRWXO);
+}
+
+#endif

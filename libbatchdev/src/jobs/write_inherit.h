@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Handing a file's group, attributes, permissions and owner on to its replacement, a call at a
+ * time. After no call is the replacement open to anyone that the old file was closed to.
+ */
+#ifndef BD_JOBS_WRITE_INHERIT_H
+#define BD_JOBS_WRITE_INHERIT_H
+
+#include <limits.h>
+
+#include "job.h"
+
+/* The calls on attributes take no directory descriptor, so it is named through /proc. */
+#define BD_THROUGH_PROC "/proc/thread-self/fd/"
+#define BD_FULL_NAME_MAX (sizeof(BD_THROUGH_PROC "-2147483648/") + PATH_MAX)
+
+struct bd_old_file {
+	int dir_fd;
+	const char *path;
+	const struct stat *status;
+};
+
+/* What the path is called from the current directory: the path itself, or else the buffer. */
+const char *bd_full_name(char buffer[BD_FULL_NAME_MAX], int dir_fd, const char *path);
+
+/* fd is a new file that only its owner can open. *outcome is the item's error. As bd_job_run(). */
+int bd_inherit(int fd, const struct bd_old_file *old, int *outcome, struct batchdev_batch *batch,
+	       const struct batchdev_options *options);
+
+#endif
