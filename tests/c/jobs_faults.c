@@ -99,10 +99,10 @@ CASE(abandoned_write_leaves_whole_files_and_nothing_else, ON_BACKENDS)
 {
 	const struct batchdev_options options = { .interrupt = &alarmed };
 	const int descriptors = open_descriptors();
-	int error = -ECANCELED;
+	int error = -ECANCELED, rounds = 0;
 
 	plan_files(20);
-	for (long delay = 1; error; delay += 1 + delay / 4) {
+	for (long delay = 1; error; delay += 1 + delay / 4, rounds++) {
 		set_alarm(delay, 0);
 		error = batchdev_write_many(AT_FDCWD, files, 20, 0666, BATCHDEV_WRITE_ATOMIC,
 					    errors, &options);
@@ -120,19 +120,20 @@ CASE(abandoned_write_leaves_whole_files_and_nothing_else, ON_BACKENDS)
 		MUST(mkdir("d", 0777));
 		CHECK_EQ(open_descriptors(), descriptors);
 	}
+	CHECK_GE(rounds, 2);
 }
 
 CASE(abandoned_read_leaves_no_descriptor, ON_BACKENDS)
 {
 	const struct batchdev_options options = { .interrupt = &alarmed };
 	const int descriptors = open_descriptors();
-	int error = -ECANCELED;
+	int error = -ECANCELED, rounds = 0;
 
 	plan_files(20);
 	files[17] = (struct batchdev_file){ paths[17], pattern(100000), 100000 };
 	for (size_t i = 0; i < 20; i++)
 		put(&files[i]);
-	for (long delay = 1; error; delay += 1 + delay / 4) {
+	for (long delay = 1; error; delay += 1 + delay / 4, rounds++) {
 		set_alarm(delay, 0);
 		error = read_files(20, &options);
 		set_alarm(0, 0);
@@ -141,6 +142,7 @@ CASE(abandoned_read_leaves_no_descriptor, ON_BACKENDS)
 			check_received(i);
 		CHECK_EQ(open_descriptors(), descriptors);
 	}
+	CHECK_GE(rounds, 2);
 }
 
 static int stop_at_second(void *calls, bool signalled)

@@ -194,7 +194,8 @@ CASE(interrupts_leak_nothing, ON_BACKENDS)
 		interrupt = 0;
 		set_timer(++rounds * 20 % 1000000, 0);
 	} while (result == -ECANCELED && file_exists("top"));
-	CHECK_GE(rounds, 2);
+	/* The first is stopped before it starts, and the last is not stopped. */
+	CHECK_GE(rounds, 3);
 	CHECK(!file_exists("top"));
 }
 

@@ -1,5 +1,6 @@
 """Ctrl-C, threads and processes."""
 
+import fcntl
 import multiprocessing
 import os
 import resource
@@ -10,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import batchdev
-from tests.jobs.support import busy_thread, make_files, meanwhile, pattern, read
+from tests.jobs.support import busy_thread, make_files, meanwhile, pattern, read, write
 
 
 @pytest.fixture(autouse=True)
@@ -47,20 +48,19 @@ def test_ctrl_c_ends_a_blocked_job(backend, other_end):
     assert os.listdir() == ["fifo"]
 
 
-@pytest.mark.host
-def test_ctrl_c_leaves_no_temporary_file():
-    def endless():
-        while True:
-            yield from ((name, name.encode() * 1000) for name in "abc")
-
-    def interrupt():
-        while not os.path.exists("c"):
-            os.sched_yield()
-        ctrl_c()
-
-    with pytest.raises(KeyboardInterrupt), meanwhile(interrupt):
-        batchdev.write_many(endless(), atomic=True)
-    assert {name: read(name) for name in os.listdir()} == {n: n.encode() * 1000 for n in "abc"}
+@pytest.mark.parametrize("event", [fcntl.DN_CREATE, fcntl.DN_MODIFY], ids=["made", "written"])
+def test_ctrl_c_leaves_no_temporary_file(backend, event):
+    """The kernel sends the signal from the very call that makes the file, or writes to it."""
+    write("file", b"old")
+    directory = os.open(".", os.O_RDONLY)
+    try:
+        fcntl.fcntl(directory, fcntl.F_SETSIG, signal.SIGINT)
+        fcntl.fcntl(directory, fcntl.F_NOTIFY, event)
+        with pytest.raises(KeyboardInterrupt):
+            batchdev.write_many([("file", b"new"), ("after", b"new")], atomic=True)
+    finally:
+        os.close(directory)
+    assert {name: read(name) for name in os.listdir()} == {"file": b"old"}
 
 
 def round_trip(name):

@@ -1,13 +1,16 @@
 """What the tests of trees and of the examples share."""
 
 import contextlib
+import ctypes
 import os
+import struct
 import subprocess
 from pathlib import Path
 
 import batchdev
 
 NOBODY = 65534
+IN_OPEN = 0x20
 
 
 def make(*paths):
@@ -42,6 +45,22 @@ def unprivileged(modes):
         os.seteuid(user)
         for path in filter(os.path.exists, modes):
             os.chmod(path, 0o755)
+
+
+@contextlib.contextmanager
+def opens_in(directory):
+    """A set that holds, afterwards, the names in the directory that inotify saw opened."""
+    libc = ctypes.CDLL(None)
+    names = set()
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as watcher:
+        assert libc.inotify_add_watch(watcher.fileno(), os.fsencode(directory), IN_OPEN) >= 0
+        yield names
+        events = watcher.read() or b""
+    while events:
+        end = 16 + struct.unpack_from("12xI", events)[0]
+        names.add(os.fsdecode(events[16:end].rstrip(b"\0")))
+        events = events[end:]
+    names.discard("")
 
 
 def gnu_du(*words):

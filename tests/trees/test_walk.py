@@ -14,7 +14,7 @@ from hypothesis import given
 import batchdev
 from tests.jobs.trees import build, seeded, trees
 from tests.python.support import open_descriptors, run_python
-from tests.trees.support import make, make_links, unprivileged
+from tests.trees.support import make, make_links, opens_in, unprivileged
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
 
@@ -71,7 +71,6 @@ def test_columns():
 def test_names_choose_and_order_what_is_entered():
     make("top/a/", "top/b/", "top/skip/deep/", "top/old/deep/", "top/file")
     os.symlink("a", "top/link")
-    os.utime("top/skip", (0, 0))
     seen = []
     for path, names, stats in batchdev.walk("top", onerror=seen.append):
         seen.append(path)
@@ -83,7 +82,14 @@ def test_names_choose_and_order_what_is_entered():
             os.mkdir("top/b/made")
             names.append("made")
     assert seen == ["top", "top/new", "top/new/deep", "top/b", "top/b/made", "top/a"]
-    assert os.stat("top/skip").st_atime == 0
+
+
+def test_a_directory_taken_from_names_is_never_opened():
+    make("top/kept/", "top/skipped/")
+    with opens_in("top") as opened:
+        for _, names, _ in batchdev.walk("top"):
+            names[:] = set(names) - {"skipped"}
+    assert opened == {"kept"}
 
 
 def test_failures():

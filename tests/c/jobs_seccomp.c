@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+/* Every job under a seccomp filter, which is how a container runs it. */
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "jobs_support.h"
+#include "trees.h"
+
+#define FILES 40
+/* No call here would fail with it otherwise. */
+#define REFUSED EDOM
+
+static struct batchdev_stat stats[FILES];
+
+/* The device is opened first, as it would be in a program that confines itself later. */
+static void refuse(long nr)
+{
+	struct sock_filter program[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, nr, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | REFUSED),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = { COUNT_OF(program), program };
+
+	open_descriptors();
+	MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+static void check_errors(int expected)
+{
+	for (size_t i = 0; i < FILES; i++)
+		CHECK_EQ(errors[i], expected);
+}
+
+static void write_files(unsigned int flags, int expected)
+{
+	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, flags, errors, NULL), 0);
+	check_errors(expected);
+}
+
+static void check_sends(ssize_t expected)
+{
+	int sockets[FILES], pair[2];
+	ssize_t sent[FILES];
+	char taken[FILES + 1];
+
+	MUST(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair));
+	for (size_t i = 0; i < FILES; i++)
+		sockets[i] = pair[0];
+	CHECK_EQ(batchdev_send_many(sockets, FILES, "x", 1, sent, NULL), 0);
+	for (size_t i = 0; i < FILES; i++)
+		CHECK_EQ(sent[i], expected);
+	CHECK_EQ(OR_ERRNO(read(pair[1], taken, sizeof(taken))), expected < 0 ? -EAGAIN : FILES);
+}
+
+static void read_links(void)
+{
+	for (size_t i = 0; i < FILES; i++)
+		MUST(symlink("target", paths[i]));
+	received.count = 0;
+	CHECK_EQ(batchdev_readlink_many(AT_FDCWD, paths, FILES, keep, &received, NULL), 0);
+}
+
+CASE(allowed_calls_work, ON_BACKENDS)
+{
+	struct batchdev_report report = { 0 };
+
+	plan_files(FILES);
+	refuse(SYS_reboot);
+	for (unsigned int flags = 0; flags <= (BATCHDEV_WRITE_ATOMIC | BATCHDEV_WRITE_FSYNC);
+	     flags++)
+		write_files(flags, 0);
+	CHECK_EQ(batchdev_stat_many(AT_FDCWD, paths, FILES, 0, stats, NULL), 0);
+	CHECK_EQ(read_files(FILES, &(struct batchdev_options){ .report = &report }), 0);
+	CHECK_EQ(report.backend, BATCHDEV_BACKEND_EMULATOR);
+	for (size_t i = 0; i < FILES; i++) {
+		check_on_disk(&files[i]);
+		check_received(i);
+		CHECK_EQ(stats[i].status.st_size, files[i].size);
+	}
+	CHECK_EQ(batchdev_unlink_many(AT_FDCWD, paths, FILES, errors, NULL), 0);
+	check_errors(0);
+	read_links();
+	CHECK_STREQ(received.data[FILES - 1], "target");
+	check_sends(1);
+	make_deep_tree("top", 10);
+	check_all_jobs("top", 30);
+}
+
+CASE(sampler_works, ON_BACKENDS)
+{
+	struct batchdev_sampler *sampler;
+
+	for (size_t i = 0; i < FILES; i++)
+		paths[i] = "/proc/sys/kernel/ostype";
+	CHECK_EQ(batchdev_sampler_new(&sampler, paths, FILES, NULL), 0);
+	refuse(SYS_reboot);
+	CHECK_EQ(batchdev_sampler_sample(sampler, keep, &received, NULL), 0);
+	for (size_t i = 0; i < FILES; i++)
+		CHECK_STREQ(received.data[i], "Linux\n");
+	batchdev_sampler_free(sampler);
+}
+
+CASE(refused_calls_are_the_items_errors, ON_BACKENDS)
+{
+	plan_files(FILES);
+	refuse(SYS_readlinkat);
+	read_links();
+	for (size_t i = 0; i < FILES; i++) {
+		CHECK_EQ(received.sizes[i], -REFUSED);
+		MUST(unlink(paths[i]));
+	}
+	refuse(SYS_sendto);
+	check_sends(-REFUSED);
+
+	refuse(SYS_renameat2);
+	write_files(BATCHDEV_WRITE_ATOMIC, -REFUSED);
+	CHECK_EQ(count_by_walk("d", 0), 0);
+	refuse(SYS_fsync);
+	write_files(BATCHDEV_WRITE_FSYNC, -REFUSED);
+
+	refuse(SYS_unlinkat);
+	CHECK_EQ(batchdev_unlink_many(AT_FDCWD, paths, FILES, errors, NULL), 0);
+	check_errors(-REFUSED);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "d", NULL, NULL, NULL), -REFUSED);
+	CHECK_EQ(count_by_walk("d", 0), FILES);
+
+	refuse(SYS_newfstatat);
+	CHECK_EQ(batchdev_stat_many(AT_FDCWD, paths, FILES, 0, stats, NULL), 0);
+	refuse(SYS_openat);
+	CHECK_EQ(read_files(FILES, NULL), 0);
+	for (size_t i = 0; i < FILES; i++) {
+		CHECK_EQ(stats[i].error, -REFUSED);
+		CHECK_EQ(received.sizes[i], -REFUSED);
+	}
+}
