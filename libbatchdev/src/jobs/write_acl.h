@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#define BD_RWX_BITS (S_IRWXU | S_IRWXG | S_IRWXO)
 #define BD_ACL_NAME "system.posix_acl_access"
 /* The kernel's bound on an extended attribute, and on a list of their names. */
 #define BD_ATTRIBUTE_MAX 65536

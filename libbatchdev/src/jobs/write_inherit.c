@@ -148,10 +148,10 @@ static int set_mode(struct heir *heir, mode_t mode)
 	struct stat status = { 0 };
 	int error = ON_NEW(heir, fstat, (uintptr_t)&status);
 
-	if (error || (status.st_mode & ACCESSPERMS) == mode)
+	if (error || (status.st_mode & BD_RWX_BITS) == mode)
 		return error;
 	error = ON_NEW(heir, fchmod, mode);
-	return is_refusal(error) && !(status.st_mode & ACCESSPERMS & ~mode) ? 0 : error;
+	return is_refusal(error) && !(status.st_mode & BD_RWX_BITS & ~mode) ? 0 : error;
 }
 
 static int set_permissions(struct heir *heir, const struct bd_acl *acl)

@@ -45,7 +45,7 @@ static void add_inheritance(struct writer *writer, struct row *row, const char *
 	add_step(writer, list);
 	add_on_file(writer, row, BD_JOB_CALL(fchown, 0, (uid_t)-1, old->st_gid));
 	add_on_file(writer, row, BD_JOB_CALL(fremovexattr, 0, (uintptr_t)BD_ACL_NAME));
-	row->chmod = add_on_file(writer, row, BD_JOB_CALL(fchmod, 0, old->st_mode & ACCESSPERMS));
+	row->chmod = add_on_file(writer, row, BD_JOB_CALL(fchmod, 0, old->st_mode & BD_RWX_BITS));
 	add_on_file(writer, row, give);
 }
 
