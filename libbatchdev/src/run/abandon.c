@@ -28,7 +28,8 @@ static void run_or_pass_over(struct bd_run *run, uint32_t index)
 
 		bd_emulate(&run->machine, index + 1, NULL);
 		run->crossings += progress->calls - calls;
-		if (index == progress->cursor && bd_retries_are_futile(&retries, &run->machine))
+		if (index == progress->cursor &&
+		    bd_retry_judge(&retries, &run->machine) == BD_RETRY_FUTILE)
 			bd_emulator_try_once(run);
 	}
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Nothing tells a thread whether a handler ran during a call. So after each round
- * of interruptions it sleeps for as long as a few of them took: signals that keep
- * coming cut the sleep short too, and a file system can't.
+ * Nothing tells a thread whether a handler ran during a call. So after many
+ * interruptions it listens, by sleeping: signals that keep coming cut a sleep short
+ * too, and a file system can't.
  */
 
 #include "retry.h"
@@ -10,38 +10,35 @@
 #include "base/clock.h"
 #include "base/syscall.h"
 
-#define ROUND 64
-#define GAPS_TO_LISTEN 4
-/* Signals at random times miss one sleep in 55, and so never this many in a row. */
-#define SILENT_ROUNDS 16
-/* A call that waits this long is blocked, not spinning, and a sleep would only delay it. */
-#define LONGEST_GAP (100 * BD_MILLISECOND)
+/* A sleep delays the call until the next signal, so each one heard doubles the wait for another. */
+#define FIRST_LISTEN 128
+/* A sleep lasts this share of the time so far, and so outgrows the gaps between any signals. */
+#define SHARE_OF_TIME 32
+#define MOST_SILENCES (2 * SHARE_OF_TIME)
 
-static bool signals_keep_coming(int64_t gap)
+static bool hears_signal(int64_t duration)
 {
-	const struct timespec pause = bd_clock_timespec(GAPS_TO_LISTEN * gap);
+	const struct timespec pause = bd_clock_timespec(duration);
 
-	return gap > LONGEST_GAP ||
-	       bd_syscall6(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause, 0, 0, 0);
+	return bd_syscall6(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause, 0, 0, 0) ==
+	       -EINTR;
 }
 
-bool bd_retries_are_futile(struct bd_retries *retries, const struct bd_machine *machine)
+enum bd_retry_verdict bd_retry_judge(struct bd_retries *retries, const struct bd_machine *machine)
 {
 	const uint32_t cursor = machine->progress.cursor;
 
 	if (!(machine->ops[cursor].flags & BATCHDEV_OP_RETRY))
-		return false;
-	if (cursor != retries->cursor)
-		*retries = (struct bd_retries){ .cursor = cursor };
-	if (!retries->count++)
-		retries->round_start = bd_clock_now();
-	if (retries->count < ROUND)
-		return false;
-
-	retries->count = 0;
-	if (signals_keep_coming((bd_clock_now() - retries->round_start) / ROUND))
-		retries->silent_rounds = 0;
-	else
-		retries->silent_rounds++;
-	return retries->silent_rounds >= SILENT_ROUNDS;
+		return BD_RETRY_NOW;
+	if (cursor != retries->cursor || !retries->count)
+		*retries = (struct bd_retries){ .cursor = cursor,
+						.next_listen = FIRST_LISTEN,
+						.start = bd_clock_now() };
+	if (++retries->count < retries->next_listen)
+		return BD_RETRY_NOW;
+	if (!hears_signal((bd_clock_now() - retries->start) / SHARE_OF_TIME))
+		return ++retries->silences < MOST_SILENCES ? BD_RETRY_NOW : BD_RETRY_FUTILE;
+	retries->silences = 0;
+	retries->next_listen = 2 * retries->count;
+	return BD_RETRY_SIGNALLED;
 }

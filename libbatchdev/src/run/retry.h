@@ -13,14 +13,23 @@
 
 /* The interruptions of one op. Zero it first. */
 struct bd_retries {
+	uint64_t count;
+	uint64_t next_listen;
+	int64_t start;
 	uint32_t cursor;
-	uint32_t count;
-	/* How many rounds of them in a row no signal has followed. */
-	uint32_t silent_rounds;
-	int64_t round_start;
+	/* How many sleeps in a row no signal has cut short. */
+	uint32_t silences;
 };
 
-/* Count one more interruption of the op at the cursor. True once no signal can be the cause. */
-bool bd_retries_are_futile(struct bd_retries *retries, const struct bd_machine *machine);
+enum bd_retry_verdict {
+	BD_RETRY_NOW,
+	/* Another signal came meanwhile, which the run's check must hear of first. */
+	BD_RETRY_SIGNALLED,
+	/* No signal can be the cause. */
+	BD_RETRY_FUTILE,
+};
+
+/* Count one more interruption of the op at the cursor. It may sleep. */
+enum bd_retry_verdict bd_retry_judge(struct bd_retries *retries, const struct bd_machine *machine);
 
 #endif

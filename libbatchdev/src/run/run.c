@@ -80,12 +80,15 @@ static int resume(struct bd_run *run, long submitted)
 			return -ECANCELED;
 		}
 
+		const enum bd_retry_verdict verdict =
+			may_spin ? bd_retry_judge(&retries, &run->machine) : BD_RETRY_NOW;
+
 		/* Passing over ops makes no call, so it needs no crossing. */
 		if (progress->skip)
 			bd_emulator_advance(run, progress->skip);
-		else if (may_spin && bd_retries_are_futile(&retries, &run->machine))
+		else if (verdict == BD_RETRY_FUTILE)
 			bd_emulator_try_once(run);
-		else
+		else if (verdict == BD_RETRY_NOW)
 			submitted = bd_backends[run->backend].step(run);
 		if (progress->cursor == run->machine.count)
 			return 0;
