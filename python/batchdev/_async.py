@@ -6,7 +6,6 @@ therefore has a ring and a worker to itself, and a few idle ones are kept for th
 
 import asyncio
 import atexit
-import contextlib
 import errno
 import os
 import threading
@@ -23,6 +22,8 @@ from ._operands import Program
 TURNS = 16
 TURN_SECONDS = 0.01
 POLL_MICROSECONDS = 20
+# If the program closes a worker's descriptor under a batch, only looking shows the batch's end.
+LOOK_SECONDS = 1
 
 _workers: set["Worker"] = set()
 _idle: dict[int, list["Worker"]] = {number: [] for number in _report.BACKEND_NAMES}
@@ -65,12 +66,13 @@ class Worker:
         _run.checked(error)
         ring = self._ring[0]
         _run.checked(lib.batchdev_ring_start_worker(ring, POLL_MICROSECONDS, lib.BATCHDEV_ANY_CPU))
-        self.fd = _run.checked(lib.batchdev_ring_fd(ring))
 
     def start(self, batch: "Batch") -> None:
         with self._lock:
             if not self.is_open:
                 self._open()
+            # Asked for each time, since the program may have closed an idle worker's.
+            self.fd = _run.checked(lib.batchdev_ring_fd(self._ring[0]))
             self._handle = ffi.cast("struct batchdev_batch *", batch._program.__enter__())
             self.batch = batch
             batch._prepare_run()
@@ -118,16 +120,36 @@ class Worker:
             batch._program.__exit__()
 
 
-async def _completion(worker: Worker, ended: "asyncio.Future[int]") -> bool:
+class Turn:
+    """One batch's share of the workers, which may be ended more than once."""
+
+    def __init__(self, turns: asyncio.Semaphore) -> None:
+        self._turns: asyncio.Semaphore | None = turns
+
+    def end(self) -> None:
+        turns, self._turns = self._turns, None
+        if turns is not None:
+            turns.release()
+
+
+async def _completion(worker: Worker, ended: "asyncio.Future[int]", turn: Turn) -> bool:
     """Wait for the batch to end, however often the task is cancelled, and say if it was."""
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def on_readable() -> None:
         if (error := worker.reap()) is not None:
             ended.set_result(error)
 
+    def look() -> None:
+        nonlocal timer
+        timer = loop.call_later(LOOK_SECONDS, look)
+        turn.end()
+        on_readable()
+
     cancelled = False
     loop.add_reader(worker.fd, on_readable)
+    timer = loop.call_later(TURN_SECONDS, look)
     try:
         while not ended.done():
             try:
@@ -136,13 +158,14 @@ async def _completion(worker: Worker, ended: "asyncio.Future[int]") -> bool:
                 cancelled = True
                 worker.cancel()
     finally:
+        timer.cancel()
         # After a fork or at exit the descriptor is gone, and its number may be another's.
         if worker.is_open:
             loop.remove_reader(worker.fd)
     return cancelled
 
 
-async def _run_on_worker(batch: "Batch", backend: int) -> None:
+async def _run_on_worker(batch: "Batch", backend: int, turn: Turn) -> None:
     idle = _idle[backend]
     try:
         worker = idle.pop()
@@ -151,7 +174,7 @@ async def _run_on_worker(batch: "Batch", backend: int) -> None:
     ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
     try:
         worker.start(batch)
-        cancelled = await _completion(worker, ended)
+        cancelled = await _completion(worker, ended, turn)
         counts = worker.finish()
     except BaseException:
         worker.close()
@@ -171,15 +194,12 @@ async def run(batch: "Batch", backend: int) -> None:
     loop = asyncio.get_running_loop()
     turns = _turns.get(loop) or _turns.setdefault(loop, asyncio.Semaphore(TURNS))
     await turns.acquire()
-    turn = contextlib.ExitStack()
-    turn.callback(turns.release)
-    timer = loop.call_later(TURN_SECONDS, turn.close)
+    turn = Turn(turns)
     try:
-        await _run_on_worker(batch, backend)
+        await _run_on_worker(batch, backend, turn)
     finally:
-        timer.cancel()
         if not loop.is_closed():
-            turn.close()
+            turn.end()
 
 
 def _close_all() -> None:

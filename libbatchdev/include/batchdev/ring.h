@@ -59,6 +59,8 @@ int batchdev_ring_wait(struct batchdev_ring *ring, int timeout_ms);
 /*
  * A descriptor, owned by the ring, for poll(2) or an event loop. When it is
  * readable, reap until 0 is returned. Watching costs a few calls per completion.
+ * One that was first asked for after the worker started is safe to lose to
+ * close_range(2): the ring leaves its number alone, and the next call makes another.
  */
 int batchdev_ring_fd(struct batchdev_ring *ring);
 

@@ -203,7 +203,7 @@ int bd_device_open(bool insist)
 /* A second copy of the library, as in the Python package, marks its file alike. */
 static bool is_another_copys(bd_device device, long error)
 {
-	return error == -ENOENT && bd_device_ask(device, 0) == BATCHDEV_GATE_OPEN;
+	return (!error || error == -ENOENT) && bd_device_ask(device, 0) == BATCHDEV_GATE_OPEN;
 }
 
 bool bd_device_was_lost(bd_device device, long error)

@@ -66,8 +66,7 @@ static void release(struct batchdev_ring *ring)
 {
 	if (bd_ring_has_driver(ring) && !bd_ring_is_inherited(ring))
 		bd_pool_return(ring->mapping);
-	if (ring->event_fd >= 0)
-		bd_syscall3(SYS_close, ring->event_fd, 0, 0);
+	bd_watch_close(ring);
 	free(ring->worker);
 	free(ring->queued);
 	free(ring);
@@ -265,8 +264,10 @@ static void abandon_all(struct batchdev_ring *ring)
 	/* The last first, or ending one would let the next begin. */
 	for (uint32_t index = *ring->mapping->sq_tail; index != *ring->mapping->cq_head; index--)
 		cancel_at(ring, index - 1);
-	if (ring->worker)
+	if (ring->worker) {
+		bd_watch_hand_over(ring);
 		bd_worker_stop(ring);
+	}
 	batchdev_ring_submit(ring);
 	while (batchdev_ring_reap(ring, &completion) > 0)
 		continue;

@@ -7,6 +7,7 @@
 #define BD_RING_STATE_H
 
 #include <batchdev/ring.h>
+#include <sys/types.h>
 
 #include "base/fork.h"
 #include "base/process.h"
@@ -47,6 +48,9 @@ struct batchdev_ring {
 
 	/* The owner's, which the server reads. The eventfd is -1 until the program asks for it. */
 	int event_fd;
+	/* The thread whose ID the eventfd is marked with, or 0 if it has no mark. */
+	pid_t event_mark;
+	pid_t worker_id;
 	bool waiting;
 	bool stopping;
 

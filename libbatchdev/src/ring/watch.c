@@ -2,11 +2,43 @@
 
 #include "watch.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/syscall.h"
+
+/*
+ * All eventfds are one inode, so fstat can't tell ours from one that has taken its
+ * number. Its owner can: that does nothing for an eventfd, and a worker's ID is the
+ * ring's alone.
+ */
+static void mark(struct batchdev_ring *ring, int event_fd, pid_t thread)
+{
+	const struct f_owner_ex owner = { F_OWNER_TID, thread };
+	const bool marked = thread && !bd_syscall3(SYS_fcntl, event_fd, F_SETOWN_EX, (long)&owner);
+
+	__atomic_store_n(&ring->event_mark, marked ? thread : 0, __ATOMIC_SEQ_CST);
+}
+
+/* The ring's eventfd, or -1 if it has none or the program has closed it. */
+static int own_event_fd(const struct batchdev_ring *ring)
+{
+	const int event_fd = __atomic_load_n(&ring->event_fd, __ATOMIC_SEQ_CST);
+	const pid_t thread = __atomic_load_n(&ring->event_mark, __ATOMIC_SEQ_CST);
+	struct f_owner_ex owner = { 0 };
+
+	if (event_fd < 0 || !thread)
+		return event_fd;
+
+	const long error = bd_syscall3(SYS_fcntl, event_fd, F_GETOWN_EX, (long)&owner);
+
+	/* Only a filter gives another error, and it must not silence the ring. */
+	if (error)
+		return error == -EBADF ? -1 : event_fd;
+	return owner.type == F_OWNER_TID && owner.pid == thread ? event_fd : -1;
+}
 
 static void raise_event(int event_fd)
 {
@@ -26,7 +58,7 @@ void bd_watch_announce(struct batchdev_ring *ring)
 	if (!bd_ring_is_attended(ring))
 		return;
 
-	const int event_fd = __atomic_load_n(&ring->event_fd, __ATOMIC_SEQ_CST);
+	const int event_fd = own_event_fd(ring);
 
 	if (event_fd >= 0)
 		raise_event(event_fd);
@@ -36,27 +68,47 @@ void bd_watch_announce(struct batchdev_ring *ring)
 
 void bd_watch_reset(struct batchdev_ring *ring)
 {
+	const int event_fd = own_event_fd(ring);
 	uint64_t count;
 
-	bd_syscall3(SYS_read, ring->event_fd, (long)&count, sizeof(count));
+	if (event_fd < 0)
+		return;
+	bd_syscall3(SYS_read, event_fd, (long)&count, sizeof(count));
 	/* One that came meanwhile must not be lost with the old ones. */
 	if (bd_ring_has_completion(ring))
-		raise_event(ring->event_fd);
+		raise_event(event_fd);
+}
+
+void bd_watch_hand_over(struct batchdev_ring *ring)
+{
+	const int event_fd = own_event_fd(ring);
+
+	if (event_fd >= 0 && ring->event_mark)
+		mark(ring, event_fd, gettid());
+}
+
+void bd_watch_close(struct batchdev_ring *ring)
+{
+	const int event_fd = own_event_fd(ring);
+
+	if (event_fd >= 0)
+		bd_syscall3(SYS_close, event_fd, 0, 0);
 }
 
 int batchdev_ring_fd(struct batchdev_ring *ring)
 {
 	if (bd_ring_is_inherited(ring))
 		return -ECHILD;
-	if (ring->event_fd >= 0)
+	if (own_event_fd(ring) >= 0)
 		return ring->event_fd;
 
 	const int event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
 	if (event_fd < 0)
 		return -errno;
-	__atomic_store_n(&ring->event_fd, event_fd, __ATOMIC_SEQ_CST);
-	bd_ring_attend(ring, 1);
+	mark(ring, event_fd, ring->worker_id);
+	if (__atomic_exchange_n(&ring->event_fd, event_fd, __ATOMIC_SEQ_CST) < 0)
+		bd_ring_attend(ring, 1);
 	bd_watch_reset(ring);
 	return event_fd;
 }

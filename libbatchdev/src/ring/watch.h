@@ -17,4 +17,9 @@ int bd_watch_wait(struct batchdev_ring *ring, int timeout_ms);
 /* Leave the ring's eventfd readable only if there is a completion. */
 void bd_watch_reset(struct batchdev_ring *ring);
 
+/* Before the worker ends, since the kernel then forgets whose ID marks the eventfd. */
+void bd_watch_hand_over(struct batchdev_ring *ring);
+
+void bd_watch_close(struct batchdev_ring *ring);
+
 #endif

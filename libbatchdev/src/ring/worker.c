@@ -19,6 +19,7 @@ struct bd_worker {
 	pthread_t thread;
 	uint32_t idle_us;
 	sem_t started;
+	int cpu;
 	int start_error;
 
 	/* The need-wake-up flag, and the futex on which the worker sleeps. */
@@ -96,6 +97,18 @@ static void sleep_until_woken(struct batchdev_ring *ring, struct bd_worker *work
 	__atomic_store_n(&worker->asleep, 0, __ATOMIC_RELAXED);
 }
 
+/* The worker pins itself, as musl has no thread attribute for it. */
+static long pin(int cpu)
+{
+	cpu_set_t cpus;
+
+	if (cpu == BATCHDEV_ANY_CPU)
+		return 0;
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	return bd_syscall3(SYS_sched_setaffinity, 0, sizeof(cpus), (long)&cpus);
+}
+
 static void *work(void *argument)
 {
 	struct batchdev_ring *ring = argument;
@@ -108,11 +121,14 @@ static void *work(void *argument)
 #else
 	event._sigev_un._tid = gettid();
 #endif
-	const long error =
-		bd_syscall3(SYS_timer_create, CLOCK_MONOTONIC, (long)&event, (long)&worker->timer);
+	long error = pin(worker->cpu);
 
+	if (!error)
+		error = bd_syscall3(SYS_timer_create, CLOCK_MONOTONIC, (long)&event,
+				    (long)&worker->timer);
 	pthread_setname_np(pthread_self(), "batchdev-worker");
 	worker->start_error = (int)error;
+	ring->worker_id = error ? 0 : gettid();
 	sem_post(&worker->started);
 	if (error)
 		return NULL;
@@ -130,36 +146,25 @@ static void *work(void *argument)
 }
 
 /* Returns 0 or a positive errno, as pthreads do. */
-static int create_thread(struct batchdev_ring *ring, int cpu)
+static int create_thread(struct batchdev_ring *ring)
 {
-	pthread_attr_t attributes;
 	sigset_t blocked, old;
-	cpu_set_t cpus;
-	int error = pthread_attr_init(&attributes);
 
-	if (error)
-		return error;
-	if (cpu != BATCHDEV_ANY_CPU) {
-		CPU_ZERO(&cpus);
-		CPU_SET(cpu, &cpus);
-		error = pthread_attr_setaffinity_np(&attributes, sizeof(cpus), &cpus);
-	}
-	if (!error) {
-		/* The application's signals are for its own threads. */
-		sigfillset(&blocked);
-		sigdelset(&blocked, bd_interrupt_signal());
-		pthread_sigmask(SIG_SETMASK, &blocked, &old);
-		error = pthread_create(&ring->worker->thread, &attributes, work, ring);
-		pthread_sigmask(SIG_SETMASK, &old, NULL);
-	}
-	pthread_attr_destroy(&attributes);
+	/* The application's signals are for its own threads. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, bd_interrupt_signal());
+	pthread_sigmask(SIG_SETMASK, &blocked, &old);
+
+	const int error = pthread_create(&ring->worker->thread, NULL, work, ring);
+
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return error;
 }
 
-static int start(struct batchdev_ring *ring, int cpu)
+static int start(struct batchdev_ring *ring)
 {
 	struct bd_worker *worker = ring->worker;
-	const int error = create_thread(ring, cpu);
+	const int error = create_thread(ring);
 
 	if (error)
 		return -error;
@@ -185,10 +190,11 @@ int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us,
 		return -ENOMEM;
 	/* The doorbell takes 0 to mean no polling, and then would not come back for a waiter. */
 	*ring->worker = (struct bd_worker){ .idle_us = idle_us ? idle_us : 1,
+					    .cpu = cpu,
 					    .lock = PTHREAD_MUTEX_INITIALIZER };
 	sem_init(&ring->worker->started, 0, 0);
 
-	const int error = start(ring, cpu);
+	const int error = start(ring);
 
 	if (error) {
 		free(ring->worker);
