@@ -14,6 +14,9 @@
 #define STORM_SIGNALS 10000
 #define STORM_WRITES 8
 #define LONGEST_LULL_US 100
+/* The storm ends with lulls so long that the batch has time to block, however slow the machine. */
+#define LAST_SIGNALS 10
+#define LAST_LULL_US 20000
 
 #define SIGNAL_BIT(signal) (1UL << ((signal)-1))
 
@@ -26,11 +29,14 @@ static void count_signal(int signal)
 }
 
 static int tokens;
+static long storm_signals;
 
 static void arm_timer(void)
 {
 	static unsigned int seed;
-	const struct itimerval once = { .it_value.tv_usec = 1 + rand_r(&seed) % LONGEST_LULL_US };
+	const long lull =
+		signals < storm_signals ? 1 + rand_r(&seed) % LONGEST_LULL_US : LAST_LULL_US;
+	const struct itimerval once = { .it_value.tv_usec = lull };
 
 	MUST(setitimer(ITIMER_REAL, &once, NULL));
 }
@@ -66,18 +72,25 @@ static long weather_storm(int flags, long wanted_signals)
 	}
 	tokens = MUST(eventfd(0, 0));
 
+	const struct batchdev_arg signal_count = batchdev_int((intptr_t)&signals);
+	const int before = batchdev_load(batch, signal_count, sizeof(signals));
 	const int take = ADD_CALL(batch, SYS_read, tokens, (long)&taken, sizeof(taken));
+	const int after = batchdev_load(batch, signal_count, sizeof(signals));
 	const int read_sum = ADD_CALL(batch, SYS_read, sum_fd, (long)&sum, sizeof(sum));
 
 	ADD_CALL(batch, SYS_rt_sigprocmask, SIG_BLOCK, (long)&alarm_bit, 0, sizeof(alarm_bit));
 	handle_signal(SIGALRM, give_token, flags);
+	storm_signals = wanted_signals;
 	arm_timer();
-	while (signals < wanted_signals) {
+	while (signals < wanted_signals + LAST_SIGNALS) {
 		run_batch(batch);
 		CHECK_EQ(increments, ++runs * STORM_WRITES);
 		CHECK_EQ(batchdev_get_result(batch, read_sum), sizeof(sum));
 		CHECK_EQ(sum, all_digits);
 		if (batchdev_get_result(batch, take) == -EINTR) {
+			/* No token was waiting, and a handler ran during this very read. */
+			CHECK_EQ(batchdev_get_result(batch, before), total_taken);
+			CHECK_GE(batchdev_get_result(batch, after), total_taken + 1);
 			interruptions++;
 		} else {
 			CHECK_EQ(batchdev_get_result(batch, take), sizeof(taken));
@@ -108,7 +121,7 @@ CASE(storm_with_sa_restart, ON_BACKENDS | ON_RING_WORKER)
 
 CASE(storm_without_sa_restart, ON_BACKENDS | ON_RING_WORKER)
 {
-	CHECK_LE(weather_storm(0, storm_size()), signals);
+	CHECK_GE(weather_storm(0, storm_size()), 1);
 }
 
 static struct stall stall;
