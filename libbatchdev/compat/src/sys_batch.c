@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "piece.h"
+#include "translate.h"
 
 #define UNCHOSEN (-1)
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* From slots to ops, and from results back to rets[]. */
+
+#include "translate.h"
 
 #include <string.h>
 
