@@ -18,32 +18,38 @@ vm: vm-ready ## Run RUN='command', or a shell, in a guest [KERNEL=6.12|6.1|debug
 # Each tests/c/NAME.c is a program; tests/c/support/ holds what they share.
 TEST_PROGRAMS := $(patsubst tests/c/%.c,build/tests/%,$(wildcard tests/c/*.c))
 TEST_SUPPORT := $(wildcard tests/c/support/*.c)
-TEST_HEADERS := $(wildcard tests/c/*.h tests/c/support/*.h driver/*/*.h driver/uapi/linux/*.h \
-	libbatchdev/include/*.h libbatchdev/include/*/*.h libbatchdev/src/*/*.h)
 TEST_CPPFLAGS = -D_GNU_SOURCE= -Idriver/uapi -Itests/c $(LIB_CPPFLAGS)
 TEST_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Werror -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 TEST_CC = $(CC) $(TEST_CPPFLAGS) $(TEST_CFLAGS)
 
-build/tests/objects/%.o: %.c $(TEST_HEADERS) | needs-build
-	@mkdir -p $(@D)
-	$(TEST_CC) -c -o $@ $<
+# $(call objects,tests,SOURCES) names their objects under build/tests; the sources may be patterns.
+objects = $(patsubst %.c,build/$(1)/objects/%.o,$(wildcard $(2)))
+TEST_COMPILE = -MMD -MP -c -o $@ $<
+TEST_LINK = -o $@ $(filter %.c %.o,$^) $(filter %.a,$^) $(TEST_LDLIBS)
 
-build/tests-asan/objects/%.o: %.c $(TEST_HEADERS) | needs-build
+build/tests/objects/%.o: %.c VERSION tests/rules.mk | needs-build
 	@mkdir -p $(@D)
-	$(TEST_CC) $(SANITIZE) -c -o $@ $<
+	$(TEST_CC) $(TEST_COMPILE)
 
-build/tests/support.a: $(TEST_SUPPORT:%.c=build/tests/objects/%.o)
-build/tests-asan/support.a: $(patsubst %.c,build/tests-asan/objects/%.o,$(TEST_SUPPORT) $(LIB_SOURCES))
+build/tests-asan/objects/%.o: %.c VERSION tests/rules.mk | needs-build
+	@mkdir -p $(@D)
+	$(TEST_CC) $(SANITIZE) $(TEST_COMPILE)
+
+.SECONDARY: $(call objects,tests,tests/c/*.c) $(call objects,tests-asan,tests/c/*.c)
+-include $(shell find build/tests/objects build/tests-asan/objects build/fuzz/objects -name '*.d' 2>/dev/null)
+
+build/tests/support.a: $(call objects,tests,$(TEST_SUPPORT))
+build/tests-asan/support.a: $(call objects,tests-asan,$(TEST_SUPPORT) $(LIB_SOURCES))
 build/tests/support.a build/tests-asan/support.a:
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
-build/tests/%: tests/c/%.c build/tests/support.a $(LIB_STATIC) $(TEST_HEADERS)
-	$(TEST_CC) -o $@ $(filter %.c %.a,$^) $(TEST_LDLIBS)
+build/tests/%: build/tests/objects/tests/c/%.o build/tests/support.a $(LIB_STATIC)
+	$(TEST_CC) $(TEST_LINK)
 
-build/tests-asan/%: tests/c/%.c build/tests-asan/support.a $(TEST_HEADERS)
-	$(TEST_CC) $(SANITIZE) -o $@ $(filter %.c %.a,$^) $(TEST_LDLIBS)
+build/tests-asan/%: build/tests-asan/objects/tests/c/%.o build/tests-asan/support.a
+	$(TEST_CC) $(SANITIZE) $(TEST_LINK)
 
 TEST_DEPS += lib python $(TEST_PROGRAMS)
 -include $(wildcard tests/*/rules.mk)

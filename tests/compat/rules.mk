@@ -3,8 +3,6 @@
 .PHONY: compat-test-tools sys-batch-module
 
 TEST_CPPFLAGS += $(COMPAT_CPPFLAGS)
-$(filter build/tests/compat_%,$(TEST_PROGRAMS)): libbatchdev/compat/include/linux/batch.h
-build/tests/compat_generated: bench/kernel/sys_batch.h
 
 TEST_DEPS += compat-test-tools
 compat-test-tools: | needs-compat-test

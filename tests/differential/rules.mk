@@ -1,7 +1,8 @@
 # One program holds the scenarios of every area.
 
-build/tests/differential: $(wildcard tests/differential/*.[ch]) build/tests/support.a $(LIB_STATIC) \
-		$(TEST_HEADERS)
-	$(TEST_CC) -fno-strict-aliasing -o $@ $(filter %.c %.a,$^)
+build/tests/objects/tests/differential/%.o: TEST_CFLAGS += -fno-strict-aliasing
+
+build/tests/differential: $(call objects,tests,tests/differential/*.c) build/tests/support.a $(LIB_STATIC)
+	$(TEST_CC) $(TEST_LINK)
 
 TEST_DEPS += build/tests/differential

@@ -5,8 +5,8 @@
 FUZZ_SECONDS ?= 60
 SLOW_CHECKS += fuzz fuzz-lib
 
-build/tests/fuzz_driver: $(wildcard tests/fuzz/driver/*.[ch]) build/tests/support.a $(TEST_HEADERS)
-	$(TEST_CC) -o $@ $(filter %.c %.a,$^)
+build/tests/fuzz_driver: $(call objects,tests,tests/fuzz/driver/*.c) build/tests/support.a
+	$(TEST_CC) $(TEST_LINK)
 
 TEST_DEPS += build/tests/fuzz_driver
 
@@ -18,9 +18,15 @@ fuzz: build/tests/fuzz_driver vm-ready ## Fuzz the driver on the debug kernel [F
 FUZZ_LIB_SOURCES := tests/fuzz/library.c $(filter-out %/main.c,$(wildcard tests/programs/*.c)) \
 	$(LIB_SOURCES)
 
-build/fuzz/library: $(FUZZ_LIB_SOURCES) tests/programs/program.h $(TEST_HEADERS) | needs-fuzz-lib
+FUZZ_CC = clang $(TEST_CPPFLAGS) $(TEST_CFLAGS) $(SANITIZE) -fsanitize=fuzzer
+
+build/fuzz/objects/%.o: %.c VERSION | needs-fuzz-lib
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(TEST_COMPILE)
+
+build/fuzz/library: $(call objects,fuzz,$(FUZZ_LIB_SOURCES))
 	@mkdir -p $(@D)/corpus
-	clang $(TEST_CPPFLAGS) $(TEST_CFLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^)
+	$(FUZZ_CC) $(TEST_LINK)
 
 fuzz-lib: build/fuzz/library ## Fuzz the library and the interpreter with libFuzzer [FUZZ_SECONDS=60] [SEED=n]
 	$< -max_total_time=$(FUZZ_SECONDS) $(if $(SEED),-seed=$(SEED)) -timeout=60 -verbosity=0 \

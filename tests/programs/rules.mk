@@ -3,13 +3,12 @@
 .PHONY: test-programs
 
 PROGRAMS ?= 100000
-PROGRAMS_SOURCES := $(wildcard tests/programs/*.[ch])
 
-build/tests/programs: $(PROGRAMS_SOURCES) build/tests/support.a $(LIB_STATIC) $(TEST_HEADERS)
-	$(TEST_CC) -o $@ $(filter %.c %.a,$^)
+build/tests/programs: $(call objects,tests,tests/programs/*.c) build/tests/support.a $(LIB_STATIC)
+	$(TEST_CC) $(TEST_LINK)
 
-build/tests-asan/programs: $(PROGRAMS_SOURCES) build/tests-asan/support.a $(TEST_HEADERS)
-	$(TEST_CC) $(SANITIZE) -o $@ $(filter %.c %.a,$^)
+build/tests-asan/programs: $(call objects,tests-asan,tests/programs/*.c) build/tests-asan/support.a
+	$(TEST_CC) $(SANITIZE) $(TEST_LINK)
 
 TEST_DEPS += build/tests/programs
 SLOW_CHECKS += test-programs
