@@ -1,12 +1,12 @@
-"""The one way into the library for calls that take options: backend, Ctrl-C and report."""
+"""The one way into the library for calls that take options: backend, signals and report."""
 
 import errno
 import os
 import sys
 import warnings
 from collections.abc import Callable
-from threading import get_ident, main_thread
-from typing import Any
+from operator import index
+from typing import Any, Literal
 
 from . import _native
 from ._native import ffi, lib
@@ -22,6 +22,8 @@ _GATES = {
 _RUN = ffi.typeof("struct bdpy_run *")
 _OPTIONS = ffi.typeof("struct batchdev_options *")
 _ADDRESS = ffi.typeof("uintptr_t")
+
+Threads = int | Literal["auto"]
 
 
 class BackendError(OSError):
@@ -71,7 +73,20 @@ def warn_if_gated(wanted: int, reason: int) -> None:
     )
 
 
-def call(function: Callable[..., int], *args: Any, backend: str | None = None) -> int:
+def thread_count(threads: Threads) -> int:
+    """What the library's options take for a job's threads."""
+    if threads == "auto":
+        automatic: int = lib.BATCHDEV_THREADS_AUTO
+        return automatic
+    if isinstance(threads, str) or index(threads) < 1:
+        raise ValueError(f'threads must be "auto" or at least 1, not {threads!r}')
+    most: int = lib.BATCHDEV_MAX_THREADS
+    return min(index(threads), most)
+
+
+def call(
+    function: Callable[..., int], *args: Any, backend: str | None = None, threads: int = 1
+) -> int:
     """Return function(*args, options), which may be a negative errno.
 
     Raises what a signal handler raised, once the library has cleaned up, or why the named
@@ -82,7 +97,7 @@ def call(function: Callable[..., int], *args: Any, backend: str | None = None) -
     address = int(ffi.cast(_ADDRESS, run))
     counts = run.report
     try:
-        _native.begin_run(address, wanted, get_ident() == main_thread().ident)
+        _native.begin_run(address, wanted, threads)
         result = function(*args, ffi.cast(_OPTIONS, run))
     finally:
         try:

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Iterable
+from functools import partial
 from threading import RLock
 from typing import Any, Literal, overload
 
 from . import _native, _run
 from ._native import ffi, lib
-from ._slices import AnyPath, Slice, address_of, gather, iterate
+from ._results import Contents
+from ._slices import AnyPath, iterate
 
 
 def _free(handle: Any) -> None:
@@ -21,9 +23,11 @@ class Sampler:
     """
 
     def __init__(self, paths: Iterable[AnyPath]) -> None:
-        names, table, _kept = _native.take_paths(iterate(paths, "paths"), sys.maxsize)
+        names, table, _kept, ending = _native.take_paths(iterate(paths, "paths"), sys.maxsize)
+        if ending is not None:
+            raise ending
         # The library copies the paths, so a sample needs only their names.
-        self._slice: Slice = (names, bytearray(), [])
+        self._names = names
         self._lock = RLock()
         self._handle = ffi.gc(ffi.new("struct batchdev_sampler **"), _free)
         try:
@@ -45,8 +49,9 @@ class Sampler:
             if handle is None:
                 raise ValueError("the sampler is closed")
             try:
-                address = address_of(handle[0])
-                return gather(_native.sample_slice, [self._slice], return_exceptions, address)
+                results = Contents()
+                results.add(partial(_run.call, lib.bd_sampler_sample, handle[0]), self._names, None)
+                return results.whole(return_exceptions)
             finally:
                 del handle
 
@@ -61,4 +66,4 @@ class Sampler:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sampler, (self._slice[0],)
+        return Sampler, (self._names,)

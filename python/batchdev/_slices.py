@@ -1,11 +1,13 @@
 """Feed a job its items a slice at a time, so that working memory does not grow with them."""
 
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
+from operator import index
 from typing import Any
 
-from . import _run
-from ._native import ffi
+from . import _audit
+from ._native import ffi, lib
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 # Each item's filename, the array for the library, and what that points into (glue/job_slices.c).
@@ -33,50 +35,56 @@ def iterate(items: Iterable[Any], name: str) -> Iterator[Any]:
     return iter(items)
 
 
+def directory(dir_fd: int | None) -> int:
+    number: int = lib.AT_FDCWD if dir_fd is None else index(dir_fd)
+    return number
+
+
 def slices(
-    take: Callable[..., Slice], items: Iterable[Any], name: str, *aids: object
+    take: Callable[..., Any], items: Iterable[Any], name: str, *aids: object
 ) -> Iterator[Slice]:
+    """If the items end in an exception, those before it come first, as in a loop."""
     iterator = iterate(items, name)
-    while (taken := take(iterator, SLICE_ITEMS, *aids))[0]:
-        yield taken
-        del taken
+    while True:
+        names, table, kept, ending = take(iterator, SLICE_ITEMS, *aids)
+        if names and not isinstance(ending, KeyboardInterrupt):
+            yield names, table, kept
+        if ending is not None:
+            try:
+                raise ending
+            finally:
+                del ending
+        if not names:
+            return
+        del names, table, kept
 
 
 def checked_slices(
-    take: Callable[..., Slice], items: Iterable[Any], name: str, *aids: object
+    take: Callable[..., Any], items: Iterable[Any], name: str, *aids: object
 ) -> Iterator[Slice]:
     """For jobs with effects: if items can be gone through twice, a wrong one stops all."""
     if not isinstance(items, Collection) or isinstance(items, Iterator):
         return slices(take, items, name, *aids)
     trial = slices(take, items, name, *aids)
     first = next(trial, None)
-    if first and len(first[0]) == len(items):
-        return iter([first])
+    is_whole = first is not None and len(first[0]) == len(items)
     for _ in trial:
-        pass
-    return slices(take, items, name, *aids)
+        is_whole = False
+    return iter([first]) if first and is_whole else slices(take, items, name, *aids)
 
 
-def run_slices(
-    run: Callable[..., int], taken: Iterable[Slice], gathered: tuple[Any, Any], *args: object
-) -> None:
-    def run_one(one: Slice, options: Any) -> int:
-        return run(one, gathered, address_of(options), *args)
-
-    for one in taken:
-        _run.checked(_run.call(run_one, one))
-        del one
+def audited(taken: Iterable[Slice], event: str, *args: object) -> Iterable[Slice]:
+    """Raise the event for each item before its slice runs. A hook that refuses one ends them."""
+    return _announced(taken, event, args) if _audit.hooked() else taken
 
 
-def gather(
-    run: Callable[..., int], taken: Iterable[Slice], return_exceptions: bool, *args: object
-) -> list[Any]:
-    """Try every item, and then return the results or raise the first failure."""
-    results: list[Any] = []
-    failures: list[OSError] = []
-    run_slices(run, taken, (results, failures), *args)
-    if failures and not return_exceptions:
-        # The traceback keeps this frame, which should not keep everything that was read.
-        results.clear()
-        raise failures.pop()
-    return results
+def _announced(taken: Iterable[Slice], event: str, args: tuple[object, ...]) -> Iterator[Slice]:
+    for names, table, kept in taken:
+        for allowed, name in enumerate(names):
+            try:
+                sys.audit(event, name, *args)
+            except Exception:
+                yield names[:allowed], table, kept
+                raise
+        yield names, table, kept
+        del names, table, kept

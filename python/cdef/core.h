@@ -28,6 +28,9 @@ struct batchdev_report {
 	...;
 };
 
+#define BATCHDEV_THREADS_AUTO ...
+#define BATCHDEV_MAX_THREADS ...
+
 struct batchdev_options;
 
 int batchdev_probe(enum batchdev_backend wanted, enum batchdev_reason *reason);

@@ -4,6 +4,8 @@
 
 #include <time.h>
 
+#include "module.h"
+
 /* While the GIL comes at once, so little of the stage is used that it stays in the cache. */
 #define WARM_CAPACITY ((size_t)256 << 10)
 #define FULL_CAPACITY ((size_t)8 << 20)
@@ -41,25 +43,37 @@ static PyGILState_STATE take_gil(struct bdpy_collector *collector)
 	return gil;
 }
 
+static PyObject *object_of(const struct bdpy_collector *collector, const struct record *record)
+{
+	const char *data = (const char *)(record + 1);
+
+	if (record->large)
+		return Py_NewRef(record->large);
+	if (collector->decodes &&
+	    PyUnicode_Check(PyList_GetItem(collector->results.names, collector->first)))
+		return PyUnicode_DecodeFSDefaultAndSize(data, record->size);
+	return PyBytes_FromStringAndSize(data, record->size);
+}
+
 static bool add_result(const struct bdpy_collector *collector, const struct record *record)
 {
-	const struct bdpy_results *results = collector->results;
-	const char *data = (const char *)(record + 1);
+	const struct bdpy_results *results = &collector->results;
 
 	if (record->size < 0)
 		return bdpy_results_fail(results, collector->first, (int)record->size);
-	if (record->large)
-		return bdpy_results_add(results, Py_NewRef(record->large));
-	if (collector->decodes && PyUnicode_Check(PyList_GetItem(results->names, collector->first)))
-		return bdpy_results_add(results,
-					PyUnicode_DecodeFSDefaultAndSize(data, record->size));
-	return bdpy_results_add(results, PyBytes_FromStringAndSize(data, record->size));
+
+	PyObject *object = object_of(collector, record);
+
+	if (object || !PyErr_ExceptionMatches(PyExc_MemoryError))
+		return bdpy_results_add(results, object);
+	PyErr_Clear();
+	return bdpy_results_fail(results, collector->first, -ENOMEM);
 }
 
 static bool empty_stage(struct bdpy_collector *collector)
 {
 	const PyGILState_STATE gil = take_gil(collector);
-	bool good = !PyErr_Occurred();
+	bool good = !collector->has_failed;
 
 	for (size_t place = 0; place < collector->used; collector->first++) {
 		const struct record *record = (const void *)(collector->stage + place);
@@ -68,12 +82,15 @@ static bool empty_stage(struct bdpy_collector *collector)
 		place += space_for(*record);
 		Py_XDECREF(record->large);
 	}
+	/* Only memory can have run out, and no exception may be set when cffi's call returns. */
+	PyErr_Clear();
+	collector->has_failed = !good;
 	collector->used = 0;
 	PyGILState_Release(gil);
 	return good;
 }
 
-/* Where this record can go next, or NULL with an exception set. */
+/* Where this record can go next, or NULL if memory ran out. */
 static struct record *place_for(struct bdpy_collector *collector, struct record record)
 {
 	if (space_for(record) > collector->capacity - collector->used && !empty_stage(collector))
@@ -151,20 +168,37 @@ static int receive(void *context, size_t index, const void *data, ssize_t size)
 	return error;
 }
 
-bool bdpy_collector_begin(struct bdpy_collector *collector, const struct bdpy_results *results)
+static PyObject *begin_collecting(PyObject *module, PyObject *args)
 {
-	*collector = (struct bdpy_collector){ .sink = { receive, lend, collector },
-					      .results = results,
-					      .stage = malloc(FULL_CAPACITY),
-					      .capacity = WARM_CAPACITY };
-	if (!collector->stage)
-		PyErr_NoMemory();
-	return collector->stage;
+	struct bdpy_collector *collector, made = { .capacity = WARM_CAPACITY };
+
+	(void)module;
+	if (!PyArg_ParseTuple(args, "O&O&p", bdpy_to_pointer, &collector, bdpy_to_results,
+			      &made.results, &made.decodes))
+		return NULL;
+	made.sink = (struct bd_sink){ receive, lend, collector };
+	made.stage = malloc(FULL_CAPACITY);
+	*collector = made;
+	return made.stage ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
-void bdpy_collector_end(struct bdpy_collector *collector)
+static PyObject *end_collecting(PyObject *module, PyObject *address)
 {
-	empty_stage(collector);
+	struct bdpy_collector *collector;
+
+	(void)module;
+	if (!bdpy_to_pointer(address, &collector))
+		return NULL;
+
+	const bool good = empty_stage(collector);
+
 	Py_XDECREF(collector->large);
 	free(collector->stage);
+	return good ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
+
+PyMethodDef bdpy_collector_functions[] = {
+	{ "begin_collecting", begin_collecting, METH_VARARGS, NULL },
+	{ "end_collecting", end_collecting, METH_O, NULL },
+	{ NULL, NULL, 0, NULL },
+};

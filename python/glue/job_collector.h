@@ -6,14 +6,15 @@
 #ifndef BDPY_JOB_COLLECTOR_H
 #define BDPY_JOB_COLLECTOR_H
 
-#include "jobs/read.h"
 #include "job_results.h"
+#include "jobs/read.h"
 
 struct bdpy_collector {
 	struct bd_sink sink;
-	const struct bdpy_results *results;
+	struct bdpy_results results;
 	/* Give str for an item whose name is one. */
-	bool decodes;
+	int decodes;
+	bool has_failed;
 	char *stage;
 	size_t used, capacity;
 	/* The item that is first in the stage. */
@@ -22,9 +23,5 @@ struct bdpy_collector {
 	PyObject *large;
 	char *large_data;
 };
-
-/* These two need the GIL, and may set an exception. The sink is used without it. */
-bool bdpy_collector_begin(struct bdpy_collector *collector, const struct bdpy_results *results);
-void bdpy_collector_end(struct bdpy_collector *collector);
 
 #endif

@@ -2,6 +2,10 @@
 
 #include "job_results.h"
 
+#include <batchdev/jobs.h>
+
+#include "module.h"
+
 PyObject *bdpy_os_error(int error, PyObject *filename)
 {
 	PyObject *made =
@@ -30,3 +34,58 @@ bool bdpy_results_fail(const struct bdpy_results *results, Py_ssize_t index, int
 		Py_CLEAR(failure);
 	return bdpy_results_add(results, failure);
 }
+
+int bdpy_to_results(PyObject *triple, void *results)
+{
+	struct bdpy_results *to = results;
+
+	return PyArg_ParseTuple(triple, "O!O!O!", &PyList_Type, &to->names, &PyList_Type,
+				&to->values, &PyList_Type, &to->failures);
+}
+
+int bdpy_to_pointer(PyObject *number, void *pointer)
+{
+	*(void **)pointer = PyLong_AsVoidPtr(number);
+	return !PyErr_Occurred();
+}
+
+static PyObject *add_errors(PyObject *module, PyObject *args)
+{
+	const struct batchdev_file *files = NULL;
+	struct bdpy_results results;
+	const int *errors;
+
+	(void)module;
+	if (!PyArg_ParseTuple(args, "O&O&|O&", bdpy_to_results, &results, bdpy_to_pointer, &errors,
+			      bdpy_to_pointer, &files))
+		return NULL;
+	for (Py_ssize_t i = 0, count = PyList_Size(results.names); i < count; i++) {
+		if (errors[i] ? !bdpy_results_fail(&results, i, errors[i])
+			      : !bdpy_results_add(&results, files ? PyLong_FromSize_t(files[i].size)
+								  : Py_NewRef(Py_None)))
+			return NULL;
+	}
+	Py_RETURN_NONE;
+}
+
+static PyObject *add_counts(PyObject *module, PyObject *args)
+{
+	struct bdpy_results results;
+	const ssize_t *counts;
+
+	(void)module;
+	if (!PyArg_ParseTuple(args, "O&O&", bdpy_to_results, &results, bdpy_to_pointer, &counts))
+		return NULL;
+	for (Py_ssize_t i = 0, count = PyList_Size(results.names); i < count; i++) {
+		if (counts[i] < 0 ? !bdpy_results_fail(&results, i, (int)counts[i])
+				  : !bdpy_results_add(&results, PyLong_FromSsize_t(counts[i])))
+			return NULL;
+	}
+	Py_RETURN_NONE;
+}
+
+PyMethodDef bdpy_results_functions[] = {
+	{ "add_errors", add_errors, METH_VARARGS, NULL },
+	{ "add_counts", add_counts, METH_VARARGS, NULL },
+	{ NULL, NULL, 0, NULL },
+};

@@ -13,6 +13,10 @@ struct bdpy_results {
 	PyObject *values, *failures;
 };
 
+/* Converters for PyArg_ParseTuple(): from (names, values, failures), and from an address. */
+int bdpy_to_results(PyObject *triple, void *results);
+int bdpy_to_pointer(PyObject *number, void *pointer);
+
 /* The OSError subclass for a negative errno. */
 PyObject *bdpy_os_error(int error, PyObject *filename);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Taking a job's items from an iterator, a slice at a time. A slice is a tuple: each
- * item's filename, a bytearray with the array that the library takes, and the objects
- * that this array points into.
+ * item's filename, a bytearray with the array that the library takes, the objects that
+ * this array points into, and the exception that ended the slice early, or None.
  */
 
 #include "module.h"
@@ -163,6 +163,21 @@ static bool convert_socket(struct slice *slice, PyObject *item, void *entry)
 	       !PyList_Append(slice->kept, item);
 }
 
+static PyObject *take_exception(void)
+{
+	PyObject *type, *value, *traceback;
+
+	PyErr_Fetch(&type, &value, &traceback);
+	if (!type)
+		Py_RETURN_NONE;
+	PyErr_NormalizeException(&type, &value, &traceback);
+	if (traceback)
+		PyException_SetTraceback(value, traceback);
+	Py_DECREF(type);
+	Py_XDECREF(traceback);
+	return value;
+}
+
 static inline __attribute__((always_inline)) PyObject *
 take(PyObject *args, size_t entry_size,
      bool (*convert)(struct slice *slice, PyObject *item, void *entry))
@@ -185,12 +200,21 @@ take(PyObject *args, size_t entry_size,
 			       !PyByteArray_Resize(slice.table, room * entry_size);
 			table = PyByteArray_AsString(slice.table);
 		}
-		good = good && convert(&slice, item, table + count++ * entry_size);
+		good = good && convert(&slice, item, table + count * entry_size);
+		count += good;
 		Py_DECREF(item);
 	}
 
-	PyObject *taken =
-		PyErr_Occurred() ? NULL : PyTuple_Pack(3, slice.names, slice.table, slice.kept);
+	PyObject *taken = NULL;
+
+	if (slice.table) {
+		PyObject *ending = take_exception();
+
+		/* An item that was refused may have left its name. */
+		if (!PyList_SetSlice(slice.names, count, PY_SSIZE_T_MAX, NULL))
+			taken = PyTuple_Pack(4, slice.names, slice.table, slice.kept, ending);
+		Py_DECREF(ending);
+	}
 
 	Py_XDECREF(slice.names);
 	Py_XDECREF(slice.table);

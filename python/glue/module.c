@@ -4,6 +4,7 @@
 
 #include "operand.h"
 #include "program.h"
+#include "signals.h"
 
 /*
  * Signal handlers and callbacks take the GIL with PyGILState_Ensure(), which knows only the
@@ -26,9 +27,9 @@ static PyMethodDef functions[] = {
 };
 
 static PyMethodDef *const tables[] = {
-	bdpy_run_functions,    bdpy_operand_functions,	  bdpy_jobs_functions,
-	bdpy_slices_functions, bdpy_stats_functions,	  bdpy_walk_functions,
-	bdpy_audit_functions,  bdpy_item_types_functions,
+	bdpy_run_functions,	  bdpy_operand_functions, bdpy_results_functions,
+	bdpy_collector_functions, bdpy_slices_functions,  bdpy_stats_functions,
+	bdpy_walk_functions,	  bdpy_audit_functions,	  bdpy_item_types_functions,
 };
 
 static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
@@ -52,7 +53,7 @@ PyMODINIT_FUNC PyInit__native(void)
 
 	PyObject *module = bdpy_cffi_module();
 
-	if (!module || PyModule_AddFunctions(module, functions))
+	if (!module || bdpy_signals_init() || PyModule_AddFunctions(module, functions))
 		return NULL;
 	for (size_t i = 0; i < sizeof(tables) / sizeof(tables[0]); i++) {
 		if (PyModule_AddFunctions(module, tables[i]))

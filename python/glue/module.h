@@ -12,7 +12,8 @@
 extern PyMethodDef bdpy_audit_functions[];
 extern PyMethodDef bdpy_item_types_functions[];
 extern PyMethodDef bdpy_run_functions[];
-extern PyMethodDef bdpy_jobs_functions[];
+extern PyMethodDef bdpy_results_functions[];
+extern PyMethodDef bdpy_collector_functions[];
 extern PyMethodDef bdpy_slices_functions[];
 extern PyMethodDef bdpy_stats_functions[];
 extern PyMethodDef bdpy_walk_functions[];

@@ -6,49 +6,9 @@
 #include <time.h>
 
 #include "module.h"
+#include "signals.h"
 
 #define CHECK_PERIOD_MS 50
-
-/*
- * Python's own handler leaves nothing that can be read without the GIL. So that
- * Ctrl-C is seen before the next op, which may block or be slow, it is wrapped for
- * the length of a run. Only the main thread does this.
- */
-static volatile sig_atomic_t sigint_seen;
-static struct sigaction wrapped;
-
-static void on_sigint(int number, siginfo_t *info, void *context)
-{
-	if (wrapped.sa_flags & SA_SIGINFO)
-		wrapped.sa_sigaction(number, info, context);
-	else
-		wrapped.sa_handler(number);
-	sigint_seen = 1;
-}
-
-static void wrap_sigint(struct bdpy_run *run)
-{
-	struct sigaction action;
-
-	if (sigaction(SIGINT, NULL, &action) || action.sa_handler == SIG_DFL ||
-	    action.sa_handler == SIG_IGN || action.sa_sigaction == on_sigint)
-		return;
-	wrapped = action;
-	action.sa_sigaction = on_sigint;
-	action.sa_flags |= SA_SIGINFO;
-	run->wrapped_sigint = !sigaction(SIGINT, &action, NULL);
-}
-
-static void unwrap_sigint(struct bdpy_run *run)
-{
-	struct sigaction found;
-
-	/* A handler that was set during the run stays. */
-	if (run->wrapped_sigint && !sigaction(SIGINT, &wrapped, &found) &&
-	    found.sa_sigaction != on_sigint)
-		sigaction(SIGINT, &found, NULL);
-	run->wrapped_sigint = false;
-}
 
 static int64_t now_ms(void)
 {
@@ -69,10 +29,9 @@ static int run_handlers(void *context, bool signalled)
 
 	const PyGILState_STATE gil = PyGILState_Ensure();
 
-	if (PyErr_CheckSignals())
+	/* A handler may have set another. */
+	if (PyErr_CheckSignals() || bdpy_signals_wrap(&run->wrapped_signals))
 		PyErr_Fetch(&run->type, &run->value, &run->traceback);
-	else
-		wrap_sigint(run);
 	PyGILState_Release(gil);
 	run->next_check_ms = now_ms() + CHECK_PERIOD_MS;
 	return run->type != NULL;
@@ -80,24 +39,27 @@ static int run_handlers(void *context, bool signalled)
 
 static PyObject *begin_run(PyObject *module, PyObject *args)
 {
-	unsigned long long address;
-	int backend, in_main_thread;
+	unsigned long long address, threads;
+	int backend;
 
 	(void)module;
-	if (!PyArg_ParseTuple(args, "Kip", &address, &backend, &in_main_thread))
+	if (!PyArg_ParseTuple(args, "KiK", &address, &backend, &threads))
 		return NULL;
 
 	struct bdpy_run *run = (struct bdpy_run *)(uintptr_t)address;
 
 	run->options.backend = backend;
 	run->options.report = &run->report;
-	if (in_main_thread) {
-		run->options.interrupt = &sigint_seen;
-		run->options.check = run_handlers;
-		run->options.context = run;
-		run->next_check_ms = now_ms() + CHECK_PERIOD_MS;
-		wrap_sigint(run);
-	}
+	run->options.threads = threads;
+	if (!bdpy_in_main_thread())
+		Py_RETURN_NONE;
+	run->options.interrupt = &bdpy_signal_seen;
+	run->options.check = run_handlers;
+	run->options.context = run;
+	run->next_check_ms = now_ms() + CHECK_PERIOD_MS;
+	/* A signal that came before its wrapper did has set no flag. */
+	if (bdpy_signals_wrap(&run->wrapped_signals) || PyErr_CheckSignals())
+		return NULL;
 	Py_RETURN_NONE;
 }
 
@@ -108,7 +70,7 @@ static PyObject *end_run(PyObject *module, PyObject *address)
 	(void)module;
 	if (!run)
 		return NULL;
-	unwrap_sigint(run);
+	bdpy_signals_unwrap(&run->wrapped_signals);
 	if (!run->type)
 		Py_RETURN_NONE;
 	PyErr_Restore(run->type, run->value, run->traceback);

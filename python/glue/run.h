@@ -11,7 +11,7 @@ struct bdpy_run {
 	struct batchdev_options options;
 	struct batchdev_report report;
 	int64_t next_check_ms;
-	bool wrapped_sigint;
+	uint64_t wrapped_signals;
 	/* What a Python signal handler raised. */
 	PyObject *type, *value, *traceback;
 };

@@ -206,7 +206,53 @@ static PyObject *stat_column(PyObject *module, PyObject *args)
 	return column;
 }
 
+/* Unlike bytearray's own methods, this does not fill the new records. */
+static PyObject *stat_room(PyObject *module, PyObject *args)
+{
+	PyObject *records;
+	Py_ssize_t count;
+
+	(void)module;
+	if (!PyArg_ParseTuple(args, "Yn", &records, &count))
+		return NULL;
+
+	const Py_ssize_t size = PyByteArray_Size(records);
+
+	if (PyByteArray_Resize(records, size + count * sizeof(struct batchdev_stat)))
+		return NULL;
+	return PyLong_FromVoidPtr(PyByteArray_AsString(records) + size);
+}
+
+static PyObject *stat_failures(PyObject *module, PyObject *args)
+{
+	PyObject *names, *filenames;
+	struct records records;
+
+	(void)module;
+	if (!PyArg_ParseTuple(args, "O&O!O!", to_records, &records, &PyList_Type, &names,
+			      &PyDict_Type, &filenames))
+		return NULL;
+
+	const Py_ssize_t first = records.count - PyList_Size(names);
+
+	for (Py_ssize_t i = first; i < records.count; i++) {
+		if (!records.first[i].error)
+			continue;
+
+		PyObject *index = PyLong_FromSsize_t(i);
+		const bool added = index && !PyDict_SetItem(filenames, index,
+							    PyList_GetItem(names, i - first));
+
+		Py_XDECREF(index);
+		if (!added)
+			return NULL;
+	}
+	Py_RETURN_NONE;
+}
+
 PyMethodDef bdpy_stats_functions[] = {
+	{ "stat_room", stat_room, METH_VARARGS, NULL },
+	{ "stat_failures", stat_failures, METH_VARARGS, NULL },
 	{ "stat_item", stat_item, METH_VARARGS, NULL },
 	{ "stat_field", stat_field, METH_O, NULL },
 	{ "stat_column", stat_column, METH_VARARGS, NULL },

@@ -54,6 +54,11 @@ struct batchdev_report {
 	uint64_t reserved[2];
 };
 
+/* As many threads as there are CPUs to use, or more while they wait for a disk. */
+#define BATCHDEV_THREADS_AUTO UINT64_MAX
+/* A larger number of threads stands for this one. */
+#define BATCHDEV_MAX_THREADS 256
+
 /* Zero is the default for each field, and NULL stands for all of them. */
 struct batchdev_options {
 	/*
@@ -76,7 +81,13 @@ struct batchdev_options {
 	int (*check)(void *context, bool signalled);
 	void *context;
 	struct batchdev_report *report;
-	uint64_t reserved[3];
+	/*
+	 * The most threads that a job on files or trees may use, the caller's among them,
+	 * or BATCHDEV_THREADS_AUTO. 0 is the function's default: 1, unless it says otherwise.
+	 * Results keep their order, and only the calling thread calls the program back.
+	 */
+	uint64_t threads;
+	uint64_t reserved[2];
 };
 
 /*

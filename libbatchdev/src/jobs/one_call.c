@@ -1,179 +1,170 @@
 // SPDX-License-Identifier: MIT
-/* The jobs that make one call for each item: stat, readlink, unlink and send. */
 
-#include <fcntl.h>
+#include "one_call.h"
+
 #include <limits.h>
-#include <stdlib.h>
-#include <sys/socket.h>
 
-#include "job.h"
-#include "shortcut.h"
+#include "engine/engine.h"
 
-#define CHUNK 1024
-/* Fewer, as each link takes PATH_MAX bytes of room. */
-#define LINK_CHUNK 256
-#define STAT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH)
+#define MOST_ROWS 1024
+/* Fewer, as each takes PATH_MAX bytes of room. */
+#define MOST_TEXT_ROWS 256
 
-struct stat_job {
-	const struct bd_place *places;
-	int flags;
-	struct batchdev_stat *stats;
+struct calls {
+	unsigned int nr;
+	struct bd_one_call_items items;
 };
 
-static inline struct batchdev_op make_stat(void *context, size_t index, size_t row)
+static inline bool add(struct bd_chunk *chunk, uint64_t first, uint64_t second, uint64_t third,
+		       uint64_t fourth, uint64_t fifth)
 {
-	const struct stat_job *job = context;
+	const struct calls *calls = chunk->context;
 
-	(void)row;
-	return BD_JOB_CALL(newfstatat, job->places[index].dir_fd,
-			   (uintptr_t)job->places[index].path, (uintptr_t)&job->stats[index].status,
-			   job->flags);
+	bd_lane_add(chunk->lane,
+		    (struct batchdev_op){ .nr = calls->nr,
+					  .flags = BATCHDEV_OP_RETRY,
+					  .args = { first, second, third, fourth, fifth } });
+	return true;
 }
 
-static inline int settle_stat(void *context, size_t index, size_t row, int64_t result)
+static inline bool add_on_path(struct bd_chunk *chunk, size_t row, uint64_t third, uint64_t fourth,
+			       uint64_t fifth)
 {
-	struct batchdev_stat *record = &((struct stat_job *)context)->stats[index];
+	const struct bd_place place = chunk->places[row];
 
-	(void)row;
+	return add(chunk, place.dir_fd, (uintptr_t)place.path, third, fourth, fifth);
+}
+
+static inline const struct bd_one_call_items *items_of(const struct bd_chunk *chunk)
+{
+	return &((const struct calls *)chunk->context)->items;
+}
+
+/* False if the call was not made. */
+static inline bool get_result(const struct bd_chunk *chunk, size_t row, int64_t *value)
+{
+	const struct batchdev_result *result = &chunk->lane->batch->results[row];
+
+	*value = result->value;
+	return result->status != BATCHDEV_STATUS_NOT_RUN;
+}
+
+static inline bool emit_plain(struct bd_chunk *chunk, size_t row)
+{
+	const uint64_t *rest = items_of(chunk)->rest;
+
+	return add_on_path(chunk, row, rest[0], rest[1], rest[2]);
+}
+
+static inline enum bd_outcome settle_error(struct bd_chunk *chunk, size_t row)
+{
+	int *errors = items_of(chunk)->results;
+	int64_t result;
+
+	if (!get_result(chunk, row, &result))
+		return BD_UNFINISHED;
+	errors[chunk->first + row] = (int)result;
+	return BD_DONE;
+}
+
+static inline struct batchdev_stat *stat_of(const struct bd_chunk *chunk, size_t row)
+{
+	return (struct batchdev_stat *)items_of(chunk)->results + chunk->first + row;
+}
+
+static inline bool emit_stat(struct bd_chunk *chunk, size_t row)
+{
+	return add_on_path(chunk, row, (uintptr_t)&stat_of(chunk, row)->status,
+			   items_of(chunk)->rest[0], 0);
+}
+
+static inline enum bd_outcome settle_stat(struct bd_chunk *chunk, size_t row)
+{
+	struct batchdev_stat *record = stat_of(chunk, row);
+	int64_t result;
+
+	if (!get_result(chunk, row, &result))
+		return BD_UNFINISHED;
 	if (result < 0)
 		record->status = (struct stat){ 0 };
 	record->error = (int)result;
 	record->reserved = 0;
-	return 0;
+	return BD_DONE;
 }
 
-int batchdev_stat_many(int dir_fd, const char *const *paths, size_t count, int flags,
-		       struct batchdev_stat *stats, const struct batchdev_options *options)
+static inline bool emit_text(struct bd_chunk *chunk, size_t row)
 {
-	struct bd_shortcuts shortcuts = { .dir_fd = dir_fd };
-	struct bd_place places[CHUNK];
-	int error = 0;
-
-	if (!bd_job_has_paths(paths, count) || (count && !stats) || (flags & ~STAT_FLAGS))
-		return -EINVAL;
-	for (size_t first = 0; !error && first < count;) {
-		const size_t rows = bd_shortcuts_plan(&shortcuts, paths + first,
-						      bd_job_min(count - first, CHUNK), places);
-		struct stat_job job = { places, flags, stats + first };
-
-		error = bd_job_each(&job, rows, CHUNK, make_stat, settle_stat, options);
-		first += rows;
-	}
-	bd_shortcuts_close(&shortcuts);
-	return error;
+	return add_on_path(chunk, row, (uintptr_t)chunk->room + row * PATH_MAX, PATH_MAX, 0);
 }
 
-struct readlink_job {
-	int dir_fd;
-	const char *const *paths;
-	char (*targets)[PATH_MAX];
-	batchdev_receiver *receive;
-	void *context;
+static inline enum bd_outcome settle_text(struct bd_chunk *chunk, size_t row)
+{
+	int64_t size;
+
+	if (!get_result(chunk, row, &size))
+		return BD_UNFINISHED;
+	/* A text that fills its room may have been cut. */
+	bd_deliver(chunk, row, chunk->room + row * PATH_MAX,
+		   size == PATH_MAX ? -ENAMETOOLONG : size);
+	return BD_DONE;
+}
+
+static inline bool emit_on_fd(struct bd_chunk *chunk, size_t row)
+{
+	const struct bd_one_call_items *items = items_of(chunk);
+	const int *fds = items->array;
+
+	return add(chunk, fds[chunk->first + row], items->rest[0], items->rest[1], items->rest[2],
+		   0);
+}
+
+static inline enum bd_outcome settle_count(struct bd_chunk *chunk, size_t row)
+{
+	ssize_t *counts = items_of(chunk)->results;
+	int64_t result;
+
+	if (!get_result(chunk, row, &result))
+		return BD_UNFINISHED;
+	counts[chunk->first + row] = result;
+	return BD_DONE;
+}
+
+BD_JOB_ROWS(error_rows, emit_plain, settle_error)
+BD_JOB_ROWS(stat_rows, emit_stat, settle_stat)
+BD_JOB_ROWS(text_rows, emit_text, settle_text)
+BD_JOB_ROWS(count_rows, emit_on_fd, settle_count)
+
+static const struct bd_job shapes[] = {
+	[BD_PATH_TO_ERROR] = { error_rows, .most_rows = MOST_ROWS, .changes_directories = true },
+	[BD_PATH_TO_STAT] = { stat_rows, .most_rows = MOST_ROWS, .takes_shortcuts = true },
+	[BD_PATH_TO_TEXT] = { text_rows, .most_rows = MOST_TEXT_ROWS, .room_per_row = PATH_MAX },
+	[BD_FD_TO_COUNT] = { count_rows, .most_rows = MOST_ROWS },
 };
 
-static inline struct batchdev_op make_readlink(void *context, size_t index, size_t row)
+/* The results of calls with effects must hold even if the job ends early. */
+static void mark_unfinished(enum bd_shape shape, const struct bd_one_call_items *items)
 {
-	const struct readlink_job *job = context;
-
-	return BD_JOB_CALL(readlinkat, job->dir_fd, (uintptr_t)job->paths[index],
-			   (uintptr_t)job->targets[row], PATH_MAX);
+	for (size_t index = 0; shape == BD_PATH_TO_ERROR && index < items->count; index++)
+		((int *)items->results)[index] = -ECANCELED;
+	for (size_t index = 0; shape == BD_FD_TO_COUNT && index < items->count; index++)
+		((ssize_t *)items->results)[index] = -ECANCELED;
 }
 
-static inline int settle_readlink(void *context, size_t index, size_t row, int64_t result)
+int bd_one_call_run(const struct bd_one_call *call, const struct bd_one_call_items *items,
+		    const struct batchdev_options *options)
 {
-	const struct readlink_job *job = context;
+	struct calls calls = { call->nr, *items };
+	struct bd_job job = shapes[call->shape];
 
-	/* A target that fills its room may have been cut. */
-	if (result == PATH_MAX)
-		result = -ENAMETOOLONG;
-	return job->receive(job->context, index, result < 0 ? NULL : job->targets[row], result);
-}
-
-int batchdev_readlink_many(int dir_fd, const char *const *paths, size_t count,
-			   batchdev_receiver *receive, void *context,
-			   const struct batchdev_options *options)
-{
-	struct readlink_job job = { dir_fd, paths, NULL, receive, context };
-
-	if (!bd_job_has_paths(paths, count) || !receive)
+	if (items->count && (!items->array || !items->results))
 		return -EINVAL;
-	if (!count)
-		return 0;
-	job.targets = malloc(bd_job_min(count, LINK_CHUNK) * PATH_MAX);
-	if (!job.targets)
-		return -ENOMEM;
-
-	const int error =
-		bd_job_each(&job, count, LINK_CHUNK, make_readlink, settle_readlink, options);
-
-	free(job.targets);
-	return error;
-}
-
-struct unlink_job {
-	int dir_fd;
-	const char *const *paths;
-	int *errors;
-};
-
-static inline struct batchdev_op make_unlink(void *context, size_t index, size_t row)
-{
-	const struct unlink_job *job = context;
-
-	(void)row;
-	return BD_JOB_CALL(unlinkat, job->dir_fd, (uintptr_t)job->paths[index], 0);
-}
-
-static inline int settle_unlink(void *context, size_t index, size_t row, int64_t result)
-{
-	(void)row;
-	((struct unlink_job *)context)->errors[index] = (int)result;
-	return 0;
-}
-
-int batchdev_unlink_many(int dir_fd, const char *const *paths, size_t count, int *errors,
-			 const struct batchdev_options *options)
-{
-	struct unlink_job job = { dir_fd, paths, errors };
-
-	if (!bd_job_has_paths(paths, count) || (count && !errors))
-		return -EINVAL;
-	for (size_t i = 0; i < count; i++)
-		errors[i] = -ECANCELED;
-	return bd_job_each(&job, count, CHUNK, make_unlink, settle_unlink, options);
-}
-
-struct send_job {
-	const int *sockets;
-	const void *data;
-	size_t size;
-	ssize_t *sent;
-};
-
-static inline struct batchdev_op make_send(void *context, size_t index, size_t row)
-{
-	const struct send_job *job = context;
-
-	(void)row;
-	return BD_JOB_CALL(sendto, job->sockets[index], (uintptr_t)job->data, job->size,
-			   MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-static inline int settle_send(void *context, size_t index, size_t row, int64_t result)
-{
-	(void)row;
-	((struct send_job *)context)->sent[index] = result;
-	return 0;
-}
-
-int batchdev_send_many(const int *sockets, size_t count, const void *data, size_t size,
-		       ssize_t *sent, const struct batchdev_options *options)
-{
-	struct send_job job = { sockets, data, size, sent };
-
-	if ((count && (!sockets || !sent)) || (size && !data))
-		return -EINVAL;
-	for (size_t i = 0; i < count; i++)
-		sent[i] = -ECANCELED;
-	return bd_job_each(&job, count, CHUNK, make_send, settle_send, options);
+	job.ops_per_row = 1;
+	job.count = items->count;
+	job.context = &calls;
+	if (call->shape != BD_FD_TO_COUNT)
+		job.paths = BD_PATHS(items->dir_fd, items->array);
+	if (call->shape == BD_PATH_TO_TEXT)
+		job.sink = items->results;
+	mark_unfinished(call->shape, items);
+	return bd_engine_run(&job, options);
 }

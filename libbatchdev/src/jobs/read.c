@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reading files whole. A row of the batch is open, read, read, close. If the second
- * read gives more than 0, the batch ends with that file open, and it is finished
- * before the next is touched. So nothing is read twice, which a FIFO would not forgive.
+ * Reading files whole. A row is open, read, read, close, which the driver knows as a short
+ * path. If the second read gives more than 0, the batch ends with that file open, and it is
+ * finished before the next is touched. So nothing is read twice, which a FIFO would not forgive.
  */
 
 #include "read.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "job.h"
-#include "shortcut.h"
+#include "engine/engine.h"
 
 #define MOST_ROWS 64
 /* Not more: /proc/sys allocates and clears as much as a read asks for. */
@@ -26,88 +24,101 @@ enum {
 	MOST_OPS_PER_ROW = 5
 };
 
-struct reader {
-	struct bd_shortcuts shortcuts;
-	const char *const *paths;
-	size_t max_size;
-	const struct bd_sink *sink;
-	const struct batchdev_options *options;
-	struct batchdev_batch *batch;
-	size_t ops_per_row;
-	size_t next;
-	/* Where every second read goes, followed by a slot for each row's first. */
-	char *spill;
-	/* For longer files, kept from one to the next. */
-	char *buffer;
-	size_t buffer_size;
-};
-
-/* A longer file, in the reader's buffer or in room that the sink lent. */
-struct contents {
+/* A thread's buffer for longer files. */
+struct buffer {
 	char *data;
 	size_t size;
-	size_t capacity;
 };
 
-static char *slot_of(const struct reader *reader, size_t row)
+/* A longer file, in that buffer or in room that the sink lent. */
+struct contents {
+	size_t row;
+	char *data;
+	size_t size, capacity;
+};
+
+static inline size_t max_size_of(const struct bd_chunk *chunk)
 {
-	return reader->spill + (1 + row) * SLOT_STRIDE;
+	return *(const size_t *)chunk->context;
 }
 
-static void add_row(const struct reader *reader, size_t row, struct bd_place place)
+/* Where every second read goes. */
+static inline char *spill_of(const struct bd_chunk *chunk)
 {
-	struct batchdev_batch *batch = reader->batch;
-	const uint32_t to_open = reader->ops_per_row - 1;
-	struct batchdev_op op;
+	return chunk->room;
+}
 
-	bd_job_add(batch, BD_JOB_CALL(openat, place.dir_fd, (uintptr_t)place.path,
-				      O_RDONLY | O_CLOEXEC | O_NOCTTY));
+static inline char *slot_of(const struct bd_chunk *chunk, size_t row)
+{
+	return chunk->room + (1 + row) * SLOT_STRIDE;
+}
 
-	op = BD_JOB_CALL(read, 1, (uintptr_t)slot_of(reader, row), SLOT_SIZE);
-	op.references = 1;
-	op.skip[BATCHDEV_JUMP_FAILED] = op.skip[BATCHDEV_JUMP_ZERO] = to_open - 2;
-	bd_job_add(batch, op);
+static inline bool emit(struct bd_chunk *chunk, size_t row)
+{
+	const struct bd_place place = chunk->places[row];
+	const uint32_t to_open = chunk->job->ops_per_row - 1;
+	struct batchdev_op *op = chunk->lane->batch->ops + row * (to_open + 1);
+
+	chunk->lane->batch->count += to_open + 1;
+	*op++ = BD_CALL(openat, place.dir_fd, (uintptr_t)place.path,
+			O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	*op = BD_CALL(read, 1, (uintptr_t)slot_of(chunk, row), SLOT_SIZE);
+	op->references = 1;
+	op->skip[BATCHDEV_JUMP_FAILED] = op->skip[BATCHDEV_JUMP_ZERO] = to_open - 2;
+	op++;
 
 	/* Don't wait for more from a pipe that has given too much already. */
-	if (reader->ops_per_row == MOST_OPS_PER_ROW)
-		bd_job_add(batch, (struct batchdev_op){ .nr = BATCHDEV_NR_SUB,
-							.references = 2,
-							.skip[BATCHDEV_JUMP_FAILED] = 1,
-							.args = { reader->max_size, 1 } });
+	if (to_open + 1 == MOST_OPS_PER_ROW)
+		*op++ = (struct batchdev_op){ .nr = BATCHDEV_NR_SUB,
+					      .references = 2,
+					      .skip[BATCHDEV_JUMP_FAILED] = 1,
+					      .args = { max_size_of(chunk), 1 } };
 
-	op = BD_JOB_CALL(read, to_open - 1, (uintptr_t)reader->spill, SLOT_SIZE);
-	op.references = 1;
-	op.skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST;
-	bd_job_add(batch, op);
+	*op = BD_CALL(read, to_open - 1, (uintptr_t)spill_of(chunk), SLOT_SIZE);
+	op->references = 1;
+	op->skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST;
+	op++;
 
-	bd_job_add(batch,
-		   (struct batchdev_op){ .nr = SYS_close, .references = 1, .args = { to_open } });
-}
-
-/* Move the contents into the reader's own buffer, with at least this capacity. */
-static bool move_to_buffer(struct reader *reader, struct contents *contents, size_t capacity)
-{
-	const bool is_lent = contents->data && contents->data != reader->buffer;
-
-	if (capacity > reader->buffer_size) {
-		char *buffer = realloc(reader->buffer, capacity);
-
-		if (!buffer)
-			return false;
-		reader->buffer = buffer;
-		reader->buffer_size = capacity;
-	}
-	if (is_lent)
-		memcpy(reader->buffer, contents->data, contents->size);
-	contents->data = reader->buffer;
-	contents->capacity = reader->buffer_size;
+	*op = (struct batchdev_op){ .nr = SYS_close, .references = 1, .args = { to_open } };
 	return true;
 }
 
-static bool append(struct reader *reader, struct contents *contents, const char *data, size_t size)
+static void finish(struct bd_chunk *chunk)
+{
+	struct buffer *buffer = chunk->state;
+
+	free(buffer->data);
+	*buffer = (struct buffer){ 0 };
+}
+
+/* Move the contents into the thread's own buffer, with at least this capacity. */
+static bool move_to_buffer(struct bd_chunk *chunk, struct contents *contents, size_t capacity)
+{
+	struct buffer *buffer = chunk->state;
+	const bool is_lent = contents->data && contents->data != buffer->data;
+
+	if (capacity > buffer->size) {
+		if (capacity > BD_MOST_PARCELLED)
+			bd_await_turn(chunk, contents->row);
+
+		char *data = chunk->error ? NULL : realloc(buffer->data, capacity);
+
+		if (!data)
+			return false;
+		*buffer = (struct buffer){ data, capacity };
+	}
+	if (is_lent)
+		memcpy(buffer->data, contents->data, contents->size);
+	contents->data = buffer->data;
+	contents->capacity = buffer->size;
+	return true;
+}
+
+static bool append(struct bd_chunk *chunk, struct contents *contents, const char *data, size_t size)
 {
 	if (size > contents->capacity - contents->size &&
-	    !move_to_buffer(reader, contents, 2 * (contents->size + size)))
+	    !move_to_buffer(chunk, contents, 2 * (contents->size + size)))
 		return false;
 	memcpy(contents->data + contents->size, data, size);
 	contents->size += size;
@@ -115,145 +126,106 @@ static bool append(struct reader *reader, struct contents *contents, const char 
 }
 
 /* st_size is only a guess: a pseudo-file's is wrong, and any file may change. */
-static bool make_room(struct reader *reader, struct contents *contents, int fd, size_t so_far)
+static bool make_room(struct bd_chunk *chunk, struct contents *contents, int fd, size_t so_far)
 {
-	const struct bd_sink *sink = reader->sink;
 	struct stat status;
 
 	if (fstat(fd, &status) || (size_t)status.st_size < so_far ||
-	    (size_t)status.st_size > reader->max_size)
-		return move_to_buffer(reader, contents, 2 * so_far);
+	    (size_t)status.st_size > max_size_of(chunk))
+		return move_to_buffer(chunk, contents, 2 * so_far);
 	contents->capacity = status.st_size;
-	if (sink->lend)
-		contents->data = sink->lend(sink->context, contents->capacity);
-	return contents->data || move_to_buffer(reader, contents, contents->capacity);
+	if (contents->capacity > BD_MOST_PARCELLED)
+		bd_await_turn(chunk, contents->row);
+	contents->data = chunk->error ? NULL : bd_borrow_room(chunk, contents->capacity);
+	return contents->data || move_to_buffer(chunk, contents, contents->capacity);
 }
 
-/* Returns the job's error. *result is 0 at the end of the file, or the file's error. */
-static int read_to_end(struct reader *reader, struct contents *contents, int fd, int64_t *result)
+/* Returns the file's size or error. */
+static int64_t read_to_end(struct bd_chunk *chunk, struct contents *contents, int fd)
 {
-	while (contents->size <= reader->max_size) {
+	while (contents->size <= max_size_of(chunk)) {
 		const size_t room = contents->capacity - contents->size;
 		const bool spills = room < SLOT_SIZE;
-		const char *to = spills ? reader->spill : contents->data + contents->size;
-		const size_t size = spills ? SLOT_SIZE : bd_job_min(room, BD_JOB_PIECE);
-		const int error =
-			bd_job_run_one(reader->batch, BD_JOB_CALL(read, fd, (uintptr_t)to, size),
-				       result, reader->options);
+		const char *to = spills ? spill_of(chunk) : contents->data + contents->size;
+		const size_t size = spills ? SLOT_SIZE : bd_min(room, BD_PIECE);
+		int64_t got;
 
-		if (error || *result <= 0)
-			return error;
-		if (!spills) {
-			contents->size += *result;
-		} else if (!append(reader, contents, to, *result)) {
-			*result = -ENOMEM;
-			return 0;
-		}
+		chunk->error =
+			bd_lane_call(chunk->lane, BD_CALL(read, fd, (uintptr_t)to, size), &got);
+		if (chunk->error || got <= 0)
+			return got ? got : (int64_t)contents->size;
+		if (!spills)
+			contents->size += got;
+		else if (!append(chunk, contents, to, got))
+			return -ENOMEM;
 	}
-	*result = -EFBIG;
-	return 0;
+	return -EFBIG;
 }
 
-static int deliver(struct reader *reader, const char *data, int64_t size)
+/* Read the rest of the file that ended the batch, after what its two reads gave. */
+static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first, size_t second)
 {
-	const struct bd_sink *sink = reader->sink;
+	const struct buffer *buffer = chunk->state;
+	struct contents contents = { .row = row };
+	int64_t size = -ENOMEM;
 
-	if (size > 0 && (size_t)size > reader->max_size)
+	if (!chunk->error && make_room(chunk, &contents, fd, first + second) &&
+	    append(chunk, &contents, slot_of(chunk, row), first) &&
+	    append(chunk, &contents, spill_of(chunk), second))
+		size = read_to_end(chunk, &contents, fd);
+	bd_close(fd);
+	/* The memory that one file took must not be missed by the sink, or by the next file. */
+	if (size < 0)
+		finish(chunk);
+	bd_deliver(chunk, row, contents.data, size);
+	if (buffer->size > BD_MOST_PARCELLED)
+		finish(chunk);
+}
+
+static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
+{
+	const size_t ops = chunk->job->ops_per_row;
+	const struct batchdev_result *results = chunk->lane->batch->results + row * ops;
+	const struct batchdev_result *closed = results + ops - 1, *again = closed - 1;
+	int64_t size = results[OP_READ].value;
+
+	if (results[OP_OPEN].status == BATCHDEV_STATUS_NOT_RUN)
+		return BD_UNFINISHED;
+	if (results[OP_OPEN].value < 0) {
+		size = results[OP_OPEN].value;
+	} else if (closed->status == BATCHDEV_STATUS_NOT_RUN) {
+		settle_long(chunk, row, (int)results[OP_OPEN].value, size, again->value);
+		return BD_DONE_LAST;
+	} else if (again->status == BATCHDEV_STATUS_FAILED) {
+		size = again->value;
+	} else if (size > 0 && (size_t)size > max_size_of(chunk)) {
 		size = -EFBIG;
-	return sink->receive(sink->context, reader->next++, size < 0 ? NULL : data, size);
-}
-
-/* Finish the file that ended the batch, from what its two reads gave. */
-static int finish_file(struct reader *reader, int fd, const char *slot, size_t first, size_t second)
-{
-	struct contents contents = { 0 };
-	int64_t result = -ENOMEM;
-	int error = 0;
-
-	if (make_room(reader, &contents, fd, first + second) &&
-	    append(reader, &contents, slot, first) &&
-	    append(reader, &contents, reader->spill, second))
-		error = read_to_end(reader, &contents, fd, &result);
-	if (error)
-		return error;
-	return deliver(reader, contents.data, result < 0 ? result : (int64_t)contents.size);
-}
-
-/* The size or errno of a row that ran to its end. */
-static int64_t outcome_of(const struct batchdev_result *row, const struct batchdev_result *again)
-{
-	if (row[OP_OPEN].value < 0)
-		return row[OP_OPEN].value;
-	return again->status == BATCHDEV_STATUS_FAILED ? again->value : row[OP_READ].value;
-}
-
-static int read_chunk(struct reader *reader, size_t most_rows, bool *ended_early)
-{
-	struct bd_place places[MOST_ROWS];
-	const size_t rows = bd_shortcuts_plan(&reader->shortcuts, reader->paths + reader->next,
-					      most_rows, places);
-
-	batchdev_clear(reader->batch);
-	for (size_t row = 0; row < rows; row++)
-		add_row(reader, row, places[row]);
-
-	int error = bd_job_run(reader->batch, reader->options);
-
-	/* Even after an error, go on to the row that may have its file open. */
-	for (size_t row = 0; row < rows; row++) {
-		const struct batchdev_result *results =
-			reader->batch->results + row * reader->ops_per_row;
-		const struct batchdev_result *closed = results + reader->ops_per_row - 1;
-		const struct batchdev_result *again = closed - 1;
-
-		if (results[OP_OPEN].status == BATCHDEV_STATUS_OK &&
-		    closed->status == BATCHDEV_STATUS_NOT_RUN) {
-			const int fd = (int)results[OP_OPEN].value;
-
-			if (!error)
-				error = finish_file(reader, fd, slot_of(reader, row),
-						    results[OP_READ].value, again->value);
-			bd_job_close(fd);
-			*ended_early = true;
-			break;
-		}
-		if (!error)
-			error = deliver(reader, slot_of(reader, row), outcome_of(results, again));
 	}
-	return error;
+	bd_deliver(chunk, row, slot_of(chunk, row), size);
+	return BD_DONE;
 }
+
+BD_JOB_ROWS(run_rows, emit, settle)
 
 int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max_size,
 		  const struct bd_sink *sink, const struct batchdev_options *options)
 {
-	if (!count)
-		return 0;
-
-	size_t rows = bd_job_min(count, MOST_ROWS);
-	const size_t most_rows = rows;
-	struct reader reader = {
-		.shortcuts.dir_fd = dir_fd,
-		.paths = paths,
-		.max_size = max_size,
-		.sink = sink,
-		.options = options,
-		.batch = bd_job_new_batch(rows * MOST_OPS_PER_ROW),
+	const struct bd_job job = {
+		.run_rows = run_rows,
+		.finish = finish,
+		.most_rows = MOST_ROWS,
 		.ops_per_row = max_size < SLOT_SIZE ? MOST_OPS_PER_ROW : MOST_OPS_PER_ROW - 1,
-		.spill = malloc((1 + rows) * SLOT_STRIDE),
+		.state_size = sizeof(struct buffer),
+		.room = SLOT_STRIDE,
+		.room_per_row = SLOT_STRIDE,
+		.takes_shortcuts = true,
+		.count = count,
+		.paths = BD_PATHS(dir_fd, paths),
+		.sink = sink,
+		.context = &max_size,
 	};
-	int error = reader.batch && reader.spill ? 0 : -ENOMEM;
 
-	while (!error && reader.next < count) {
-		bool ended_early = false;
-
-		error = read_chunk(&reader, bd_job_min(rows, count - reader.next), &ended_early);
-		rows = bd_job_next_rows(rows, ended_early, most_rows);
-	}
-	bd_shortcuts_close(&reader.shortcuts);
-	free(reader.buffer);
-	free(reader.spill);
-	batchdev_free(reader.batch);
-	return error;
+	return bd_engine_run(&job, options);
 }
 
 int batchdev_read_many(int dir_fd, const char *const *paths, size_t count, size_t max_size,
@@ -262,7 +234,5 @@ int batchdev_read_many(int dir_fd, const char *const *paths, size_t count, size_
 {
 	const struct bd_sink sink = { .receive = receive, .context = context };
 
-	if (!bd_job_has_paths(paths, count) || !receive)
-		return -EINVAL;
-	return bd_read_files(dir_fd, paths, count, max_size, &sink, options);
+	return receive ? bd_read_files(dir_fd, paths, count, max_size, &sink, options) : -EINVAL;
 }

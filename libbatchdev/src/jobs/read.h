@@ -3,17 +3,7 @@
 #ifndef BD_JOBS_READ_H
 #define BD_JOBS_READ_H
 
-#include <batchdev/jobs.h>
-
-struct bd_sink {
-	batchdev_receiver *receive;
-	/*
-	 * Optional: room for a file that should have this size, good until the next
-	 * receive, which is given this same address if the file fitted. May give NULL.
-	 */
-	void *(*lend)(void *context, size_t size);
-	void *context;
-};
+#include "engine/job.h"
 
 int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max_size,
 		  const struct bd_sink *sink, const struct batchdev_options *options);

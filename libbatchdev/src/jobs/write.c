@@ -1,186 +1,192 @@
 // SPDX-License-Identifier: MIT
-/* Running the rows that write files, and settling what became of each. */
+/*
+ * Writing files. A row takes one file from open to close, and rename. A failure or a short
+ * write ends the batch, so that this file is cleared away, or carried on by the next chunk's
+ * first row, before another is touched.
+ */
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <sys/random.h>
 
-#include "writer.h"
+#include "engine/engine.h"
+#include "write_flush.h"
+#include "write_replace.h"
 
+#define MOST_ROWS 128
+#define MOST_SYNCED_ROWS 16
+#define MOST_OPS_PER_ROW 11
 #define MOST_INTERRUPTED_CLOSES 8
 
-/* Leave nothing of the file in hand open, and no temporary file. */
-static void clear_away(struct writer *writer)
-{
-	char temporary[PATH_MAX];
+struct request {
+	const struct batchdev_file *files;
+	mode_t mode;
+	bool is_atomic, syncs;
+	/* Makes the temporary names this job's own. */
+	uint64_t salt;
+	int *errors;
+};
 
-	if (writer->fd >= 0)
-		bd_job_close(writer->fd);
-	if (writer->started && writer->replacements &&
-	    bd_parent_name_temporary(temporary, writer->files[writer->next].path,
-				     writer->salt + writer->next))
-		unlinkat(writer->dir_fd, temporary, 0);
-	writer->started = false;
-	writer->fd = -1;
+struct writer {
+	/* The file in hand, if one was made: its descriptor or -1, and how much it holds. */
+	bool has_file;
+	int fd;
+	size_t written;
+	int interrupted_closes;
+	size_t bytes_in_chunk;
+	struct bd_write_row rows[MOST_ROWS];
+};
+
+static void prepare(struct bd_chunk *chunk)
+{
+	const struct request *request = chunk->context;
+	struct writer *writer = chunk->state;
+
+	writer->bytes_in_chunk = 0;
+	if (request->is_atomic)
+		bd_replace_prepare(chunk, request->salt);
 }
 
-static void conclude(struct writer *writer, int error)
+static inline bool emit(struct bd_chunk *chunk, size_t row)
 {
-	writer->errors[writer->next++] = error;
+	const struct request *request = chunk->context;
+	const struct batchdev_file *file = &request->files[chunk->first + row];
+	struct writer *writer = chunk->state;
+	struct bd_write_row *ops = &writer->rows[row];
+	struct bd_lane *lane = chunk->lane;
+	const bool resumes = row == 0 && writer->has_file;
+	const size_t written = resumes ? writer->written : 0, left = file->size - written;
+
+	*ops = (struct bd_write_row){ .open = BD_NO_OP, .chmod = BD_NO_OP, .write = BD_NO_OP };
+	if (resumes)
+		ops->fd = writer->fd;
+	else if (!request->is_atomic)
+		bd_write_add_open(lane, ops, chunk->places[row], O_TRUNC, request->mode);
+	else if ((ops->refusal = bd_replace_add_open(chunk, row, ops, request->mode)))
+		return true;
+
+	if (left) {
+		ops->write = bd_write_add_on_file(
+			lane, ops,
+			BD_CALL(write, 0, (uintptr_t)file->data + written, bd_min(left, BD_PIECE)));
+		bd_write_add(lane, (struct batchdev_op){ .nr = BATCHDEV_NR_SUB,
+							 .references = 1,
+							 .args = { 1, left } });
+	}
+	if (request->syncs)
+		bd_write_add_on_file(lane, ops, BD_CALL(fsync, 0));
+	ops->close = bd_write_add_on_file(lane, ops, (struct batchdev_op){ .nr = SYS_close });
+	if (request->is_atomic)
+		bd_replace_add_rename(chunk, row);
+	ops->end = lane->batch->count;
+	if (!resumes)
+		lane->batch->ops[ops->open].skip[BATCHDEV_JUMP_FAILED] = ops->end - ops->open - 1;
+	return (writer->bytes_in_chunk += left) < BD_PIECE;
+}
+
+/* Leave nothing of the file in hand open, and no temporary file. */
+static void clear_away(struct bd_chunk *chunk, size_t row)
+{
+	const struct request *request = chunk->context;
+	struct writer *writer = chunk->state;
+
+	if (writer->has_file && writer->fd >= 0)
+		bd_close(writer->fd);
+	if (writer->has_file && request->is_atomic)
+		bd_replace_discard(chunk->job, chunk->first + row, request->salt);
+	writer->has_file = false;
+}
+
+static inline void record(struct bd_chunk *chunk, size_t row, int error)
+{
+	const struct request *request = chunk->context;
+	struct writer *writer = chunk->state;
+
+	request->errors[chunk->first + row] = error;
+	writer->has_file = false;
 	writer->interrupted_closes = 0;
-	writer->started = false;
-	writer->fd = -1;
 }
 
 /* The errno of the op that ended the batch in this row, or 0 if none failed. */
-static int failure_of(const struct writer *writer, const struct row *row)
+static int failure_of(const struct batchdev_batch *batch, const struct bd_write_row *ops)
 {
-	const struct batchdev_batch *batch = writer->batch;
-
-	for (uint32_t op = row->open == NO_OP ? 0 : row->open; op < row->end; op++) {
+	for (uint32_t op = ops->open == BD_NO_OP ? 0 : ops->open; op < ops->end; op++) {
 		if (batch->results[op].status == BATCHDEV_STATUS_FAILED &&
 		    !(batch->ops[op].flags & BATCHDEV_OP_MAY_FAIL))
 			return (int)batch->results[op].value;
 	}
 	/* A device that takes nothing would be asked for ever. */
-	return row->write != NO_OP && batch->results[row->write].value == 0 ? -EIO : 0;
+	return ops->write != BD_NO_OP && batch->results[ops->write].value == 0 ? -EIO : 0;
 }
 
-/* Take up the row in which the batch ended. */
-static void settle_unfinished(struct writer *writer, const struct row *row)
+/* Take in hand the file at which the batch ended. Returns its error so far. */
+static int take_up(struct bd_chunk *chunk, size_t row)
 {
-	const struct batchdev_result *results = writer->batch->results;
-	int error = failure_of(writer, row);
+	struct writer *writer = chunk->state;
+	const struct bd_write_row *ops = &writer->rows[row];
+	const struct batchdev_result *results = chunk->lane->batch->results;
 
-	if (row->open != NO_OP) {
-		writer->started = true;
-		writer->fd = (int)results[row->open].value;
+	if (ops->open != BD_NO_OP) {
+		writer->has_file = true;
+		writer->fd = (int)results[ops->open].value;
 		writer->written = 0;
 	}
-	if (results[row->close].status != BATCHDEV_STATUS_NOT_RUN)
+	if (ops->chmod != BD_NO_OP && results[ops->chmod].status != BATCHDEV_STATUS_OK)
+		return bd_replace_inherit(chunk, row, writer->fd);
+	if (results[ops->close].status != BATCHDEV_STATUS_NOT_RUN)
 		writer->fd = -1;
-	if (row->write != NO_OP && results[row->write].status == BATCHDEV_STATUS_OK)
-		writer->written += results[row->write].value;
-	if (row->chmod != NO_OP && results[row->chmod].status != BATCHDEV_STATUS_OK) {
-		const struct bd_old_file old = {
-			writer->dir_fd, writer->files[writer->next].path,
-			&writer->replacements->old[row - writer->rows].status
-		};
+	if (ops->write != BD_NO_OP && results[ops->write].status == BATCHDEV_STATUS_OK)
+		writer->written += results[ops->write].value;
+	return failure_of(chunk->lane->batch, ops);
+}
 
-		if (!writer->stopped)
-			writer->stopped = bd_inherit(writer->fd, &old, &error, writer->batch,
-						     writer->options);
-		if (writer->stopped)
-			return;
-	}
+static enum bd_outcome settle_last(struct bd_chunk *chunk, size_t row)
+{
+	const struct request *request = chunk->context;
+	struct writer *writer = chunk->state;
+	const int error = take_up(chunk, row);
+
 	if (!error)
-		return;
-	clear_away(writer);
-	/* Only close gives EINTR, and it has closed. An atomic write takes no chance: it starts
-	 * over. */
+		return BD_UNFINISHED;
+	clear_away(chunk, row);
+	/* Only close gives EINTR, and it has closed. An atomic write takes no chance on the data.
+	 */
 	if (error != -EINTR)
-		conclude(writer, error);
-	else if (!writer->replacements)
-		conclude(writer, 0);
-	else if (++writer->interrupted_closes == MOST_INTERRUPTED_CLOSES)
-		conclude(writer, -EIO);
+		record(chunk, row, error);
+	else if (request->is_atomic && ++writer->interrupted_closes < MOST_INTERRUPTED_CLOSES)
+		return BD_UNFINISHED;
+	else
+		record(chunk, row, request->is_atomic ? -EIO : 0);
+	return BD_DONE_LAST;
 }
 
-/* Returns whether the batch went on past this row. */
-static bool settle(struct writer *writer, const struct row *row)
+static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 {
-	const struct batchdev_result *results = writer->batch->results;
-	const struct batchdev_result *opened = row->open == NO_OP ? NULL : &results[row->open];
+	const struct bd_write_row *ops = &((struct writer *)chunk->state)->rows[row];
+	const struct batchdev_result *results = chunk->lane->batch->results;
 
-	if (row->refusal) {
-		conclude(writer, row->refusal);
-	} else if (results[row->end - 1].status == BATCHDEV_STATUS_OK) {
-		conclude(writer, 0);
-	} else if (opened && opened->status == BATCHDEV_STATUS_FAILED) {
-		conclude(writer, (int)opened->value);
-	} else {
-		if (!opened || opened->status == BATCHDEV_STATUS_OK)
-			settle_unfinished(writer, row);
-		return false;
-	}
-	return true;
+	if (ops->refusal || results[ops->end - 1].status == BATCHDEV_STATUS_OK)
+		record(chunk, row, ops->refusal);
+	else if (ops->open == BD_NO_OP || results[ops->open].status == BATCHDEV_STATUS_OK)
+		return settle_last(chunk, row);
+	else if (results[ops->open].status == BATCHDEV_STATUS_FAILED)
+		record(chunk, row, (int)results[ops->open].value);
+	else
+		return BD_UNFINISHED;
+	return BD_DONE;
 }
 
-static int look_at_old_files(struct writer *writer, const char *const *paths, size_t rows)
+BD_JOB_ROWS(write_rows, emit, settle)
+
+static void conclude(struct bd_chunk *chunk)
 {
-	struct replacements *replacements = writer->replacements;
-	int error = batchdev_stat_many(writer->dir_fd, paths, rows, 0, replacements->old,
-				       writer->options);
+	const struct request *request = chunk->context;
 
-	for (size_t place = 0; !error && place < rows; place++) {
-		const struct batchdev_stat *old = &replacements->old[place];
-		struct batchdev_stat link = { 0 };
-
-		if (!S_ISREG(old->status.st_mode) && old->error != -ENOENT)
-			error = batchdev_stat_many(writer->dir_fd, &paths[place], 1,
-						   AT_SYMLINK_NOFOLLOW, &link, writer->options);
-		replacements->is_link[place] = S_ISLNK(link.status.st_mode);
-	}
-	return error;
+	if (request->syncs)
+		bd_flush_directories(chunk, request->errors);
 }
 
-/* Learn what the next rows need before their ops are built. This may make them fewer. */
-static int look_ahead(struct writer *writer, size_t *rows)
+static void finish(struct bd_chunk *chunk)
 {
-	const char *paths[MOST_ROWS];
-
-	for (size_t place = 0; place < *rows; place++)
-		paths[place] = writer->files[writer->next + place].path;
-	if (writer->replacements)
-		return look_at_old_files(writer, paths, *rows);
-	*rows = bd_shortcuts_plan(&writer->shortcuts, paths, *rows, writer->places);
-	return 0;
-}
-
-static int write_chunk(struct writer *writer, size_t most_rows, bool *ended_early)
-{
-	const size_t first = writer->next;
-	size_t rows = 0;
-	int error = look_ahead(writer, &most_rows);
-
-	if (error)
-		return error;
-	batchdev_clear(writer->batch);
-	for (size_t bytes = 0; rows < most_rows && bytes < BD_JOB_PIECE; rows++)
-		bytes += bd_writer_add_row(writer, rows);
-	writer->stopped = bd_job_run(writer->batch, writer->options);
-	for (size_t place = 0; place < rows && !*ended_early; place++)
-		*ended_early = !settle(writer, &writer->rows[place]);
-	error = writer->stopped;
-	if (!writer->syncs)
-		return error;
-
-	const int sync_error =
-		bd_parent_sync(writer->batch, writer->dir_fd, writer->files + first,
-			       writer->next - first, writer->errors + first, writer->options);
-
-	return error ? error : sync_error;
-}
-
-static int write_all(struct writer *writer, size_t count)
-{
-	const size_t most_rows = writer->syncs ? MOST_SYNCED_ROWS : MOST_ROWS;
-	size_t rows = most_rows;
-	int error = 0;
-
-	writer->batch = bd_job_new_batch(bd_job_min(count, most_rows) * MOST_OPS_PER_ROW);
-	if (!writer->batch)
-		return -ENOMEM;
-	while (!error && writer->next < count) {
-		bool ended_early = false;
-
-		error = write_chunk(writer, bd_job_min(rows, count - writer->next), &ended_early);
-		rows = bd_job_next_rows(rows, ended_early, most_rows);
-	}
-	clear_away(writer);
-	bd_shortcuts_close(&writer->shortcuts);
-	batchdev_free(writer->batch);
-	return error;
+	clear_away(chunk, 0);
 }
 
 static bool are_valid(const struct batchdev_file *files, size_t count)
@@ -196,30 +202,33 @@ static bool are_valid(const struct batchdev_file *files, size_t count)
 int batchdev_write_many(int dir_fd, const struct batchdev_file *files, size_t count, mode_t mode,
 			unsigned int flags, int *errors, const struct batchdev_options *options)
 {
-	struct writer writer = { .dir_fd = dir_fd,
-				 .files = files,
-				 .mode = mode,
-				 .syncs = flags & BATCHDEV_WRITE_FSYNC,
-				 .errors = errors,
-				 .options = options,
-				 .fd = -1,
-				 .shortcuts.dir_fd = dir_fd };
+	struct request request = { .files = files,
+				   .mode = mode,
+				   .is_atomic = flags & BATCHDEV_WRITE_ATOMIC,
+				   .syncs = flags & BATCHDEV_WRITE_FSYNC,
+				   .errors = errors };
+	const struct bd_job job = {
+		.run_rows = write_rows,
+		.prepare = prepare,
+		.conclude = conclude,
+		.finish = finish,
+		.most_rows = request.syncs ? MOST_SYNCED_ROWS : MOST_ROWS,
+		.ops_per_row = MOST_OPS_PER_ROW,
+		.state_size = sizeof(struct writer),
+		.room_per_row = request.is_atomic ? sizeof(struct bd_replacement) : 0,
+		.takes_shortcuts = !request.is_atomic,
+		.changes_directories = true,
+		.count = count,
+		.paths = { dir_fd, files ? &files->path : NULL, sizeof(*files) },
+		.context = &request,
+	};
 
 	if (!are_valid(files, count) || (count && !errors) ||
 	    (flags & ~(BATCHDEV_WRITE_ATOMIC | BATCHDEV_WRITE_FSYNC)))
 		return -EINVAL;
 	for (size_t i = 0; i < count; i++)
 		errors[i] = -ECANCELED;
-	if (flags & BATCHDEV_WRITE_ATOMIC) {
-		if (getrandom(&writer.salt, sizeof(writer.salt), 0) < 0)
-			return -errno;
-		writer.replacements = malloc(sizeof(*writer.replacements));
-		if (!writer.replacements)
-			return -ENOMEM;
-	}
-
-	const int error = write_all(&writer, count);
-
-	free(writer.replacements);
-	return error;
+	if (request.is_atomic && getrandom(&request.salt, sizeof(request.salt), 0) < 0)
+		return -errno;
+	return bd_engine_run(&job, options);
 }

@@ -10,33 +10,32 @@
 #include "write_acl.h"
 
 struct heir {
+	struct bd_chunk *chunk;
 	int fd;
-	const struct bd_old_file *old;
+	struct bd_place place;
+	const struct stat *old;
 	/* The old file is read by its name, unless it had to be opened. */
 	const char *old_name;
 	int old_fd;
-	struct batchdev_batch *batch;
-	const struct batchdev_options *options;
-	/* Once the job has been stopped, every call fails with this. */
-	int stopped;
 	struct bd_acl acl, interim_acl;
 	char full_name[BD_FULL_NAME_MAX], names[BD_ATTRIBUTE_MAX + 1], value[BD_ATTRIBUTE_MAX];
 };
 
+/* Once the job has been stopped, every call fails. */
 static int call(struct heir *heir, struct batchdev_op op)
 {
+	struct bd_chunk *chunk = heir->chunk;
 	int64_t result = 0;
 
-	if (!heir->stopped)
-		heir->stopped = bd_job_run_one(heir->batch, op, &result, heir->options);
-	return heir->stopped ? heir->stopped : (int)result;
+	if (!chunk->error)
+		chunk->error = bd_lane_call(chunk->lane, op, &result);
+	return chunk->error ? -ECANCELED : (int)result;
 }
 
-#define ON_NEW(heir, name, ...) call(heir, BD_JOB_CALL(name, (heir)->fd, __VA_ARGS__))
-#define ON_OLD(heir, name, ...)                                                          \
-	call(heir, (heir)->old_fd < 0                                                    \
-			   ? BD_JOB_CALL(name, (uintptr_t)(heir)->old_name, __VA_ARGS__) \
-			   : BD_JOB_CALL(f##name, (heir)->old_fd, __VA_ARGS__))
+#define ON_NEW(heir, name, ...) call(heir, BD_CALL(name, (heir)->fd, __VA_ARGS__))
+#define ON_OLD(heir, name, ...)                                                                 \
+	call(heir, (heir)->old_fd < 0 ? BD_CALL(name, (uintptr_t)(heir)->old_name, __VA_ARGS__) \
+				      : BD_CALL(f##name, (heir)->old_fd, __VA_ARGS__))
 
 /* Not allowed or not possible, as against tried and failed. */
 static bool is_refusal(int error)
@@ -70,22 +69,21 @@ static int read_acl(struct heir *heir)
 
 static int learn_permissions(struct heir *heir)
 {
-	const struct bd_old_file *old = heir->old;
+	const struct bd_place place = heir->place;
 	int size = read_acl(heir);
 
 	/* There is no /proc, or the name has grown too long. */
-	if (heir->old_name != old->path && (size == -ENOENT || size == -ENAMETOOLONG)) {
-		heir->old_fd =
-			call(heir, BD_JOB_CALL(openat, old->dir_fd, (uintptr_t)old->path,
-					       O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+	if (heir->old_name != place.path && (size == -ENOENT || size == -ENAMETOOLONG)) {
+		heir->old_fd = call(heir, BD_CALL(openat, place.dir_fd, (uintptr_t)place.path,
+						  O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 		size = heir->old_fd < 0 ? heir->old_fd : read_acl(heir);
 	}
 	if (size > 0)
 		heir->acl.size = size;
 	else if (!size || is_absent(size))
-		bd_acl_from_mode(&heir->acl, old->status->st_mode);
+		bd_acl_from_mode(&heir->acl, heir->old->st_mode);
 	else if (is_out_of_reach(size)) /* The ACL, if there is one, might deny anyone. */
-		bd_acl_from_mode(&heir->acl, old->status->st_mode & S_IRWXU);
+		bd_acl_from_mode(&heir->acl, heir->old->st_mode & S_IRWXU);
 	else
 		return size;
 	return 0;
@@ -172,7 +170,7 @@ static int set_permissions(struct heir *heir, const struct bd_acl *acl)
 /* The owner goes last, since a caller may be allowed to give a file away and then not change it. */
 static int set_permissions_and_owner(struct heir *heir)
 {
-	const uid_t owner = heir->old->status->st_uid;
+	const uid_t owner = heir->old->st_uid;
 	struct bd_acl *interim = &heir->interim_acl;
 
 	interim->size = heir->acl.size;
@@ -190,7 +188,7 @@ static int set_permissions_and_owner(struct heir *heir)
 
 static int inherit(struct heir *heir)
 {
-	const struct stat *old = heir->old->status;
+	const struct stat *old = heir->old;
 	struct stat status = { 0 };
 	int error = learn_permissions(heir);
 
@@ -210,27 +208,23 @@ static int inherit(struct heir *heir)
 					    : set_permissions_and_owner(heir);
 }
 
-int bd_inherit(int fd, const struct bd_old_file *old, int *outcome, struct batchdev_batch *batch,
-	       const struct batchdev_options *options)
+int bd_inherit(struct bd_chunk *chunk, int fd, struct bd_place place, const struct stat *old)
 {
 	struct heir *heir = malloc(sizeof(*heir));
 
-	*outcome = -ENOMEM;
 	if (!heir)
-		return 0;
+		return -ENOMEM;
+	heir->chunk = chunk;
 	heir->fd = fd;
+	heir->place = place;
 	heir->old = old;
-	heir->old_name = bd_full_name(heir->full_name, old->dir_fd, old->path);
+	heir->old_name = bd_full_name(heir->full_name, place.dir_fd, place.path);
 	heir->old_fd = -1;
-	heir->batch = batch;
-	heir->options = options;
-	heir->stopped = 0;
-	*outcome = inherit(heir);
 
-	const int stopped = heir->stopped;
+	const int error = inherit(heir);
 
 	if (heir->old_fd >= 0)
-		bd_job_close(heir->old_fd);
+		bd_close(heir->old_fd);
 	free(heir);
-	return stopped;
+	return error;
 }

@@ -8,23 +8,16 @@
 
 #include <limits.h>
 
-#include "job.h"
+#include "engine/job.h"
 
 /* The calls on attributes take no directory descriptor, so it is named through /proc. */
 #define BD_THROUGH_PROC "/proc/thread-self/fd/"
 #define BD_FULL_NAME_MAX (sizeof(BD_THROUGH_PROC "-2147483648/") + PATH_MAX)
 
-struct bd_old_file {
-	int dir_fd;
-	const char *path;
-	const struct stat *status;
-};
-
 /* What the path is called from the current directory: the path itself, or else the buffer. */
 const char *bd_full_name(char buffer[BD_FULL_NAME_MAX], int dir_fd, const char *path);
 
-/* fd is a new file that only its owner can open. *outcome is the item's error. As bd_job_run(). */
-int bd_inherit(int fd, const struct bd_old_file *old, int *outcome, struct batchdev_batch *batch,
-	       const struct batchdev_options *options);
+/* fd is a new file that only its owner can open. Returns the item's error. */
+int bd_inherit(struct bd_chunk *chunk, int fd, struct bd_place place, const struct stat *old);
 
 #endif

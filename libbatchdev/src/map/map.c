@@ -4,12 +4,12 @@
 #include <batchdev/map.h>
 #include <string.h>
 
-#include "jobs/job.h"
+#include "engine/lane.h"
 #include "shared/machine.h"
 
 struct map {
 	const struct batchdev_table *table;
-	struct batchdev_batch *chunk;
+	struct bd_lane lane;
 	size_t ops_per_row;
 	size_t rows_per_chunk;
 	/* The rows before this one have their outputs. */
@@ -53,7 +53,7 @@ static int lay_out(struct map *map, const struct batchdev_batch *batch)
 {
 	const struct batchdev_table *table = map->table;
 	const size_t size = map->ops_per_row * sizeof(*batch->ops);
-	struct batchdev_op *ops = bd_batch_append(map->chunk, map->ops_per_row);
+	struct batchdev_op *ops = bd_batch_append(map->lane.batch, map->ops_per_row);
 
 	if (!ops)
 		return -ENOMEM;
@@ -65,10 +65,10 @@ static int lay_out(struct map *map, const struct batchdev_batch *batch)
 	if (map->ops_per_row < BD_OPS_PER_SUBMIT && rows_can_share_chunk(ops, map->ops_per_row))
 		map->rows_per_chunk = BD_OPS_PER_SUBMIT / map->ops_per_row;
 	for (size_t row = 1; row < map->rows_per_chunk && row < table->rows; row++) {
-		ops = bd_batch_append(map->chunk, map->ops_per_row);
+		ops = bd_batch_append(map->lane.batch, map->ops_per_row);
 		if (!ops)
 			return -ENOMEM;
-		memcpy(ops, map->chunk->ops, size);
+		memcpy(ops, map->lane.batch->ops, size);
 	}
 	return 0;
 }
@@ -79,7 +79,7 @@ static void fill(const struct map *map, const struct batchdev_column *column, si
 	const unsigned int position = column->position;
 	const bool by_address = column->by_address;
 	const char *cell = (const char *)column->base + map->row * stride;
-	struct batchdev_op *ops = map->chunk->ops + column->op;
+	struct batchdev_op *ops = map->lane.batch->ops + column->op;
 
 	for (size_t row = 0; row < rows; row++, cell += stride) {
 		uint64_t value = (uintptr_t)cell;
@@ -93,7 +93,7 @@ static void fill(const struct map *map, const struct batchdev_column *column, si
 static void collect_output(const struct map *map, struct batchdev_output output, size_t rows)
 {
 	const size_t ops_per_row = map->ops_per_row, first = map->row;
-	const struct batchdev_result *results = map->chunk->results + output.op;
+	const struct batchdev_result *results = map->lane.batch->results + output.op;
 
 	for (size_t row = 0; output.values && row < rows; row++)
 		output.values[first + row] = results[row * ops_per_row].value;
@@ -105,7 +105,7 @@ static int errno_of_row(const struct map *map, const struct batchdev_result *res
 {
 	for (size_t op = 0; op < map->ops_per_row; op++) {
 		if (results[op].status == BATCHDEV_STATUS_FAILED &&
-		    !(map->chunk->ops[op].flags & BATCHDEV_OP_MAY_FAIL))
+		    !(map->lane.batch->ops[op].flags & BATCHDEV_OP_MAY_FAIL))
 			return (int)-results[op].value;
 	}
 	return 0;
@@ -119,7 +119,7 @@ static void collect(struct map *map, size_t rows)
 		collect_output(map, table->outputs[i], rows);
 	for (size_t row = 0; table->errnos && row < rows; row++)
 		table->errnos[map->row + row] =
-			errno_of_row(map, map->chunk->results + row * map->ops_per_row);
+			errno_of_row(map, map->lane.batch->results + row * map->ops_per_row);
 	map->row += rows;
 }
 
@@ -139,7 +139,7 @@ static void mark_rest_not_run(const struct map *map)
 	}
 }
 
-static int run_chunks(struct map *map, const struct batchdev_options *options)
+static int run_chunks(struct map *map)
 {
 	const struct batchdev_table *table = map->table;
 	int error = 0;
@@ -150,9 +150,9 @@ static int run_chunks(struct map *map, const struct batchdev_options *options)
 
 		for (size_t i = 0; i < table->column_count; i++)
 			fill(map, &table->columns[i], rows);
-		map->chunk->count = rows * map->ops_per_row;
-		map->chunk->stamp = 0;
-		error = bd_job_run(map->chunk, options);
+		map->lane.batch->count = rows * map->ops_per_row;
+		map->lane.batch->stamp = 0;
+		error = bd_lane_run(&map->lane);
 		collect(map, rows);
 	}
 	return error;
@@ -169,11 +169,13 @@ int batchdev_map(struct batchdev_batch *batch, const struct batchdev_table *tabl
 	if (!is_valid(batch, table))
 		return -EINVAL;
 	if (batch->count) {
-		map.chunk = batchdev_new();
-		error = map.chunk ? lay_out(&map, batch) : -ENOMEM;
+		bd_lane_obey(&map.lane, options);
+		error = bd_lane_open(&map.lane, 0);
 		if (!error)
-			error = run_chunks(&map, options);
-		batchdev_free(map.chunk);
+			error = lay_out(&map, batch);
+		if (!error)
+			error = run_chunks(&map);
+		bd_lane_close(&map.lane);
 	}
 	mark_rest_not_run(&map);
 	return error;

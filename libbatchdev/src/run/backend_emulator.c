@@ -34,7 +34,7 @@ static const volatile sig_atomic_t at_once = 1;
 static inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine)
 {
 	(void)machine;
-	return *host->interrupt ? BATCHDEV_STATE_SIGNALLED : 0;
+	return __atomic_load_n(host->interrupt, __ATOMIC_RELAXED) ? BATCHDEV_STATE_SIGNALLED : 0;
 }
 
 static inline bool bd_host_fetch(struct bd_host *host, const struct batchdev_op **op,

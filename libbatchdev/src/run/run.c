@@ -193,7 +193,7 @@ int batchdev_run(struct batchdev_batch *batch, const struct batchdev_options *op
 
 	if (!options)
 		options = &defaults;
-	if (options->reserved[0] | options->reserved[1] | options->reserved[2])
+	if (options->reserved[0] | options->reserved[1])
 		return -EINVAL;
 	if (bd_batch_is_busy(batch))
 		return -EBUSY;

@@ -21,7 +21,7 @@ struct bd_run {
 
 static inline bool bd_is_interrupted(const struct batchdev_options *options)
 {
-	return options->interrupt && *options->interrupt;
+	return options->interrupt && __atomic_load_n(options->interrupt, __ATOMIC_RELAXED);
 }
 
 /* Make plain calls from here on. */

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How a job on a list of items describes itself. The engine takes the items a chunk
+ * at a time, each item a row of ops in one batch:
+ *
+ *   emit     adds the ops of a row, and returns false if the chunk should end there
+ *   settle   reads their results, in order, until one returns other than BD_DONE
+ *   finish   undoes and frees what a thread has in hand, however the job ends
+ *
+ * Rows are settled after chunk->error is set too, so that no result is lost and no
+ * descriptor stays open. A row whose ops did not run is BD_UNFINISHED.
+ */
+#ifndef BD_ENGINE_JOB_H
+#define BD_ENGINE_JOB_H
+
+#include <batchdev/jobs.h>
+
+#include "lane.h"
+#include "shortcut.h"
+
+/* Where a job's data goes, in the order of its items and in the calling thread. */
+struct bd_sink {
+	batchdev_receiver *receive;
+	/*
+	 * Optional: room for an item that should have this size, good until the next
+	 * receive, which is given this same address if the item fitted. May give NULL.
+	 */
+	void *(*lend)(void *context, size_t size);
+	void *context;
+};
+
+enum bd_outcome {
+	BD_DONE,
+	/* Done, but the batch ended here, so the rows after it are emitted again. */
+	BD_DONE_LAST,
+	/* The batch ended here, and the item is the next chunk's first row. */
+	BD_UNFINISHED,
+};
+
+/* One thread's share of a job. Row number r is item first + r. */
+struct bd_chunk {
+	const struct bd_job *job;
+	/* The job's own, for short. */
+	void *context;
+	struct bd_lane *lane;
+	size_t first, rows;
+	/* What each row's path is to be named by, if the job has paths. */
+	struct bd_place *places;
+	/* state_size bytes that start as zero and last as long as the thread. */
+	void *state;
+	/* room + room_per_row * the most rows, in bytes that are not cleared. */
+	char *room;
+	/* Row 0 was BD_UNFINISHED. */
+	bool resumes;
+	/* Non-zero ends the job with this value. */
+	int error;
+
+	/* The engine's. */
+	size_t settled;
+	enum bd_outcome outcome;
+	struct bd_member *member;
+	bool delivers_directly;
+	struct bd_parcel *parcel;
+};
+
+struct bd_job {
+	/* Made from emit and settle by BD_JOB_ROWS(). */
+	void (*run_rows)(struct bd_chunk *chunk);
+	/* Optional: before any row is emitted, and after chunk->settled rows were done. */
+	void (*prepare)(struct bd_chunk *chunk);
+	void (*conclude)(struct bd_chunk *chunk);
+	void (*finish)(struct bd_chunk *chunk);
+
+	size_t most_rows, ops_per_row;
+	size_t state_size, room, room_per_row;
+	/* Neighbours may be named from their directory, which is then looked up once. */
+	bool takes_shortcuts;
+	/* So threads must keep the order of items in one directory, and would only queue there. */
+	bool changes_directories;
+
+	size_t count;
+	struct bd_paths paths;
+	/* NULL unless settle calls bd_deliver(). */
+	const struct bd_sink *sink;
+	void *context;
+};
+
+#endif

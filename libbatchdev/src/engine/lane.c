@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+
+#include "lane.h"
+
+void bd_lane_obey(struct bd_lane *lane, const struct batchdev_options *options)
+{
+	lane->options = options ? *options : (struct batchdev_options){ 0 };
+	lane->options.threads = 1;
+}
+
+int bd_lane_open(struct bd_lane *lane, size_t ops)
+{
+	lane->batch = batchdev_new();
+	return lane->batch && bd_batch_grow(lane->batch, ops) >= 0 ? 0 : -ENOMEM;
+}
+
+void bd_lane_close(struct bd_lane *lane)
+{
+	batchdev_free(lane->batch);
+	lane->batch = NULL;
+}
+
+bool bd_lane_is_abandoned(struct bd_lane *lane, bool signalled)
+{
+	const struct batchdev_options *options = &lane->options;
+	const bool interrupted =
+		options->interrupt && __atomic_load_n(options->interrupt, __ATOMIC_RELAXED);
+
+	if (!options->check)
+		return interrupted;
+	if (interrupted)
+		*options->interrupt = 0;
+	return options->check(options->context, signalled || interrupted);
+}
+
+int bd_lane_run(struct bd_lane *lane)
+{
+	struct batchdev_batch *batch = lane->batch;
+
+	batch->result_count = 0;
+
+	/* A chunk is too short for batchdev_run() to call check by itself. */
+	const int error = bd_lane_is_abandoned(lane, false) ? -ECANCELED
+							    : batchdev_run(batch, &lane->options);
+
+	for (uint32_t op = batch->result_count; op < batch->count; op++)
+		batch->results[op] =
+			(struct batchdev_result){ BATCHDEV_NOT_RUN, BATCHDEV_STATUS_NOT_RUN };
+	return error;
+}
+
+int bd_lane_call(struct bd_lane *lane, struct batchdev_op op, int64_t *result)
+{
+	batchdev_clear(lane->batch);
+	bd_lane_add(lane, op);
+
+	const int error = bd_lane_run(lane);
+
+	*result = lane->batch->results[0].value;
+	return error;
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* One thread's way to the kernel. Every call of a job, a tree or a map goes through a lane. */
+#ifndef BD_ENGINE_LANE_H
+#define BD_ENGINE_LANE_H
+
+#include "base/syscall.h"
+#include "batch/batch.h"
+
+/* The most that one call reads or writes, so that a request to stop is soon seen. */
+#define BD_PIECE ((size_t)8 << 20)
+
+/* A call that is made again after EINTR. */
+#define BD_CALL(name, ...)     \
+	((struct batchdev_op){ \
+		.nr = SYS_##name, .flags = BATCHDEV_OP_RETRY, .args = { __VA_ARGS__ } })
+
+struct bd_lane {
+	/* The caller's, but with one thread: a job within a job starts none. */
+	struct batchdev_options options;
+	struct batchdev_batch *batch;
+};
+
+static inline size_t bd_min(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline void bd_close(int fd)
+{
+	bd_syscall3(SYS_close, fd, 0, 0);
+}
+
+/* options may be NULL. */
+void bd_lane_obey(struct bd_lane *lane, const struct batchdev_options *options);
+
+/* Give the lane a batch with room for this many calls of bd_lane_add(). */
+int bd_lane_open(struct bd_lane *lane, size_t ops);
+void bd_lane_close(struct bd_lane *lane);
+
+/* Returns the op's index. */
+static inline uint32_t bd_lane_add(struct bd_lane *lane, struct batchdev_op op)
+{
+	struct batchdev_batch *batch = lane->batch;
+
+	batch->ops[batch->count] = op;
+	return batch->count++;
+}
+
+/* Ask the options whether to go on, then run. Every op has a result, whatever is returned. */
+int bd_lane_run(struct bd_lane *lane);
+
+/* Run this one op in place of the lane's ops. Returns as bd_lane_run(). */
+int bd_lane_call(struct bd_lane *lane, struct batchdev_op op, int64_t *result);
+
+/* Ask the options whether to stop, after a wait that a signal may have cut short. */
+bool bd_lane_is_abandoned(struct bd_lane *lane, bool signalled);
+
+#endif

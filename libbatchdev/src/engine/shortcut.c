@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+
+#include "shortcut.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/spare.h"
+#include "lane.h"
+
+/* Fewer would not repay opening the directory. */
+#define FEWEST_NEIGHBOURS 16
+
+/* A path that is too long as a whole must still fail. */
+static bool is_in(const char *path, const char *directory, size_t length)
+{
+	if (strncmp(path, directory, length) != 0)
+		return false;
+
+	const char *end = strchrnul(path + length, '/');
+
+	return !*end && end > path + length && end < path + PATH_MAX;
+}
+
+static bool ends_with(const char *text, size_t length, const char *end)
+{
+	return length >= strlen(end) && !memcmp(text + length - strlen(end), end, strlen(end));
+}
+
+/* -1 for any failure: the whole paths will then give each item its own error. */
+static int open_directory(int dir_fd, const char *path, size_t length)
+{
+	char directory[PATH_MAX];
+
+	/* In /proc/self/fd, the shortcut itself would show. */
+	if (ends_with(path, length, "fd/") || ends_with(path, length, "fdinfo/"))
+		return -1;
+	*(char *)mempcpy(directory, path, length) = '\0';
+
+	const long fd =
+		bd_syscall3(SYS_openat, dir_fd, (long)directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return fd >= 0 && bd_spare_keep((int)fd) ? (int)fd : -1;
+}
+
+bool bd_paths_are_whole(const struct bd_paths *paths, size_t count)
+{
+	if (count && !paths->first)
+		return false;
+	for (size_t index = 0; index < count; index++) {
+		if (!bd_path_at(paths, index))
+			return false;
+	}
+	return true;
+}
+
+/* Each is named from dir_fd, by its path less this many bytes. */
+static void fill(struct bd_paths paths, size_t first, size_t count, int dir_fd, size_t skipped,
+		 struct bd_place *places)
+{
+	for (size_t row = 0; row < count; row++)
+		places[row] =
+			(struct bd_place){ dir_fd, bd_path_at(&paths, first + row) + skipped };
+}
+
+void bd_places_fill(const struct bd_paths *paths, size_t first, size_t count,
+		    struct bd_place *places)
+{
+	fill(*paths, first, count, paths->dir_fd, 0, places);
+}
+
+size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,
+			 size_t count, struct bd_place *places)
+{
+	const struct bd_paths all = *paths;
+	size_t row = 0;
+
+	bd_shortcuts_close(shortcuts);
+	while (row < count && shortcuts->count < BD_MOST_SHORTCUTS) {
+		const char *path = bd_path_at(&all, first + row);
+		const size_t length = bd_parent_length(path);
+		size_t end = row;
+
+		while (length && end < count && is_in(bd_path_at(&all, first + end), path, length))
+			end++;
+
+		const int fd = end - row >= FEWEST_NEIGHBOURS
+				       ? open_directory(all.dir_fd, path, length)
+				       : -1;
+
+		end += end == row;
+		if (fd >= 0)
+			shortcuts->fds[shortcuts->count++] = fd;
+		fill(all, first + row, end - row, fd < 0 ? all.dir_fd : fd, fd < 0 ? 0 : length,
+		     places + row);
+		row = end;
+	}
+	return row;
+}
+
+void bd_shortcuts_close(struct bd_shortcuts *shortcuts)
+{
+	while (shortcuts->count)
+		bd_close(shortcuts->fds[--shortcuts->count]);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Walking a path is much of the cost of stat or open. So where many neighbours are
+ * in one directory, that is opened for the length of a chunk and they are named from it.
+ */
+#ifndef BD_ENGINE_SHORTCUT_H
+#define BD_ENGINE_SHORTCUT_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#define BD_MOST_SHORTCUTS 8
+
+/* A job's paths, which may each be a field of a struct. All zero if it has none. */
+struct bd_paths {
+	int dir_fd;
+	const char *const *first;
+	size_t stride;
+};
+
+#define BD_PATHS(dir_fd, array) ((struct bd_paths){ dir_fd, array, sizeof(const char *) })
+
+struct bd_place {
+	int dir_fd;
+	const char *path;
+};
+
+struct bd_shortcuts {
+	unsigned int count;
+	int fds[BD_MOST_SHORTCUTS];
+};
+
+static inline const char *bd_path_at(const struct bd_paths *paths, size_t index)
+{
+	return *(const char *const *)((const char *)paths->first + index * paths->stride);
+}
+
+/* Up to and including the last slash. */
+static inline size_t bd_parent_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 - path : 0;
+}
+
+/* False if the array, or a path in it, is NULL. */
+bool bd_paths_are_whole(const struct bd_paths *paths, size_t count);
+
+/* Give places to count paths from number first on, with no short cut. */
+void bd_places_fill(const struct bd_paths *paths, size_t first, size_t count,
+		    struct bd_place *places);
+
+/*
+ * The same with short cuts, but maybe to fewer: at least one. Returns to how many.
+ * They are good until the next call, or bd_shortcuts_close().
+ */
+size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,
+			 size_t count, struct bd_place *places);
+void bd_shortcuts_close(struct bd_shortcuts *shortcuts);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* Jobs that make one call for each item. What the call takes and gives is its shape. */
+#ifndef BD_JOBS_ONE_CALL_H
+#define BD_JOBS_ONE_CALL_H
+
+#include "engine/job.h"
+
+enum bd_shape {
+	/* call(dir_fd, path, ...), and 0 or a negative errno into an int. */
+	BD_PATH_TO_ERROR,
+	/* call(dir_fd, path, &status, ...), into a struct batchdev_stat. */
+	BD_PATH_TO_STAT,
+	/* call(dir_fd, path, text, room), delivered to a sink. */
+	BD_PATH_TO_TEXT,
+	/* call(fd, ...), and a count or a negative errno into a ssize_t. */
+	BD_FD_TO_COUNT,
+};
+
+struct bd_one_call {
+	unsigned int nr;
+	enum bd_shape shape;
+};
+
+struct bd_one_call_items {
+	int dir_fd;
+	/* Paths or descriptors. */
+	const void *array;
+	size_t count;
+	/* An array, or for BD_PATH_TO_TEXT a struct bd_sink. */
+	void *results;
+	/* What stands for the dots in the shape. */
+	uint64_t rest[3];
+};
+
+int bd_one_call_run(const struct bd_one_call *call, const struct bd_one_call_items *items,
+		    const struct batchdev_options *options);
+
+#endif

@@ -1,0 +1,127 @@
+"""Run a job's slices, and make objects of what the library gives. One class for each shape."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from . import _native, _run
+from ._native import ffi
+from ._slices import Slice, address_of
+from ._stats import Stats
+
+# Runs a slice, given the arguments that say where its results go.
+Call = Callable[..., int]
+
+
+class Results:
+    """Gathers a list, with a value or an OSError for each item."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self.failures: list[OSError] = []
+
+    def add(self, call: Call, names: list[Any], array: Any) -> None:
+        raise NotImplementedError
+
+    def run(
+        self,
+        function: Callable[..., int],
+        before: tuple[Any, ...],
+        taken: Iterable[Slice],
+        after: tuple[Any, ...] = (),
+        threads: _run.Threads = 1,
+    ) -> None:
+        """Call function(*before, array, count, *after, results, options) for each slice."""
+        call = partial(_run.call, function, *before, threads=_run.thread_count(threads))
+        try:
+            for names, table, kept in taken:
+                array = ffi.from_buffer(table)
+                self.add(partial(call, array, len(names), *after), names, array)
+                del names, table, kept, array
+        except Exception as ending:
+            # An item that failed before the iterator did would go unseen.
+            if self.failures and ending.__context__ is None:
+                ending.__context__ = self.failures[0]
+            raise
+
+    def whole(self, return_exceptions: bool) -> list[Any]:
+        """Every item has been tried: return the results, or raise the first failure."""
+        if self.failures and not return_exceptions:
+            # The traceback keeps this object, which should not keep everything that was read.
+            self.values.clear()
+            raise self.failures.pop()
+        return self.values
+
+
+class Errors(Results):
+    """None for each item that succeeds."""
+
+    def add(self, call: Call, names: list[Any], array: Any) -> None:
+        errors = ffi.new("int[]", len(names))
+        _run.checked(call(errors))
+        gathered = names, self.values, self.failures
+        _native.add_errors(gathered, address_of(errors), self.files_of(array))
+
+    def files_of(self, array: Any) -> int:
+        return 0
+
+
+class Sizes(Errors):
+    """The size of each file that was written."""
+
+    def files_of(self, array: Any) -> int:
+        return address_of(array)
+
+
+class Counts(Results):
+    def add(self, call: Call, names: list[Any], array: Any) -> None:
+        counts = ffi.new("ssize_t[]", len(names))
+        _run.checked(call(counts))
+        _native.add_counts((names, self.values, self.failures), address_of(counts))
+
+
+class Contents(Results):
+    """The bytes that the library gives to a sink."""
+
+    decodes = False
+
+    def add(self, call: Call, names: list[Any], array: Any) -> None:
+        collector = ffi.new("struct bdpy_collector *")
+        address = address_of(collector)
+        try:
+            _native.begin_collecting(address, (names, self.values, self.failures), self.decodes)
+            result = call(*self.destination(ffi.addressof(collector, "sink")))
+        finally:
+            _native.end_collecting(address)
+        _run.checked(result)
+
+    def destination(self, sink: Any) -> tuple[Any, ...]:
+        return (sink,)
+
+
+class Texts(Contents):
+    """What the library gives to a receiver, as str or bytes like the item's path."""
+
+    decodes = True
+
+    def destination(self, sink: Any) -> tuple[Any, ...]:
+        return sink.receive, sink.context
+
+
+class StatRecords(Results):
+    """A Stats in place of the list."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.records = bytearray()
+        self.filenames: dict[int, object] = {}
+
+    def add(self, call: Call, names: list[Any], array: Any) -> None:
+        _run.checked(call(ffi.cast("void *", _native.stat_room(self.records, len(names)))))
+        _native.stat_failures(self.records, names, self.filenames)
+
+    def stats(self, return_exceptions: bool) -> Stats[Any]:
+        stats: Stats[Any] = Stats(self.records, self.filenames)
+        if self.filenames and not return_exceptions:
+            raise stats[next(iter(self.filenames))]
+        return stats
