@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +11,7 @@ import batchdev
 from tests.vm import host
 from tests.vm.errors import HarnessError
 
-from . import catalog, fits, page, places, plots, tables, targets
+from . import catalog, compare, fits, page, places, plots, tables, targets
 from .rows import INSTRUCTIONS, NANOSECONDS, BenchError, Results
 
 RESULTS = places.OUTPUT / "results.json"
@@ -23,14 +24,15 @@ def _measure(arguments: argparse.Namespace) -> Results:
     results = Results(quick=quick, partial=bool(arguments.parts or arguments.where))
     driver = batchdev.backend() != "emulator"
     if arguments.where != "guest":
-        results.places["native"] = places.describe_machine(arguments.directory)
-        output = places.run_natively(
+        output, results.places["native"] = places.run_natively(
             parts, quick=quick, driver=driver, directory=arguments.directory
         )
         results.add(output, NANOSECONDS)
     if arguments.where == "guest" or not (arguments.where or (driver and not module)):
-        results.places["guest"] = places.describe_guest(module)
-        results.add(places.run_in_guest(parts, quick=quick, sys_batch=module), INSTRUCTIONS)
+        output, results.places["guest"] = places.run_in_guests(
+            parts, quick=quick, sys_batch=module, latest=arguments.latest
+        )
+        results.add(output, INSTRUCTIONS)
     return results
 
 
@@ -56,12 +58,17 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _docs(_arguments: argparse.Namespace) -> None:
-    results = Results(**json.loads(RESULTS.read_text())) if RESULTS.exists() else None
-    if not results or results.quick or results.partial:
+    results = Results.load(RESULTS)
+    if results.quick or results.partial:
         raise BenchError("the docs take only a whole run: first `make bench`, with no options")
-    path = DOCS / "performance.md"
-    path.write_text(page.filled(path.read_text(), results))
-    plots.draw(results, DOCS / "plots")
+    for path in (host.CHECKOUT / "README.md", DOCS / "performance.md"):
+        path.write_text(page.filled(path.read_text(), results))
+    plots.draw(results, DOCS / "plots", ["sweep"])
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    changes = compare.changes(Results.load(arguments.old), Results.load(arguments.new))
+    print(compare.report(changes))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -71,19 +78,27 @@ def _parser() -> argparse.ArgumentParser:
     run.set_defaults(action=_run)
     run.add_argument("--quick", action="store_true", help="just enough to check the answers")
     run.add_argument("--where", choices=("native", "guest"), help="measure only there")
+    run.add_argument("--latest", action="store_true", help="fetch the newest kernel if need be")
     run.add_argument("--sys-batch-ko", type=Path, help="load this in the guest, not our own")
     run.add_argument(
-        "--directory", type=Path, default=Path("/dev/shm"), help="for native files (%(default)s)"
+        "--directory", type=Path, default=Path("/dev/shm"), help="for made-up files (%(default)s)"
     )
     run.add_argument("parts", nargs="*", help=f"any of: {' '.join(catalog.PARTS)}")
-    docs = actions.add_parser("docs", help="put the latest results in docs/performance.md")
+    docs = actions.add_parser("docs", help="put the latest results in the README and the docs")
     docs.set_defaults(action=_docs)
+    changes = actions.add_parser("compare", help="show how each instruction count has changed")
+    changes.set_defaults(action=_compare)
+    changes.add_argument("old", type=Path, help="a copy of an earlier results.json")
+    changes.add_argument("new", type=Path, nargs="?", default=RESULTS, help="(the latest)")
     return parser
 
 
 def main() -> int:
     """Return 0 unless a step failed or an answer was wrong. A missed target is only reported."""
     arguments = _parser().parse_args()
+    # Unwind, so that no guest or mount outlives us.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     try:
         arguments.action(arguments)
     except (BenchError, HarnessError) as error:

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 
 BATCH = 1024
+# Above this size sys_batch clears whole pages, which the emulator counts byte by byte.
+SMALL_BATCH = 64
 TREE_FILES = 10_000
 FILE_BYTES = 500
 
 CONTROLS = ("empty_function", "vdso")
 CHEAP = ("enosys", "getuid", "close_bad_fd", "sched_yield", "write32")
 WORKLOADS = (*CHEAP, "statx", "open_read_close", "mmap_file", "proc_read", "send", "du")
+ALSO_SMALL = ("statx", "open_read_close")
+# These are measured on ext4 too, as on tmpfs io_uring can't try a read without blocking.
+ON_FILES = (*ALSO_SMALL, "du")
 # The original sys_batch module can crash the kernel if a call sleeps.
 NEVER_SLEEP = ("enosys", "getuid", "close_bad_fd", "write32")
 
@@ -24,12 +29,19 @@ JOBS = (
     *("Sampler", "walk", "rmtree", "stat_many_contended", "c_du"),
 )
 MEMORY_JOBS = ("stat_many", "read_many", "write_many", "walk", "rmtree")
+# The driver has short paths for these. They are also counted where it may gain less.
+SHORT_PATH_JOBS = ("stat_many", "c_du", "walk", "read_many")
+
+REAL = (
+    *("disk_usage", "find", "stat_tree", "remove_tree"),
+    *("stat_files", "read_files", "write_files"),
+)
 
 # What ONLY= may name.
-PARTS = (*CONTROLS, *WORKLOADS, "scale", "polled", *JOBS, "memory")
+PARTS = (*CONTROLS, *WORKLOADS, "scale", "polled", *JOBS, "memory", *REAL)
 
 _SMALL = (1, 2, 3, 4, 5, 6, 7, 8)
-_SWEEP = (*_SMALL, 12, 16, 32, 64, 128, 256, 512, BATCH, 2048, 4096)
+_SWEEP = (*_SMALL, 12, 16, 32, SMALL_BATCH, 128, 256, 512, BATCH, 2048, 4096)
 
 
 @dataclass(frozen=True)
@@ -50,11 +62,27 @@ class Effort:
 def effort(*, counting: bool, quick: bool) -> Effort:
     """Instruction counts repeat within about 1%, so they need few samples, and short ones."""
     if quick:
-        sweep = (*_SMALL, 16, BATCH, 4096)
+        sweep = (*_SMALL, 16, SMALL_BATCH, BATCH, 4096)
         if counting:
             return Effort(1, 256, ("getuid",), sweep, (10_000, 100_000), 4000, 1, 200)
         return Effort(3, 4096, ("getuid",), sweep, (10_000, 100_000), 100_000, 1, 2000, (10_000,))
     scale = (10_000, 20_000, 50_000, 100_000)
     if counting:
         return Effort(3, BATCH, CHEAP, _SWEEP, scale, 16_000, 3, 2000)
-    return Effort(21, 8192, CHEAP, _SWEEP, scale, 1_000_000, 15, TREE_FILES, (100_000, 1_000_000))
+    return Effort(15, 4096, CHEAP, _SWEEP, scale, 500_000, 7, TREE_FILES, (100_000, 1_000_000))
+
+
+@dataclass(frozen=True)
+class RealPlan:
+    """What to look for and to remove in a real tree, and how often."""
+
+    suffix: str
+    branch: str
+    rounds: int
+    # For cold runs, and for work that writes.
+    slow_rounds: int
+
+
+# For Linux's source, and for its headers in /usr/include.
+WHOLE_REAL = RealPlan(".rs", "arch", 11, 5)
+QUICK_REAL = RealPlan(".h", "netfilter", 1, 1)

@@ -1,18 +1,26 @@
-"""Fill in the tables of docs/performance.md, and leave its prose alone."""
+"""Fill in the figures of the README and docs/performance.md, and leave their prose alone."""
 
 import re
 
+from . import summary
 from .rows import Results
 from .tables import TABLES
 
 _SLOT = re.compile(r"(<!-- bench: ([a-z-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_DRAWERS = {name: draw for name, (_, draw) in TABLES.items()} | {
+    "machines": summary.machines,
+    "break-even": summary.break_even,
+    "working-memory": summary.working_memory,
+    "missed": summary.missed,
+}
 
 
 def filled(page: str, results: Results) -> str:
     """Return the page with new content between each `bench: NAME` comment and its `end`."""
 
     def fill(slot: re.Match[str]) -> str:
-        _, draw = TABLES[slot[2]]
-        return f"{slot[1]}\n{draw(results) or 'Not measured in this run.'}\n\n{slot[3]}"
+        return (
+            f"{slot[1]}\n{_DRAWERS[slot[2]](results) or 'Not measured in this run.'}\n\n{slot[3]}"
+        )
 
     return _SLOT.sub(fill, page)

@@ -5,55 +5,102 @@ import platform
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from tests.vm import guest, host, kernels, modules
+from tests.vm import cache, debug_kernel, guest, host, kernels, modules
 
-from . import script
+from . import catalog, script
+from .real import disk, programs
 from .rows import BenchError
 
 OUTPUT = host.BUILD / "bench"
 _GUEST_KERNEL = "6.12"
 _GUEST_SECONDS = 1200
+# Wherever there is a C compiler, there is this tree.
+_SMALL_TREE = Path("/usr/include/linux")
+
+Facts = dict[str, str]
 
 
-def run_natively(parts: Collection[str], *, quick: bool, driver: bool, directory: Path) -> str:
-    """Return what the script printed, having kept its files in that directory."""
+def run_natively(
+    parts: Collection[str], *, quick: bool, driver: bool, directory: Path
+) -> tuple[str, Facts]:
+    """Return what the script printed, having kept its made-up files in that directory."""
     orders = script.Orders(parts, quick, counting=False, driver=driver)
-    finished = subprocess.run(
-        ["bash", "-c", script.write(orders)],
-        cwd=host.CHECKOUT,
-        env=_without_overrides() | {"TMPDIR": str(directory)},
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-    return _checked(finished.returncode, finished.stdout)
-
-
-def run_in_guest(parts: Collection[str], *, quick: bool, sys_batch: Path | None) -> str:
-    """Return what the script printed. One boot serves for all of it."""
-    kernel = kernels.get(_GUEST_KERNEL)
-    built = modules.build(host.CHECKOUT / "bench/kernel", kernel.build_tree)
-    with tempfile.TemporaryDirectory(dir=OUTPUT) as staging:
-        foreign = Path(shutil.copy(sys_batch, staging)) if sys_batch else None
-        orders = script.Orders(
-            parts, quick, counting=True, driver=True, modules=built, foreign_sys_batch=foreign
+    environment = _without_overrides() | {"TMPDIR": str(directory)}
+    facts = _describe_machine(directory)
+    with ExitStack() as stack:
+        if orders.chosen(catalog.REAL) and not quick:
+            rivals = programs.find().values()
+            environment["PATH"] += "".join(f":{rival.parent}" for rival in rivals)
+            facts["rivals"] = ", ".join(_output_of(str(rival), "--version") for rival in rivals)
+        if orders.chosen(catalog.REAL + catalog.ON_FILES):
+            small = quick or not orders.chosen(catalog.REAL)
+            source = _SMALL_TREE if small else debug_kernel.source()
+            orders = replace(orders, real=stack.enter_context(_real_files(source, facts)))
+        finished = subprocess.run(
+            ["bash", "-c", script.write(orders)],
+            cwd=host.CHECKOUT,
+            env=environment,
+            stdout=subprocess.PIPE,
+            text=True,
         )
-        options = guest.Options(icount=True, capture=True, timeout=_GUEST_SECONDS)
-        result = guest.run(script.write(orders), kernel, options)
-    return _checked(result.status, result.stdout)
+    return _checked(finished.returncode, finished.stdout), facts
 
 
-def describe_guest(sys_batch: Path | None) -> dict[str, str]:
-    return {
-        "kernel": kernels.get(_GUEST_KERNEL).release,
+@contextmanager
+def _real_files(source: Path, facts: Facts) -> Iterator[script.RealFiles]:
+    with ExitStack() as stack:
+        try:
+            mounted = stack.enter_context(disk.holding(source))
+        except disk.NoDiskError as error:
+            missing = f"no cold or ext4 rows, as no image could be mounted ({error})"
+            facts["real tree"] = f"`{source.name}` on {_file_system(source)}; {missing}"
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=OUTPUT))
+            files = script.RealFiles(source, Path(scratch))
+        else:
+            facts["real tree"] = f"`{source.name}` on ext4"
+            files = script.RealFiles(mounted.root / "tree", mounted.root / "scratch", mounted.home)
+        yield files
+
+
+def run_in_guests(
+    parts: Collection[str], *, quick: bool, sys_batch: Path | None, latest: bool
+) -> tuple[str, Facts]:
+    """Return what the scripts printed. One boot serves for all but the variants."""
+    kernel = kernels.get(_GUEST_KERNEL)
+    facts = {
+        "kernel": kernel.release,
         "emulator": _output_of("qemu-system-x86_64", "--version").split(" (")[0],
         "sys_batch": sys_batch.name if sys_batch else "our implementation of that design",
     }
+    orders = script.Orders(parts, quick, counting=True, driver=True)
+    built = modules.build(host.CHECKOUT / "bench/kernel", kernel.build_tree)
+    with tempfile.TemporaryDirectory(dir=OUTPUT) as staging:
+        foreign = Path(shutil.copy(sys_batch, staging)) if sys_batch else None
+        output = _boot(replace(orders, modules=built, foreign_sys_batch=foreign), kernel)
+    if quick or not orders.chosen(catalog.SHORT_PATH_JOBS):
+        return output, facts
+    output += _boot(replace(orders, variant="init_on_alloc=0"), kernel, "init_on_alloc=0")
+    if latest or (cache.CACHE / "latest/.complete").exists():
+        newest = kernels.get("latest")
+        facts["newest kernel"] = newest.release
+        output += _boot(replace(orders, variant="latest"), newest)
+    return output, facts
 
 
-def describe_machine(directory: Path) -> dict[str, str]:
+def _boot(orders: script.Orders, kernel: kernels.Kernel, *arguments: str) -> str:
+    options = guest.Options(
+        icount=True, capture=True, timeout=_GUEST_SECONDS, kernel_arguments=arguments
+    )
+    result = guest.run(script.write(orders), kernel, options)
+    return _checked(result.status, result.stdout)
+
+
+def _describe_machine(directory: Path) -> Facts:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
     states = {
@@ -65,10 +112,14 @@ def describe_machine(directory: Path) -> dict[str, str]:
         "cpu": f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} CPUs",
         "kernel": platform.release(),
         "mitigations": ", ".join(affected) or "none needed",
-        "file system": _output_of("stat", "--file-system", "--format=%T", str(directory)),
+        "file system": _file_system(directory),
         "python": platform.python_version(),
         "load average at the start": f"{os.getloadavg()[0]:.1f}",
     }
+
+
+def _file_system(path: Path) -> str:
+    return _output_of("df", "--output=fstype", str(path)).split()[-1]
 
 
 def _without_overrides() -> dict[str, str]:

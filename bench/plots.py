@@ -1,6 +1,6 @@
 """The results as pictures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -85,13 +85,13 @@ _PLOTS: dict[str, Callable[[Axes, Results], None]] = {
 }
 
 
-def draw(results: Results, directory: Path) -> None:
+def draw(results: Results, directory: Path, names: Iterable[str] = tuple(_PLOTS)) -> None:
     """Write each plot for which there are rows."""
     directory.mkdir(parents=True, exist_ok=True)
-    for name, plot in _PLOTS.items():
+    for name in names:
         figure = Figure(figsize=(10, 4.5), layout="constrained")
         axes = figure.subplots()
-        plot(axes, results)
+        _PLOTS[name](axes, results)
         path = directory / f"{name}.png"
         path.unlink(missing_ok=True)
         if axes.get_legend_handles_labels()[0]:

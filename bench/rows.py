@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,11 @@ class BenchError(Exception):
 
 @dataclass
 class Results:
-    """The content of results.json. A row's table is calls, scale, polled or jobs."""
+    """The content of results.json.
+
+    A row's table is calls, scale, polled, jobs, warm or cold. What follows a hyphen, as in
+    jobs-ext4, says how the run differed from the usual one.
+    """
 
     quick: bool = False
     partial: bool = False
@@ -31,6 +36,13 @@ class Results:
     memory: list[Row] = field(default_factory=list)
     fits: list[Row] = field(default_factory=list)
     targets: list[Row] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, path: Path) -> "Results":
+        try:
+            return cls(**json.loads(path.read_text()))
+        except (OSError, ValueError, TypeError) as error:
+            raise BenchError(f"{path} holds no results of `make bench`: {error}") from None
 
     def add(self, output: str, unit: str) -> None:
         """Take in a script's output. Raises BenchError if any answer in it is wrong."""
@@ -50,10 +62,12 @@ class Results:
         """Return the rows that have these values, by rising n."""
         return sorted(matching(self.rows, **wanted), key=lambda row: row["n"])
 
-    def typical(self, workload: str, contender: str, unit: str, table: str = "calls") -> Row | None:
-        """Return the row whose size is nearest to the usual batch."""
+    def typical(
+        self, workload: str, contender: str, unit: str, table: str = "calls", n: int = catalog.BATCH
+    ) -> Row | None:
+        """Return the row whose size is nearest to n."""
         rows = self.select(table=table, workload=workload, contender=contender, unit=unit)
-        return min(rows, key=lambda row: abs(row["n"] - catalog.BATCH), default=None)
+        return min(rows, key=lambda row: abs(row["n"] - n), default=None)
 
 
 def matching(rows: Iterable[Row], **wanted: object) -> list[Row]:

@@ -15,12 +15,13 @@ build/bench/objects/%.o: bench/runner/%.c | needs-build needs-bench
 $(BENCH_RUNNER): $(BENCH_OBJECTS) $(LIB_STATIC)
 	$(CC) -static -pthread -o $@ $^ -luring
 
-# The rival from PyPI takes minutes to compile, so a quick run does without it.
-bench: $(BENCH_RUNNER) python examples $(if $(BENCH_QUICK),,needs-python needs-bench-rivals) ## Measure all contenders [QUICK=1] [ONLY='getuid ...'] [WHERE=native|guest] [SYS_BATCH_KO=path]
+# The rivals take minutes to compile, so a quick run does without them, and a guest uses none.
+bench: $(BENCH_RUNNER) python examples | needs-bench ## Measure all contenders [QUICK=1] [ONLY='getuid ...'] [WHERE=native|guest] [LATEST=1] [SYS_BATCH_KO=path]
+	$(if $(BENCH_QUICK)$(filter guest,$(WHERE)),,tools/setup bench-rivals || echo 'going on without them')
 	$(PYTHON) -m bench run $(BENCH_QUICK) $(if $(WHERE),--where $(WHERE)) \
-		$(if $(SYS_BATCH_KO),--sys-batch-ko '$(SYS_BATCH_KO)') $(ONLY)
+		$(if $(filter-out 0,$(LATEST)),--latest) $(if $(SYS_BATCH_KO),--sys-batch-ko '$(SYS_BATCH_KO)') $(ONLY)
 
-bench-docs: | needs-bench ## Put the latest benchmark's figures and plots in docs/performance.md
+bench-docs: | needs-bench ## Put the latest benchmark's figures in the README and docs/performance.md
 	$(PYTHON) -m bench docs
 
 TEST_DEPS += $(BENCH_RUNNER)

@@ -14,9 +14,37 @@ trap 'rm -rf "$work"' EXIT
 cp build/bench/runner build/examples/du "$work"
 mkdir "$work/tree"
 runner() {{ "$work/runner" -C "$work/tree" {options} "$@"; }}
-python() {{ build/venv/bin/python -m "$@" --work "$work"; }}
+python() {{ build/venv/bin/python -m "$1" --work "$work" "${{@:2}}"; }}
 runner tree {files} {size}
 """
+
+# The steps that follow find $work on ext4.
+_MOVE_TO_EXT4 = """\
+cp "$work/runner" "$work/du" "$ext4"
+rm -rf "$work"
+work=$ext4
+mkdir "$work/tree"
+runner tree {files} {size}
+sync -f "$work"
+"""
+# Nothing lazy, or a kernel thread's instructions would be counted.
+_GUEST_EXT4 = """\
+ext4=$(mktemp -d)
+mkfs.ext4 -q -b 4096 -N 32768 -E lazy_itable_init=0,lazy_journal_init=0 "$ext4.image" 256M >&2
+modprobe -a loop ext4
+mount -o loop "$ext4.image" "$ext4"
+trap - EXIT
+"""
+
+
+@dataclass(frozen=True)
+class RealFiles:
+    """Where the real tree is, with an empty directory beside it."""
+
+    tree: Path
+    scratch: Path
+    # The home of the ext4 disk that holds both, if one could be mounted.
+    disk: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +58,9 @@ class Orders:
     # Where bench/kernel was built. Only a guest may be given this.
     modules: Path | None = None
     foreign_sys_batch: Path | None = None
+    real: RealFiles | None = None
+    # Names a guest that is booted differently, to count only the jobs that have short paths.
+    variant: str = ""
 
     @property
     def effort(self) -> catalog.Effort:
@@ -51,8 +82,12 @@ def write(orders: Orders) -> str:
     effort = orders.effort
     options = f"-r {effort.rounds} -c {effort.calls_per_sample}" + " -i" * orders.counting
     script = _PROLOGUE.format(options=options, files=catalog.TREE_FILES, size=catalog.FILE_BYTES)
-    steps = [*_calls(orders), *_with_modules(orders), *_jobs(orders)]
-    place = "guest" if orders.counting else "native"
+    if orders.variant:
+        steps = [*_jobs(orders, catalog.SHORT_PATH_JOBS, f"jobs-{orders.variant}")]
+    else:
+        steps = [*_calls(orders), *_with_modules(orders), *_jobs(orders, catalog.JOBS, "jobs")]
+        steps += [*_memory(orders), *_real(orders), *_on_ext4(orders)]
+    place = orders.variant or ("guest" if orders.counting else "native")
     for number, step in enumerate(steps, 1):
         script += f"echo 'bench: {place} {number}/{len(steps)} {step.title}' >&2\n"
         script += f"""echo '{{"table": "{step.table}"}}'\n{step.command}\n"""
@@ -60,24 +95,31 @@ def write(orders: Orders) -> str:
 
 
 def _batches(orders: Orders, workload: str, contenders: Iterable[str]) -> str:
-    sizes = orders.effort.sweep if workload in orders.effort.swept else (catalog.BATCH,)
+    sizes: tuple[int, ...] = (catalog.BATCH,)
+    if workload in orders.effort.swept:
+        sizes = orders.effort.sweep
+    elif workload in catalog.ALSO_SMALL:
+        sizes = (catalog.SMALL_BATCH, catalog.BATCH)
     # Largest first. Else small rings fill the library's pool, and contenders share the large ones.
     return f"runner batches {workload} {_commas(contenders)} {_commas(reversed(sizes))}"
 
 
-def _calls(orders: Orders) -> Iterator[_Step]:
+def _contenders(orders: Orders, workload: str) -> list[str]:
     missing = catalog.NEED_MODULE + (() if orders.driver else catalog.NEED_DRIVER)
-    contenders = [name for name in catalog.CONTENDERS if name not in missing]
+    # A walk has to refill, so there the two ring contenders are one.
+    missing += ("ring_refill",) if workload == "du" else ()
+    auto = ["auto"] if workload == "getuid" and orders.driver else []
+    return [name for name in catalog.CONTENDERS if name not in missing] + auto
+
+
+def _calls(orders: Orders) -> Iterator[_Step]:
     for control in [] if orders.counting else orders.chosen(catalog.CONTROLS):
         yield _Step("calls", control, _batches(orders, control, ["direct"]))
     for workload in orders.chosen(catalog.WORKLOADS):
-        auto = ["auto"] if workload == "getuid" and orders.driver else []
-        # A walk has to refill, so there the two ring contenders are one.
-        entered = [name for name in contenders if (workload, name) != ("du", "ring_refill")]
-        yield _Step("calls", workload, _batches(orders, workload, entered + auto))
+        yield _Step("calls", workload, _batches(orders, workload, _contenders(orders, workload)))
 
     if "scale" in orders.parts:
-        backends = _commas(name for name in ("emulator", "write", "ring") if name in contenders)
+        backends = "emulator,write,ring" if orders.driver else "emulator"
         # A process for each size, so that none finds memory that another has touched.
         runs = [f"runner -m batches getuid {backends} {size}" for size in orders.effort.scale]
         yield _Step("scale", "large batches", "\n".join(runs))
@@ -110,11 +152,11 @@ def _while_loaded(module: Path, commands: list[str]) -> str:
     return "\n".join([f"insmod {path}", *commands, unload])
 
 
-def _jobs(orders: Orders) -> Iterator[_Step]:
+def _jobs(orders: Orders, names: Iterable[str], table: str) -> Iterator[_Step]:
     effort = orders.effort
     # With one CPU, a busy thread's instructions would be counted as the job's.
     skipped = ("stat_many_contended",) if orders.counting else ()
-    jobs = " ".join(job for job in orders.chosen(catalog.JOBS) if job not in skipped)
+    jobs = " ".join(job for job in orders.chosen(names) if job not in skipped)
     for backend in ("emulator", "ring") if orders.driver else ("emulator",):
         options = f"--items {effort.job_items} --rounds {effort.job_rounds}"
         if orders.counting:
@@ -123,10 +165,43 @@ def _jobs(orders: Orders) -> Iterator[_Step]:
             options += " --rivals"
         if jobs:
             command = f"BATCHDEV_BACKEND={backend} python bench.jobs.speed {options} {jobs}"
-            yield _Step("jobs", f"jobs on the {backend}", command)
-    for items in effort.memory_items if "memory" in orders.parts else ():
+            yield _Step(table, f"{table} on the {backend}", command)
+
+
+def _memory(orders: Orders) -> Iterator[_Step]:
+    for items in orders.effort.memory_items if "memory" in orders.parts else ():
         command = f"python bench.jobs.memory --items {items}"
         yield _Step("memory", f"memory at {items} items", command)
+
+
+def _real(orders: Orders) -> Iterator[_Step]:
+    if not orders.real:
+        return
+    words = ["--tree", str(orders.real.tree), "--work", str(orders.real.scratch)]
+    words += ["--disk", str(orders.real.disk)] if orders.real.disk else []
+    words += ["--quick"] if orders.quick else []
+    for name in orders.chosen(catalog.REAL):
+        command = f"BATCHDEV_BACKEND=emulator python bench.real.speed {shlex.join(words)} {name}"
+        yield _Step("warm", name, command)
+
+
+def _on_ext4(orders: Orders) -> Iterator[_Step]:
+    steps = [
+        _Step("calls-ext4", f"{name} on ext4", _batches(orders, name, _contenders(orders, name)))
+        for name in orders.chosen(catalog.ON_FILES)
+    ]
+    if orders.counting:
+        prepare = _GUEST_EXT4
+        # A quick run has checked these answers once already.
+        steps += [] if orders.quick else _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-ext4")
+    elif orders.real and orders.real.disk:
+        prepare = f"ext4=$(mktemp -d -p {shlex.quote(str(orders.real.scratch))})\n"
+    else:
+        return
+    if steps:
+        move = _MOVE_TO_EXT4.format(files=catalog.TREE_FILES, size=catalog.FILE_BYTES)
+        yield _Step("", "making files on ext4", prepare + move)
+        yield from steps
 
 
 def _commas(items: Iterable[object]) -> str:

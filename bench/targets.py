@@ -19,14 +19,22 @@ _CALL_RATIOS = (
 )
 _JOB_RATIOS = (
     ("stat_many", "emulator", "loop", 1.8),
-    ("read_many", "emulator", "loop", 3.0),
-    ("write_many", "emulator", "loop", 1.8),
-    ("Sampler", "emulator", "loop", 3.0),
-    ("walk", "emulator", "loop", 2.5),
+    ("read_many", "emulator", "idiom", 3.0),
+    ("write_many", "emulator", "idiom", 1.8),
+    ("Sampler", "emulator", "idiom", 3.0),
+    ("walk", "emulator", "idiom", 2.5),
     ("stat_many_contended", "emulator", "loop", 100.0),
     ("c_du", "emulator", "gnu_du", 1.3),
 )
-_RING_OVER_FLOOR = 50
+# On the real tree, after the state of the cache.
+_REAL_RATIOS = (
+    ("warm", "disk_usage", "batchdev du", "diskus", 1.3),
+    ("cold", "disk_usage", "batchdev du", "diskus", 1.05),
+)
+# Instructions an item on 0.1.0's emulator, so that a dearer emulator can't pass for a gain.
+_RELEASED_EMULATOR = {"stat_many": 4138, "c_du": 4279, "walk": 4737, "read_many": 9720}
+_DRIVER_GAINS = {"stat_many": 1.8, "c_du": 1.8, "walk": 1.7, "read_many": 1.4}
+_RING_OVER_FLOOR = 35
 _EMULATOR_OVER_DIRECT = 40
 _BREAK_EVEN = 6
 _FLAT = 1.1
@@ -53,12 +61,18 @@ class _Judge:
 
     def ratio(self, workload: str, contender: str, rivals: str, least: float) -> Iterator[Row]:
         ours = self.cost(workload, contender)
-        costs = {name: cost for name in rivals.split() if (cost := self.cost(workload, name))}
+        costs = {name: cost for name in rivals.split(", ") if (cost := self.cost(workload, name))}
         if ours and costs:
             margin = "cheaper" if least == 1 else f"{least:g}x cheaper"
             target = f"{contender} {margin} than {', '.join(costs)}"
+            target += f", {self.table}" if self.table in ("warm", "cold") else ""
             measured = ", ".join(f"{cost / ours:.2f}x" for cost in costs.values())
             yield self.verdict(workload, target, measured, min(costs.values()) / ours >= least)
+
+    def short_path(self, job: str, least: float) -> Iterator[Row]:
+        if gain := driver_gain(self.results, job, self.table):
+            target = f"ring {least:g}x cheaper than the emulator, today's or 0.1.0's"
+            yield self.verdict(job, target, f"{gain:.2f}x", gain >= least)
 
     def excess(self, workload: str, contender: str, base: str, most: int) -> Iterator[Row]:
         ours, theirs = self.cost(workload, contender), self.cost(workload, base)
@@ -90,6 +104,20 @@ class _Judge:
         yield self.verdict("getuid", target, measured, max(growth) <= _FLAT)
 
 
+def driver_gain(results: Results, job: str, table: str) -> float | None:
+    """Return how many times fewer instructions the ring takes than the emulator."""
+    ring, emulator = (
+        results.typical(job, name, INSTRUCTIONS, table) for name in ("ring", "emulator")
+    )
+    if not ring or not emulator:
+        return None
+    rival = emulator["median"]
+    # Only a whole run on the usual guest does what 0.1.0 was counted on.
+    if table == "jobs" and not results.quick:
+        rival = min(rival, _RELEASED_EMULATOR.get(job, rival))
+    return float(rival / ring["median"])
+
+
 def bytes_per_op(row: Row) -> float:
     return float((row["user_bytes"] + row["kernel_bytes"]) / row["n"])
 
@@ -105,13 +133,17 @@ def judge(results: Results) -> list[Row]:
     verdicts += calls.excess("getuid", "ring", "floor", _RING_OVER_FLOOR)
     verdicts += calls.small_batches()
     for workload in catalog.WORKLOADS:
-        verdicts += calls.ratio(workload, "ring", "direct sys_batch io_uring", 1)
+        verdicts += calls.ratio(workload, "ring", "direct, sys_batch, io_uring", 1)
     for workload in catalog.WORKLOADS:
         verdicts += calls.excess(workload, "emulator", "direct", _EMULATOR_OVER_DIRECT)
     for backend in ("emulator", "write", "ring"):
         verdicts += calls.flatness(backend)
     for job in catalog.JOBS:
         verdicts += _Judge(results, "jobs", unit).ratio(job, "ring", "emulator", 1)
+    for job, least in _DRIVER_GAINS.items():
+        verdicts += _Judge(results, "jobs", INSTRUCTIONS).short_path(job, least)
+    for table, work, contender, rival, least in _REAL_RATIOS:
+        verdicts += _Judge(results, table, NANOSECONDS).ratio(work, contender, rival, least)
     for target in _JOB_RATIOS:
         verdicts += _Judge(results, "jobs", NANOSECONDS).ratio(*target)
     return verdicts

@@ -14,6 +14,7 @@ from pathlib import Path
 import batchdev
 
 from ..catalog import FILE_BYTES
+from . import loops
 
 _SAMPLED = 500
 _SOCKETS = 1000
@@ -36,7 +37,7 @@ class Case:
 
     items: int
     job: Callable[[], object]
-    # The first is the reference.
+    # The first is the reference. `loop` is the best plain Python, and `idiom` the usual.
     rivals: dict[str, Callable[[], object]]
     before: Callable[[], object] = lambda: None
     # Gives the answer from a run's return value and effects, and undoes those.
@@ -57,16 +58,12 @@ def files_in(tree: str) -> list[str]:
     return sorted(f"{top}/{name}" for top, _, names in os.walk(tree) for name in names)
 
 
-def _lstat_loop(paths: list[str]) -> int:
-    return sum(os.lstat(path).st_size for path in paths)
-
-
 def _stat_many(files: Files, _: ExitStack) -> Case:
     paths = files.paths
     return Case(
         len(paths),
         lambda: sum(batchdev.stat_many(paths, follow_symlinks=False).st_size),
-        {"loop": lambda: _lstat_loop(paths)},
+        {"loop": lambda: loops.sum_sizes(paths)},
     )
 
 
@@ -96,9 +93,9 @@ def _stat_many_contended(files: Files, stack: ExitStack) -> Case:
     few = files.paths[::_CONTENDED_LOOP_SHARE]
     case = replace(
         _stat_many(files, stack),
-        rivals={"loop": lambda: _lstat_loop(few)},
+        rivals={"loop": lambda: loops.sum_sizes(few)},
         rival_items=len(few),
-        expected=_lstat_loop(files.paths),
+        expected=loops.sum_sizes(files.paths),
     )
     stack.enter_context(_busy_thread())
     return case
@@ -109,7 +106,10 @@ def _read_many(files: Files, _: ExitStack) -> Case:
     return Case(
         len(objects),
         lambda: batchdev.read_many(files.paths),
-        {"loop": lambda: [path.read_bytes() for path in objects]},
+        {
+            "idiom": lambda: [path.read_bytes() for path in objects],
+            "loop": lambda: loops.read_files(files.paths),
+        },
     )
 
 
@@ -147,7 +147,10 @@ def _write_many(files: Files, stack: ExitStack) -> Case:
     return Case(
         len(items),
         lambda: batchdev.write_many(items),
-        {"loop": lambda: [path.write_bytes(data) for path, data in objects]},
+        {
+            "idiom": lambda: [path.write_bytes(data) for path, data in objects],
+            "loop": lambda: loops.write_files(items),
+        },
         after=read_and_remove,
     )
 
@@ -168,9 +171,13 @@ def _unlink_many(files: Files, stack: ExitStack) -> Case:
     )
 
 
-def _send_many(files: Files, stack: ExitStack) -> Case:
+def _lift_descriptor_limit() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def _send_many(files: Files, stack: ExitStack) -> Case:
+    _lift_descriptor_limit()
     count = min(_SOCKETS, len(files.paths))
     pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in range(count)]
     senders = [sender for sender, _ in pairs]
@@ -184,6 +191,7 @@ def _send_many(files: Files, stack: ExitStack) -> Case:
 
 
 def _sampler(files: Files, stack: ExitStack) -> Case:
+    _lift_descriptor_limit()
     count = min(_SAMPLED, len(files.paths))
     command = [str(files.work / "runner"), "sleepers", str(count)]
     sleepers = stack.enter_context(
@@ -196,22 +204,35 @@ def _sampler(files: Files, stack: ExitStack) -> Case:
         with open(path, "rb") as file:
             return file.read()
 
+    held: list[int] = []
+
+    def pread() -> list[bytes]:
+        # Opened by the warm-up, so that a run with no rivals holds none.
+        for path in paths[len(held) :]:
+            held.append(os.open(path, os.O_RDONLY))
+            stack.callback(os.close, held[-1])
+        return [os.pread(fd, 4096, 0) for fd in held]
+
     sampler = stack.enter_context(batchdev.Sampler(paths))
-    return Case(count, sampler.sample, {"loop": lambda: [read(path) for path in paths]})
+    return Case(
+        count,
+        sampler.sample,
+        {
+            "idiom": lambda: [read(path) for path in paths],
+            "loop": lambda: loops.read_files(paths),
+            "pread": pread,
+        },
+    )
 
 
 def _walk(files: Files, _: ExitStack) -> Case:
-    def loop() -> int:
-        return sum(
-            os.lstat(os.path.join(top, name)).st_size
-            for top, directories, others in os.walk(files.tree)
-            for name in directories + others
-        )
-
     return Case(
         len(files.paths),
         lambda: sum(sum(stats.st_size) for _, _, stats in batchdev.walk(files.tree)),
-        {"loop": loop},
+        {
+            "idiom": lambda: loops.sum_sizes_by_os_walk(files.tree),
+            "loop": lambda: loops.sum_sizes_below(files.tree),
+        },
     )
 
 

@@ -34,10 +34,10 @@ def _sample(
     start = clock()
     returned = run()
     elapsed = clock() - start
-    return elapsed, _digest(case.after(returned))
+    return elapsed, digest(case.after(returned))
 
 
-def _digest(answer: object) -> str:
+def digest(answer: object) -> str:
     return f"{zlib.crc32(repr(answer).encode()):x}"
 
 
@@ -69,7 +69,7 @@ def _measure(
             "n": items,
             "samples": [elapsed / items for elapsed, _ in samples],
             "answers": [answer for _, answer in samples],
-            "expected": _digest(case.expected) if ours and case.rival_items else reference,
+            "expected": digest(case.expected) if ours and case.rival_items else reference,
         }
         print(json.dumps(row))
 

@@ -1,0 +1,197 @@
+"""Each piece of work on the real tree, and the ways to do it."""
+
+import os
+import shutil
+import subprocess
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import batchdev
+from tests.vm import host
+
+from ..jobs import loops
+
+_BATCHDEV = host.VENV / "bin/batchdev"
+_POOL_THREADS = 16
+
+Way = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A tree to read, a sample of its files, and an empty directory on the same file system."""
+
+    top: str
+    entries: int
+    files: list[str]
+    # A name's ending to search for, and a directory below the top to copy and remove.
+    suffix: str
+    branch: str
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Work:
+    """Ways to get one answer, under the names that the tables show. Only their calls are timed."""
+
+    title: str
+    items: int
+    ours: dict[str, Way]
+    # None for one that is not installed. The last gives the right answer, and is always there.
+    rivals: dict[str, Way | None]
+    before: Callable[[], object] = lambda: None
+    # Gives the answer from a way's return value and effects, and undoes those.
+    after: Callable[[Any], object] = lambda returned: returned
+    # Work that writes has no cold row, and takes so long to set up that it gets fewer rounds.
+    writes: bool = False
+
+
+def _command(*words: str | Path, parse: Callable[[str], Any] = str) -> Way:
+    return lambda: parse(subprocess.check_output(words, text=True))
+
+
+def _if_installed(*words: str | Path, parse: Callable[[str], Any] = str) -> Way | None:
+    return _command(*words, parse=parse) if shutil.which(words[0]) else None
+
+
+def _first_number(output: str) -> int:
+    return int(output.split()[0])
+
+
+def _disk_usage(tree: Tree) -> Work:
+    def kib(output: str) -> int:
+        return 1024 * _first_number(output)
+
+    return Work(
+        "Disk usage",
+        tree.entries,
+        {"batchdev du": _command(_BATCHDEV, "du", tree.top, parse=kib)},
+        {
+            "diskus": _if_installed("diskus", tree.top, parse=_first_number),
+            "GNU du": _command("du", "-sk", tree.top, parse=kib),
+        },
+    )
+
+
+def _find(tree: Tree) -> Work:
+    top, suffix = tree.top, tree.suffix
+
+    def walk() -> list[str]:
+        listings = batchdev.walk(top)
+        return [
+            f"{at}/{name}" for at, names, _ in listings for name in names if name.endswith(suffix)
+        ]
+
+    def scandir_rs() -> list[str]:
+        search = import_module("scandir_rs").Walk(
+            top, skip_hidden=False, file_include=[f"*{suffix}"]
+        )
+        return [f"{top}/{name}" for name in search.collect().files]
+
+    return Work(
+        f"Find `*{suffix}`",
+        tree.entries,
+        {"walk": walk},
+        {
+            "fd": _if_installed("fd", "-u", "-e", suffix[1:], ".", top, parse=str.splitlines),
+            "scandir-rs": scandir_rs if find_spec("scandir_rs") else None,
+            "os.scandir": lambda: loops.find_suffix(top, suffix),
+        },
+        after=sorted,
+    )
+
+
+def _stat_tree(tree: Tree) -> Work:
+    return Work(
+        "Stat every entry",
+        tree.entries,
+        {"walk": lambda: sum(sum(stats.st_size) for _, _, stats in batchdev.walk(tree.top))},
+        {"os.scandir": lambda: loops.sum_sizes_below(tree.top)},
+    )
+
+
+def _stat_files(tree: Tree) -> Work:
+    return Work(
+        f"Stat {len(tree.files):,} files",
+        len(tree.files),
+        {"stat_many": lambda: sum(batchdev.stat_many(tree.files, follow_symlinks=False).st_size)},
+        {"os.lstat": lambda: loops.sum_sizes(tree.files)},
+    )
+
+
+def _checksums(contents: list[bytes]) -> list[int]:
+    return [zlib.crc32(content) for content in contents]
+
+
+def _read_files(tree: Tree) -> Work:
+    def in_threads() -> list[bytes]:
+        # A share for each thread: a future for each file would cost more than its read.
+        size = -(-len(tree.files) // _POOL_THREADS)
+        shares = [tree.files[start : start + size] for start in range(0, len(tree.files), size)]
+        with ThreadPoolExecutor(_POOL_THREADS) as pool:
+            return [data for share in pool.map(loops.read_files, shares) for data in share]
+
+    return Work(
+        f"Read {len(tree.files):,} files",
+        len(tree.files),
+        {"read_many": lambda: batchdev.read_many(tree.files)},
+        {f"{_POOL_THREADS} threads": in_threads, "os.read": lambda: loops.read_files(tree.files)},
+        after=_checksums,
+    )
+
+
+def _write_files(tree: Tree) -> Work:
+    copy = tree.scratch / "written"
+    paths = [f"{copy}{path.removeprefix(tree.top)}" for path in tree.files]
+    items = list(zip(paths, loops.read_files(tree.files), strict=True))
+
+    def make_directories() -> None:
+        for directory in sorted({os.path.dirname(path) for path in paths}):
+            os.makedirs(directory, exist_ok=True)
+
+    def read_and_remove(sizes: list[int]) -> object:
+        written = _checksums(loops.read_files(paths))
+        shutil.rmtree(copy)
+        return sizes, written
+
+    return Work(
+        f"Write {len(items):,} files",
+        len(items),
+        {"write_many": lambda: batchdev.write_many(items)},
+        {"os.write": lambda: loops.write_files(items)},
+        before=make_directories,
+        after=read_and_remove,
+        writes=True,
+    )
+
+
+def _remove_tree(tree: Tree) -> Work:
+    original, doomed = Path(tree.top, tree.branch), tree.scratch / "doomed"
+    entries = 1 + sum(1 for _ in original.rglob("*"))
+    return Work(
+        f"Remove {entries:,} entries",
+        entries,
+        {"rmtree": lambda: batchdev.rmtree(doomed)},
+        {"rmz": _if_installed("rmz", doomed), "shutil.rmtree": lambda: shutil.rmtree(doomed)},
+        before=lambda: subprocess.run(["cp", "-r", original, doomed], check=True),
+        after=lambda _: doomed.exists(),
+        writes=True,
+    )
+
+
+# The names are those of catalog.REAL.
+WORKS: dict[str, Callable[[Tree], Work]] = {
+    "disk_usage": _disk_usage,
+    "find": _find,
+    "stat_tree": _stat_tree,
+    "stat_files": _stat_files,
+    "read_files": _read_files,
+    "write_files": _write_files,
+    "remove_tree": _remove_tree,
+}

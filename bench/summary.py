@@ -1,0 +1,167 @@
+"""The few figures that the README and the manual show. A sentence that depends on one is here."""
+
+from collections.abc import Iterable
+
+from . import catalog
+from .markdown import number, table
+from .rows import INSTRUCTIONS, NANOSECONDS, Results, Row, matching
+from .targets import driver_gain
+
+# Jobs that need no tree: what each does, and its rivals under the names that a reader sees.
+_WITHOUT_TREE = {
+    "Sampler": ("Sample {:,} `/proc` files", {"pread": "os.pread", "loop": "os.read"}),
+    "send_many": ("Send to {:,} sockets", {"loop": "socket.send"}),
+}
+_JOB_NAMES = {"c_du": "du, in C"}
+_CALLS = (
+    ("`getuid`", "getuid", "calls", catalog.BATCH),
+    ("`getuid`", "getuid", "calls", catalog.SMALL_BATCH),
+    ("`statx`, tmpfs", "statx", "calls", catalog.BATCH),
+    ("`statx`, tmpfs", "statx", "calls", catalog.SMALL_BATCH),
+    ("`statx`, ext4", "statx", "calls-ext4", catalog.BATCH),
+    ("Open, read, close, tmpfs", "open_read_close", "calls", catalog.BATCH),
+    ("Open, read, close, ext4", "open_read_close", "calls-ext4", catalog.BATCH),
+)
+_COUNTED = {
+    "Direct": "direct",
+    "Ring": "ring",
+    "Ring, rebuilt": "ring_refill",
+    "sys_batch": "sys_batch",
+    "io_uring": "io_uring",
+}
+_TIMED = {"Direct, ns": "direct", "No driver, ns": "emulator", "io_uring, ns": "io_uring"}
+
+
+def machines(results: Results) -> str:
+    native, guest = (results.places.get(place, {}) for place in ("native", "guest"))
+    sentences = []
+    if native:
+        sentences.append(f"Timed on: {native['cpu']}, Python {native['python']}.")
+    if "real tree" in native:
+        sentences.append(f"The tree: {native['real tree']}.")
+    if guest:
+        sentences.append(f"Counted on: Linux {_series(guest['kernel'])}, {guest['emulator']}.")
+    return "\n".join(sentences)
+
+
+def _series(release: str) -> str:
+    return ".".join(release.split("+", maxsplit=1)[0].split(".")[:2])
+
+
+def _against(ours: Row | None, rivals: Iterable[tuple[str, Row | None]]) -> str:
+    """Return the speed-up over each rival, the fastest first, with a loss in bold."""
+    if not ours:
+        return "-"
+    ratios = sorted((round(row["median"] / ours["median"], 2), name) for name, row in rivals if row)
+    cells = [f"**{by:.2f}x** {name}" if by < 1 else f"{by:.2f}x {name}" for by, name in ratios]
+    return ", ".join(cells)
+
+
+def _on_tree(results: Results, work: str, contender: str, cache: str) -> str:
+    rivals = results.select(table=cache, workload=work, ours=False)
+    ours = results.typical(work, contender, NANOSECONDS, cache)
+    return _against(ours, ((row["contender"], row) for row in rivals))
+
+
+def speed_ups(results: Results) -> str:
+    body = [
+        [row["title"], f"`{row['contender']}`"]
+        + [_on_tree(results, work, row["contender"], cache) for cache in ("warm", "cold")]
+        for work in catalog.REAL
+        for row in results.select(table="warm", workload=work, ours=True)
+    ]
+    for job, (title, names) in _WITHOUT_TREE.items():
+        if ours := results.typical(job, "emulator", NANOSECONDS, "jobs"):
+            rivals = [(names[key], results.typical(job, key, NANOSECONDS, "jobs")) for key in names]
+            body.append([title.format(ours["n"]), f"`{job}`", _against(ours, rivals), "-"])
+    text = table(["Work", "With", "Warm cache", "Cold cache"], body, 4)
+    if absent := [row["contender"] for row in matching(results.absent, table="warm")]:
+        text += f"\n\nAbsent, as they were not installed: {', '.join(absent)}."
+    return text
+
+
+def driver_gains(results: Results) -> str:
+    guest = results.places.get("guest", {})
+    columns = {
+        "jobs": "tmpfs",
+        "jobs-ext4": "ext4",
+        "jobs-init_on_alloc=0": "`init_on_alloc=0`",
+        "jobs-latest": f"Linux {_series(guest.get('newest kernel', ''))}",
+    }
+    counted = [which for which in columns if results.select(table=which, unit=INSTRUCTIONS)]
+
+    def cell(jobs: Iterable[str], which: str) -> str:
+        gains = sorted(filter(None, (driver_gain(results, job, which) for job in jobs)))
+        return " to ".join(dict.fromkeys(f"{gain:.2f}x" for gain in gains[:1] + gains[-1:])) or "-"
+
+    groups = {_JOB_NAMES.get(job, f"`{job}`"): [job] for job in catalog.SHORT_PATH_JOBS}
+    groups["The other jobs"] = [job for job in catalog.JOBS if job not in catalog.SHORT_PATH_JOBS]
+    body = [[name, *(cell(jobs, which) for which in counted)] for name, jobs in groups.items()]
+    return table(["Job", *(columns[which] for which in counted)], body) if counted else ""
+
+
+def calls(results: Results) -> str:
+    columns = [(name, INSTRUCTIONS) for name in _COUNTED.values()]
+    columns += [(name, NANOSECONDS) for name in _TIMED.values()]
+    body = []
+    for title, workload, which, size in _CALLS:
+        rows = [results.typical(workload, name, unit, which, size) for name, unit in columns]
+        if any(rows):
+            body.append([title, f"{size:,}", *(number(row and row["median"]) for row in rows)])
+    text = table(["Calls", "In a batch", *_COUNTED, *_TIMED], body)
+    return "\n\n".join(filter(None, (text, _io_uring_in_time(results))))
+
+
+def _io_uring_in_time(results: Results) -> str:
+    wins = []
+    for which in ("calls", "calls-ext4"):
+        for workload in catalog.WORKLOADS:
+            names = ("io_uring", "direct", "emulator")
+            uring, *others = (results.typical(workload, name, NANOSECONDS, which) for name in names)
+            if uring:
+                wins.append(all(uring["median"] < row["median"] for row in others if row))
+    if not wins:
+        return ""
+    return (
+        "In real time, io_uring beats both direct calls and batchdev with no driver on "
+        f"{sum(wins)} of the {len(wins)} workloads that it can run."
+    )
+
+
+def break_even(results: Results) -> str:
+    fits = {
+        fit["contender"]: fit
+        for fit in matching(results.fits, workload="getuid", unit=INSTRUCTIONS)
+    }
+    if "ring" not in fits:
+        return ""
+    ring, size = fits["ring"], fits["ring"]["break_even_measured"]
+    return (
+        f"On the ring, a batch of `getuid` costs {number(ring['fixed'])} instructions plus "
+        f"{number(ring['per_call'])} a call, against {number(fits['direct']['per_call'])} for a "
+        f"direct call.\nIt {f'is the cheaper from {size} calls on' if size else 'never pays'}."
+    )
+
+
+def working_memory(results: Results) -> str:
+    sizes = sorted({row["n"] for row in results.memory})
+    mib = {
+        (row["workload"], row["n"]): (row["peak_bytes"] - row["returned_bytes"]) / (1 << 20)
+        for row in results.memory
+    }
+    jobs = catalog.MEMORY_JOBS
+    body = [[f"{size:,}", *(number(mib.get((job, size))) for job in jobs)] for size in sizes]
+    return table(["Items", *(f"`{job}`" for job in jobs)], body)
+
+
+def missed(results: Results) -> str:
+    if not results.targets:
+        return ""
+    body = [
+        [each["workload"], each["target"], each["unit"], each["measured"]]
+        for each in results.targets
+        if not each["met"]
+    ]
+    text = f"{len(results.targets) - len(body)} of {len(results.targets)} targets are met."
+    header = ["Workload", "Target", "Unit", "Measured"]
+    return f"{text} These are missed:\n\n{table(header, body, 3)}" if body else text
