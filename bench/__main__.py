@@ -1,10 +1,9 @@
 """The command line: python -m bench."""
 
 import argparse
-import json
 import signal
 import sys
-from dataclasses import asdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import batchdev
@@ -16,24 +15,52 @@ from .rows import INSTRUCTIONS, NANOSECONDS, BenchError, Results
 
 RESULTS = places.OUTPUT / "results.json"
 DOCS = host.CHECKOUT / "docs"
+PLACES = ("native", "guest")
 
 
-def _measure(arguments: argparse.Namespace) -> Results:
-    parts = arguments.parts or catalog.PARTS
-    quick, module = arguments.quick, arguments.sys_batch_ko
-    results = Results(quick=quick, partial=bool(arguments.parts or arguments.where))
-    driver = batchdev.backend() != "emulator"
-    if arguments.where != "guest":
-        output, results.places["native"] = places.run_natively(
-            parts, quick=quick, driver=driver, directory=arguments.directory
+def _kept(place: str) -> Path:
+    """Where a place's last whole run is kept, so that the docs can take the two from two runs."""
+    return places.OUTPUT / f"whole-{place}.json"
+
+
+def _measure(place: str, arguments: argparse.Namespace) -> Results:
+    parts, quick = arguments.parts or catalog.PARTS, arguments.quick
+    whole = not (arguments.parts or quick)
+    if whole:
+        _kept(place).unlink(missing_ok=True)
+    results = Results(quick=quick)
+    if place == "native":
+        output, results.places[place] = places.run_natively(
+            parts, quick=quick, driver=_has_driver(), directory=arguments.directory
         )
         results.add(output, NANOSECONDS)
-    if arguments.where == "guest" or not (arguments.where or (driver and not module)):
-        output, results.places["guest"] = places.run_in_guests(
-            parts, quick=quick, sys_batch=module, latest=arguments.latest
+    else:
+        output, results.places[place] = places.run_in_guests(
+            parts, quick=quick, sys_batch=arguments.sys_batch_ko, latest=arguments.latest
         )
         results.add(output, INSTRUCTIONS)
+    if whole:
+        results.save(_kept(place))
     return results
+
+
+def _has_driver() -> bool:
+    return batchdev.backend() != "emulator"
+
+
+def _analysed(runs: Iterable[Results]) -> Results:
+    results = Results()
+    for run in runs:
+        results.join(run)
+    results.fits = fits.fit_all(results)
+    results.targets = targets.judge(results)
+    return results
+
+
+def _chosen_places(arguments: argparse.Namespace) -> tuple[str, ...]:
+    if arguments.where:
+        return (arguments.where,)
+    return ("native",) if _has_driver() and not arguments.sys_batch_ko else PLACES
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -43,32 +70,36 @@ def _run(arguments: argparse.Namespace) -> None:
         raise BenchError(f"{arguments.sys_batch_ko} is not a file")
     # Old figures must not pass for those of a run that failed.
     RESULTS.unlink(missing_ok=True)
-    results = _measure(arguments)
-    results.fits = fits.fit_all(results)
-    results.targets = targets.judge(results)
-    RESULTS.write_text(json.dumps(asdict(results), indent=1) + "\n")
+    results = _analysed(_measure(place, arguments) for place in _chosen_places(arguments))
+    results.save(RESULTS)
     plots.draw(results, places.OUTPUT)
 
     met = sum(target["met"] for target in results.targets)
     print(tables.report(results))
-    print(f"All answers agree. {met} of {len(results.targets)} targets are met.")
     if results.quick:
         print("A quick run checks answers: its figures are rough.")
+    elif changes := compare.changes(compare.released(), compare.counts(results)):
+        print(compare.report(changes, "0.1.0's"))
+    print(f"All answers agree. {met} of {len(results.targets)} targets are met.")
     print(f"Results and plots are in {places.OUTPUT.relative_to(host.CHECKOUT)}/.")
 
 
 def _docs(_arguments: argparse.Namespace) -> None:
-    results = Results.load(RESULTS)
-    if results.quick or results.partial:
-        raise BenchError("the docs take only a whole run: first `make bench`, with no options")
+    for place in PLACES:
+        if not _kept(place).exists():
+            raise BenchError(f"the docs need a whole {place} run: first `make bench WHERE={place}`")
+    results = _analysed(Results.load(_kept(place)) for place in PLACES)
     for path in (host.CHECKOUT / "README.md", DOCS / "performance.md"):
         path.write_text(page.filled(path.read_text(), results))
     plots.draw(results, DOCS / "plots", ["sweep"])
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    changes = compare.changes(Results.load(arguments.old), Results.load(arguments.new))
-    print(compare.report(changes))
+    old = compare.counts(Results.load(arguments.old)) if arguments.old else compare.released()
+    changes = compare.changes(old, compare.counts(Results.load(arguments.new)))
+    if not changes:
+        raise BenchError("the two runs have no instruction count in common")
+    print(compare.report(changes, "the earlier run's" if arguments.old else "0.1.0's"))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -77,7 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     run = actions.add_parser("run", help="measure, check the answers, and report")
     run.set_defaults(action=_run)
     run.add_argument("--quick", action="store_true", help="just enough to check the answers")
-    run.add_argument("--where", choices=("native", "guest"), help="measure only there")
+    run.add_argument("--where", choices=PLACES, help="measure only there")
     run.add_argument("--latest", action="store_true", help="fetch the newest kernel if need be")
     run.add_argument("--sys-batch-ko", type=Path, help="load this in the guest, not our own")
     run.add_argument(
@@ -86,9 +117,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("parts", nargs="*", help=f"any of: {' '.join(catalog.PARTS)}")
     docs = actions.add_parser("docs", help="put the latest results in the README and the docs")
     docs.set_defaults(action=_docs)
-    changes = actions.add_parser("compare", help="show how each instruction count has changed")
+    changes = actions.add_parser("compare", help="show the instruction counts that have risen")
     changes.set_defaults(action=_compare)
-    changes.add_argument("old", type=Path, help="a copy of an earlier results.json")
+    changes.add_argument("--old", type=Path, help="a copy of an earlier results.json (0.1.0's)")
     changes.add_argument("new", type=Path, nargs="?", default=RESULTS, help="(the latest)")
     return parser
 

@@ -1,61 +1,64 @@
-"""How each instruction count has changed between two runs. Native times are too noisy for this."""
+"""Which instruction counts have risen since an earlier run. Native times are too noisy for this."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 from .markdown import number, table
 from .rows import INSTRUCTIONS, BenchError, Results
 
 _TOLERANCE = 0.02
+# A whole run of 0.1.0 in the 6.12 guest: "table workload contender" -> size -> instructions.
+_RELEASED = Path(__file__).with_name("released.json")
 
-# A row's table, workload, contender and size.
-_Key = tuple[str, str, str, int]
+# By a row's table, workload, contender and size.
+Counts = dict[tuple[str, int], float]
 
 
 @dataclass(frozen=True)
 class Change:
     """One row's cost in both runs."""
 
-    key: _Key
+    name: str
+    size: int
     old: float
     new: float
-
-    @property
-    def share(self) -> float:
-        return self.new / self.old - 1
 
     @property
     def dearer(self) -> bool:
         return self.new > self.old * (1 + _TOLERANCE)
 
 
-def _counts(results: Results) -> dict[_Key, float]:
+def released() -> Counts:
     return {
-        (row["table"], row["workload"], row["contender"], row["n"]): row["median"]
+        (name, int(size)): count
+        for name, sizes in json.loads(_RELEASED.read_text()).items()
+        for size, count in sizes.items()
+    }
+
+
+def counts(results: Results) -> Counts:
+    if results.quick:
+        raise BenchError("a quick run is too rough to compare")
+    return {
+        (f"{row['table']} {row['workload']} {row['contender']}", row["n"]): row["median"]
         for row in results.select(unit=INSTRUCTIONS)
     }
 
 
-def changes(old: Results, new: Results) -> list[Change]:
-    """Return the rows that both runs counted, with those that got too much dearer last."""
-    if old.quick != new.quick:
-        raise BenchError("a quick run can't be compared with a whole one")
-    before, after = _counts(old), _counts(new)
-    found = [Change(key, before[key], after[key]) for key in before.keys() & after.keys()]
-    if not found:
-        raise BenchError("the two runs have no instruction count in common")
-    return sorted(found, key=lambda change: (change.dearer, change.key))
+def changes(old: Counts, new: Counts) -> list[Change]:
+    """Return the rows that both runs counted."""
+    return [Change(*key, old[key], new[key]) for key in sorted(old.keys() & new.keys())]
 
 
-def report(found: list[Change]) -> str:
+def report(found: list[Change], old_name: str) -> str:
     body = [
         [
-            *map(str, change.key),
-            *(number(change.old), number(change.new), f"{change.share:+.1%}"),
-            "DEARER" if change.dearer else "",
+            *(change.name, f"{change.size:,}", number(change.old), number(change.new)),
+            f"{change.new / change.old - 1:+.1%}",
         ]
         for change in found
+        if change.dearer
     ]
-    header = ["table", "workload", "contender", "n", "old", "new", "change", ""]
-    dearer = sum(change.dearer for change in found)
-    verdict = f"{dearer} of the {len(found)} rows in both runs got over {_TOLERANCE:.0%} dearer."
-    return f"{table(header, body, 3)}\n\n{verdict}"
+    verdict = f"{len(body)} of {len(found)} counts are over {_TOLERANCE:.0%} above {old_name}."
+    return "\n\n".join(filter(None, (table(["row", "n", "old", "new", "change"], body), verdict)))

@@ -39,8 +39,8 @@ def run_natively(
             facts["rivals"] = ", ".join(_output_of(str(rival), "--version") for rival in rivals)
         if orders.chosen(catalog.REAL + catalog.ON_FILES):
             small = quick or not orders.chosen(catalog.REAL)
-            source = _SMALL_TREE if small else debug_kernel.source()
-            orders = replace(orders, real=stack.enter_context(_real_files(source, facts)))
+            source, size = (_SMALL_TREE, "512M") if small else (debug_kernel.source(), "3G")
+            orders = replace(orders, real=stack.enter_context(_real_files(source, size, facts)))
         finished = subprocess.run(
             ["bash", "-c", script.write(orders)],
             cwd=host.CHECKOUT,
@@ -52,10 +52,10 @@ def run_natively(
 
 
 @contextmanager
-def _real_files(source: Path, facts: Facts) -> Iterator[script.RealFiles]:
+def _real_files(source: Path, disk_size: str, facts: Facts) -> Iterator[script.RealFiles]:
     with ExitStack() as stack:
         try:
-            mounted = stack.enter_context(disk.holding(source))
+            mounted = stack.enter_context(disk.holding(source, disk_size))
         except disk.NoDiskError as error:
             missing = f"no cold or ext4 rows, as no image could be mounted ({error})"
             facts["real tree"] = f"`{source.name}` on {_file_system(source)}; {missing}"

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,6 @@ class Results:
     """
 
     quick: bool = False
-    partial: bool = False
     places: dict[str, dict[str, str]] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
     absent: list[Row] = field(default_factory=list)
@@ -40,9 +39,21 @@ class Results:
     @classmethod
     def load(cls, path: Path) -> "Results":
         try:
-            return cls(**json.loads(path.read_text()))
-        except (OSError, ValueError, TypeError) as error:
+            content = json.loads(path.read_text())
+            return cls(**{each.name: content[each.name] for each in fields(cls)})
+        except (OSError, ValueError, TypeError, KeyError) as error:
             raise BenchError(f"{path} holds no results of `make bench`: {error}") from None
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self), indent=1) + "\n")
+
+    def join(self, other: "Results") -> None:
+        """Take in what was measured in another place."""
+        self.quick |= other.quick
+        self.places |= other.places
+        self.rows += other.rows
+        self.absent += other.absent
+        self.memory += other.memory
 
     def add(self, output: str, unit: str) -> None:
         """Take in a script's output. Raises BenchError if any answer in it is wrong."""

@@ -35,12 +35,15 @@ _TIMED = {"Direct, ns": "direct", "No driver, ns": "emulator", "io_uring, ns": "
 def machines(results: Results) -> str:
     native, guest = (results.places.get(place, {}) for place in ("native", "guest"))
     sentences = []
-    if native:
-        sentences.append(f"Timed on: {native['cpu']}, Python {native['python']}.")
-    if "real tree" in native:
-        sentences.append(f"The tree: {native['real tree']}.")
     if guest:
         sentences.append(f"Counted on: Linux {_series(guest['kernel'])}, {guest['emulator']}.")
+    if native:
+        linux = _series(native["kernel"])
+        sentences.append(f"Timed on: {native['cpu']}, Linux {linux}, Python {native['python']}.")
+    if "real tree" in native:
+        sentences.append(f"The tree: {native['real tree']}.")
+    if "rivals" in native:
+        sentences.append(f"Rivals: {native['rivals'] or 'none installed'}.")
     return "\n".join(sentences)
 
 
@@ -107,9 +110,24 @@ def calls(results: Results) -> str:
     for title, workload, which, size in _CALLS:
         rows = [results.typical(workload, name, unit, which, size) for name, unit in columns]
         if any(rows):
-            body.append([title, f"{size:,}", *(number(row and row["median"]) for row in rows)])
+            costs = [number(row["median"] if row else None) for row in rows]
+            body.append([title, f"{size:,}", *costs])
     text = table(["Calls", "In a batch", *_COUNTED, *_TIMED], body)
-    return "\n\n".join(filter(None, (text, _io_uring_in_time(results))))
+    verdicts = "\n".join(filter(None, (_lead_on_sys_batch(results), _io_uring_in_time(results))))
+    return "\n\n".join(filter(None, (text, verdicts)))
+
+
+def _lead_on_sys_batch(results: Results) -> str:
+    ring, rival = (
+        results.typical("getuid", name, INSTRUCTIONS, n=catalog.SMALL_BATCH)
+        for name in ("ring", "sys_batch")
+    )
+    if not ring or not rival:
+        return ""
+    ratio = rival["median"] / ring["median"]
+    return (
+        f"At {ring['n']} calls of `getuid`, sys_batch takes {ratio:.2f}x the ring's instructions."
+    )
 
 
 def _io_uring_in_time(results: Results) -> str:

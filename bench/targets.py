@@ -31,8 +31,8 @@ _REAL_RATIOS = (
     ("warm", "disk_usage", "batchdev du", "diskus", 1.3),
     ("cold", "disk_usage", "batchdev du", "diskus", 1.05),
 )
-# Instructions an item on 0.1.0's emulator, so that a dearer emulator can't pass for a gain.
-_RELEASED_EMULATOR = {"stat_many": 4138, "c_du": 4279, "walk": 4737, "read_many": 9720}
+# The fewest instructions an item seen on 0.1.0's emulator: a dearer one can't pass for a gain.
+_RELEASED_EMULATOR = {"stat_many": 4138, "c_du": 4276, "walk": 4737, "read_many": 9573}
 _DRIVER_GAINS = {"stat_many": 1.8, "c_du": 1.8, "walk": 1.7, "read_many": 1.4}
 _RING_OVER_FLOOR = 35
 _EMULATOR_OVER_DIRECT = 40
@@ -111,7 +111,7 @@ def driver_gain(results: Results, job: str, table: str) -> float | None:
     )
     if not ring or not emulator:
         return None
-    rival = emulator["median"]
+    rival: float = emulator["median"]
     # Only a whole run on the usual guest does what 0.1.0 was counted on.
     if table == "jobs" and not results.quick:
         rival = min(rival, _RELEASED_EMULATOR.get(job, rival))

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from tests.vm import cache, host
 
-_SIZE = "3G"
 # Else a kernel thread would write to the disk during the runs.
 _NOTHING_LAZY = "lazy_itable_init=0,lazy_journal_init=0"
 
@@ -60,13 +59,13 @@ class Disk:
 
 
 @contextmanager
-def holding(source: Path) -> Iterator[Disk]:
+def holding(source: Path, size: str) -> Iterator[Disk]:
     """Give a mounted disk with a copy of source as `tree`, and an empty `scratch`."""
 
     def fill(home: Path) -> None:
         new = Disk(home)
         new.root.mkdir()
-        _run("mkfs.ext4", "-q", "-E", _NOTHING_LAZY, new.image, _SIZE)
+        _run("mkfs.ext4", "-q", "-E", _NOTHING_LAZY, new.image, size)
         try:
             new.mount()
             # Not mkfs's own copy, which lays files out as the kernel would not.

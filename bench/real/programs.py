@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.vm import cache, host
 
-_CARGO = ("nice", "-n19", "cargo", "install", "--quiet", "--locked")
+_CARGO = ("cargo", "install", "--quiet", "--locked")
 _CONDA = ("micromamba", "create", "--quiet", "--yes", "--channel=conda-forge")
 
 # Each command lacks only the directory to install into. Debian 12's fd is two major versions old.

@@ -16,10 +16,12 @@ SIZES = (1, 2, 4, 5, 6, 8, 64, 1024)
 @pytest.fixture
 def bench():
     # Not at the top: a guest collects this file too, and numpy is slow to load there.
+    import bench.compare
     import bench.fits
     import bench.page
     import bench.rows
     import bench.script
+    import bench.summary
     import bench.tables
     import bench.targets
 
@@ -107,13 +109,54 @@ def test_targets_are_judged_at_the_usual_size_and_only_if_measured(bench):
     assert bench.tables.report(results).count("MISSED") == 2
 
 
-def test_the_page_shows_every_table_and_filling_it_keeps_its_prose(bench):
-    page = (Path(__file__).parents[2] / "docs/performance.md").read_text()
-    assert all(f"<!-- bench: {name} -->" in page for name in bench.tables.TABLES)
+@pytest.mark.parametrize("name", ["README.md", "docs/performance.md"])
+def test_filling_a_page_replaces_its_figures_and_keeps_its_prose(bench, name):
+    page = (Path(__file__).parents[2] / name).read_text()
     empty = bench.page.filled(page, bench.rows.Results())
     full = bench.page.filled(page, analysed(bench, line("ring", 1024, 987654)))
     assert "987,654" in full
+    assert "`make bench" in empty
     assert bench.page.filled(full, bench.rows.Results()) == empty
+
+
+@pytest.mark.parametrize(
+    ("emulator", "gain", "met"), [(3000, "1.50x", False), (9000, "2.07x", True)]
+)
+def test_a_short_path_is_judged_against_the_cheaper_emulator(bench, emulator, gain, met):
+    costs = {"emulator": emulator, "ring": 2000}
+    lines = [line(name, 2000, cost, workload="stat_many") for name, cost in costs.items()]
+    verdict = analysed(bench, '{"table": "jobs"}', *lines).targets[-1]
+    assert (verdict["measured"], verdict["met"]) == (gain, met)
+
+
+def test_a_loss_is_shown_in_bold_and_an_absent_rival_is_named(bench):
+    work = {"workload": "find", "title": "Find"}
+    lines = [
+        '{"table": "warm"}',
+        line("walk", 9, 100, ours=True, **work),
+        line("os.scandir", 9, 200, ours=False, **work),
+        line("fd", 9, 50, ours=False, **work),
+        json.dumps({"workload": "find", "contender": "scandir-rs", "absent": "not installed"}),
+    ]
+    results = bench.rows.Results()
+    results.add("\n".join(lines), "ns")
+    text = bench.summary.speed_ups(results)
+    assert "**0.50x** fd, 2.00x os.scandir" in text
+    assert "not installed: scandir-rs" in text
+
+
+def test_only_counts_over_two_percent_above_the_release_are_shown(bench):
+    released = bench.compare.released()
+    shares = {"ring": 1.021, "write": 1.019, "emulator": 0.5}
+    lines = [
+        line(name, 1024, released[f"calls getuid {name}", 1024] * share)
+        for name, share in shares.items()
+    ]
+    counts = bench.compare.counts(analysed(bench, *lines, line("ring", 999, 1e6)))
+    text = bench.compare.report(bench.compare.changes(released, counts), "then")
+    assert "calls getuid ring" in text
+    assert "+2.1%" in text
+    assert "1 of 3 counts" in text
 
 
 def test_native_orders_load_no_module(bench):
