@@ -190,10 +190,10 @@ def _on_ext4(orders: Orders) -> Iterator[_Step]:
         _Step("calls-ext4", f"{name} on ext4", _batches(orders, name, _contenders(orders, name)))
         for name in orders.chosen(catalog.ON_FILES)
     ]
-    if orders.counting:
+    # A guest is slow to make the files, so a quick run checks these answers natively only.
+    if orders.counting and not orders.quick:
         prepare = _GUEST_EXT4
-        # A quick run has checked these answers once already.
-        steps += [] if orders.quick else _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-ext4")
+        steps += _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-ext4")
     elif orders.real and orders.real.disk:
         prepare = f"ext4=$(mktemp -d -p {shlex.quote(str(orders.real.scratch))})\n"
     else:
