@@ -9,7 +9,13 @@ import threading
 import pytest
 
 import batchdev
-from tests.python.support import add_signal, once_blocked, signal_main_thread
+from tests.python.support import (
+    add_signal,
+    is_in_pipe_read,
+    once_blocked,
+    signal_main_thread,
+    wait_until,
+)
 
 pytestmark = pytest.mark.usefixtures("no_leaks", "on_signal")
 
@@ -144,11 +150,55 @@ def test_threads_that_fight_over_one_batch_do_no_harm(batch, sample):
 def test_a_batch_runs_in_a_forked_child(batch):
     pid = batch.syscall("getpid")
     batch.run()
-    child = os.fork()
+    assert passes_in_child(lambda: batch.run() or pid.result() == os.getpid())
+    assert pid.result() == os.getpid()
+
+
+def passes_in_child(check):
+    child, passed = os.fork(), False
     if not child:
         try:
-            batch.run()
+            passed = check()
         finally:
-            os._exit(pid.result() != os.getpid())
-    assert os.waitpid(child, 0) == (child, 0)
-    assert pid.result() == os.getpid()
+            os._exit(not passed)
+    return os.waitpid(child, 0) == (child, 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("mapped", [False, True])
+def test_a_fork_frees_the_batch_that_another_thread_runs(batch, pipe, mapped):
+    batch.read(batch.column() if mapped else pipe[0], 1)
+    pid = batch.syscall("getpid")
+
+    def run():
+        batch.map([pipe[0]]) if mapped else batch.run()
+        return (pid.results()[0] if mapped else pid.result()) == os.getpid()
+
+    def run_on_a_pipe_of_its_own():
+        reader, writer = os.pipe()
+        os.dup2(reader, pipe[0])
+        os.write(writer, b"x")
+        return run()
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    wait_until(lambda: is_in_pipe_read(thread.native_id))
+    passed = passes_in_child(run_on_a_pipe_of_its_own)
+    os.write(pipe[1], b"x")
+    thread.join()
+    assert passed
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_in_a_handler_leaves_its_own_batch_running(batch, on_signal):
+    def is_refused():
+        with pytest.raises(RuntimeError, match="running"):
+            batch.label()
+        return True
+
+    found = []
+    on_signal(signal.SIGINT, lambda *_: found.append(passes_in_child(is_refused)))
+    add_signal(batch, signal.SIGINT)
+    batch.syscall("getpid")
+    batch.run()
+    assert found == [True]
