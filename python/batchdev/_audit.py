@@ -2,7 +2,5 @@
 
 from . import _native
 
-
-def hooked() -> bool:
-    """Whether an audit hook exists, in Python or in C. No hook hears the question."""
-    return _native.audit_hooked()
+# Whether an audit hook exists, in Python or in C. No hook hears the question.
+hooked = _native.audit_hooked

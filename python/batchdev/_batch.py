@@ -77,14 +77,15 @@ class Batch(TypedCalls):
             self._prepare(len(items))
             ops = [op for op in self._ops if op is not None]
             table = Table(items, (op._value for op in ops))
-            plan = _map.Plan(table, ops)
-            if _audit.hooked():
-                _events.announce(ops, items)
-            try:
-                plan.run(self._program, ffi.cast(_BATCH, address), backend)
-            finally:
-                if self._releases:
-                    _leaks.warn_of(self._releases.leaks_of_map(table))
+            with _map.Arguments(items, ops) as arguments:
+                plan = _map.Plan(table, ops, arguments)
+                if _audit.hooked():
+                    _events.announce(ops, items)
+                try:
+                    plan.run(self._program, ffi.cast(_BATCH, address), backend)
+                finally:
+                    if self._releases:
+                        _leaks.warn_of(self._releases.leaks_of_map(table))
         if check:
             _map.raise_first_failure(table, ops)
         return table.errnos.toreadonly()
@@ -103,7 +104,8 @@ class Batch(TypedCalls):
             self._releases.update(self._ops)
 
     def _prepare_run(self) -> None:
-        self._prepare(0)
+        if self._unplaced or self._column_count or self._has_jumps:
+            self._prepare(0)
         if _audit.hooked():
             _events.announce(self._ops, [])
 

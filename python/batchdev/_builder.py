@@ -76,7 +76,9 @@ class Builder:
             wanted = "a writable buffer" if writable else "a bytes-like object"
             raise TypeError(f"{wanted} is required, not {type(data).__name__}")
         view = ffi.from_buffer(data, require_writable=writable)
-        self._pinned.append(view)
+        # Before 3.13, Python crashes if it collects a memoryview that is lent out. A copy of the
+        # view pins the same memory without a loan.
+        self._pinned.append(memoryview(data) if type(data) is memoryview else view)
         return address_of(view), len(view)
 
     def _within(self, value: Any, limit: Any) -> Any:

@@ -26,8 +26,8 @@ def items_of(column: Iterable[Any]) -> Items:
     return tuple(column)
 
 
-class _Arguments:
-    """Packs each column once for each way in which it is used, and keeps it pinned."""
+class Arguments:
+    """Packs each column once for each way in which it is used, and pins it until the exit."""
 
     def __init__(self, columns: list[Items], ops: list[Op[Any]]) -> None:
         self._columns = columns
@@ -36,6 +36,14 @@ class _Arguments:
         self._packed: dict[tuple[int, str], Any] = {}
         self._views: dict[int, list[Any]] = {}
         self._paths: list[bytes] = []
+
+    def __enter__(self) -> "Arguments":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        # A traceback may keep this object for long after.
+        for views in self._views.values():
+            views.clear()
 
     def words(self, arg: Column | ColumnPart, kind: str) -> Any:
         number = arg._number if isinstance(arg, Column) else arg.column._number
@@ -86,9 +94,9 @@ class _Arguments:
 class Plan:
     """What the library needs to run the rows. Making one checks every item."""
 
-    def __init__(self, table: Table, ops: list[Op[Any]]) -> None:
+    def __init__(self, table: Table, ops: list[Op[Any]], arguments: Arguments) -> None:
         self._table = table
-        self._arguments = _Arguments(table.columns, ops)
+        self._arguments = arguments
         # The struct bd_packed of each buffer that has one.
         self._packed: dict[Buffer, Any] = {}
         self._rows_at_once = self._pack_reads(ops)

@@ -11,6 +11,7 @@ import socket
 import pytest
 
 import batchdev
+from tests.python.support import run_python
 
 OUT_OF_BOUNDS = (9, 2**32, 2**63 - 1, -1, -(2**63))
 
@@ -161,3 +162,42 @@ def test_random_batches_touch_only_their_buffers(seed):
             assert arena[:16] == arena[32:] == b"." * 16
             changed += window != b"." * 16
     assert changed > 10
+
+
+@pytest.mark.host
+def test_a_batch_and_its_view_can_be_collected_together():
+    """Before Python 3.13, collecting a memoryview that is still lent out crashes."""
+    code = """
+import gc, batchdev
+for _ in range(20):
+    view, batch = memoryview(bytearray(10))[1:], batchdev.Batch()
+    batch.write(-1, view)
+    cycle = [batch, view]
+    cycle.append(cycle)
+    del view, batch, cycle
+    gc.collect()
+"""
+    done = run_python(code)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_memory_stays_pinned_when_its_view_is_released(batch, pipe):
+    memory = bytearray(b"abc")
+    with memoryview(memory) as whole, whole[1:] as view:
+        batch.write(pipe[1], view)
+    with pytest.raises(BufferError):
+        memory.clear()
+    batch.run()
+    assert os.read(pipe[0], 9) == b"bc"
+
+
+@pytest.mark.parametrize(("error", "fd"), [(OSError, -1), (TypeError, None)])
+def test_the_error_of_a_map_pins_no_item(batch, error, fd):
+    data = batch.column()
+    batch.write(-1, data)
+    batch.close(batch.column())
+    memory = bytearray(1)
+    with pytest.raises(error) as caught:
+        batch.map([memory], [fd])
+    memory.clear()
+    assert caught.value.__traceback__
