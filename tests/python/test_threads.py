@@ -1,0 +1,66 @@
+"""Threads that share objects. `make test-free-threaded` runs these with no GIL to order them."""
+
+import contextlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+
+import batchdev
+
+pytestmark = pytest.mark.host
+THREADS = 4
+
+
+def together(work):
+    start = Barrier(THREADS)
+
+    def begin(number):
+        start.wait()
+        return work(number)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(begin, range(THREADS)))
+
+
+def test_each_op_that_threads_add_keeps_its_own_result(batch):
+    added = together(lambda number: [batch.add(number << 32, i) for i in range(10_000)])
+    batch.run()
+    for number, ops in enumerate(added):
+        assert [op.result() for op in ops] == [(number << 32) + i for i in range(10_000)]
+
+
+def test_a_batch_that_threads_grow_and_run_makes_each_call_once_a_run(batch, tmp_path):
+    def work(number):
+        runs = 0
+        for _ in range(300):
+            with contextlib.suppress(RuntimeError):
+                batch.access(tmp_path, os.R_OK)
+            with contextlib.suppress(RuntimeError):
+                batch.run()
+                runs += 1
+        return runs
+
+    with open(tmp_path / "log", "ab") as log:
+        batch.write(log, b"x")
+        runs = sum(together(work))
+    assert 0 < runs == (tmp_path / "log").stat().st_size
+
+
+def test_a_list_that_changes_under_a_map_or_a_job(backend, sample):
+    paths = [str(sample)] * 100
+
+    def work(number):
+        batch = batchdev.Batch()
+        size = batch.load(batch.stat(batch.column()), "st_size")
+        for _ in range(200):
+            if number == 0:
+                for i in range(100):
+                    paths[i] = os.fsdecode(bytes(sample))
+            else:
+                batch.map(paths)
+                assert list(size.results()) == list(batchdev.stat_many(paths).st_size) == [10] * 100
+                assert batchdev.read_many(paths) == [b"0123456789"] * 100
+
+    together(work)
