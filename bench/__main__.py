@@ -36,7 +36,7 @@ def _measure(place: str, arguments: argparse.Namespace) -> Results:
         results.add(output, NANOSECONDS)
     else:
         output, results.places[place] = places.run_in_guests(
-            parts, quick=quick, sys_batch=arguments.sys_batch_ko, latest=arguments.latest
+            parts, quick=quick, sys_batch=arguments.sys_batch_ko, latest=not arguments.no_latest
         )
         results.add(output, INSTRUCTIONS)
     if whole:
@@ -109,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     run.set_defaults(action=_run)
     run.add_argument("--quick", action="store_true", help="just enough to check the answers")
     run.add_argument("--where", choices=PLACES, help="measure only there")
-    run.add_argument("--latest", action="store_true", help="fetch the newest kernel if need be")
+    run.add_argument("--no-latest", action="store_true", help="leave out the newest kernel")
     run.add_argument("--sys-batch-ko", type=Path, help="load this in the guest, not our own")
     run.add_argument(
         "--directory", type=Path, default=Path("/dev/shm"), help="for made-up files (%(default)s)"

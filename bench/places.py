@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tests.vm import cache, debug_kernel, guest, host, kernels, modules
+from tests.vm import debug_kernel, guest, host, kernels, modules
 
 from . import catalog, script
 from .real import disk, programs
@@ -78,17 +78,18 @@ def run_in_guests(
         "sys_batch": sys_batch.name if sys_batch else "our implementation of that design",
     }
     orders = script.Orders(parts, quick, counting=True, driver=True)
+    output = ""
+    # The variants go first: they are short, and the newest kernel is the likeliest to fail.
+    if orders.chosen(catalog.SHORT_PATH_JOBS) and not quick:
+        if latest:
+            newest = kernels.get("latest")
+            facts["newest kernel"] = newest.release
+            output += _boot(replace(orders, variant="latest"), newest)
+        output += _boot(replace(orders, variant="init_on_alloc=0"), kernel, "init_on_alloc=0")
     built = modules.build(host.CHECKOUT / "bench/kernel", kernel.build_tree)
     with tempfile.TemporaryDirectory(dir=OUTPUT) as staging:
         foreign = Path(shutil.copy(sys_batch, staging)) if sys_batch else None
-        output = _boot(replace(orders, modules=built, foreign_sys_batch=foreign), kernel)
-    if quick or not orders.chosen(catalog.SHORT_PATH_JOBS):
-        return output, facts
-    output += _boot(replace(orders, variant="init_on_alloc=0"), kernel, "init_on_alloc=0")
-    if latest or (cache.CACHE / "latest/.complete").exists():
-        newest = kernels.get("latest")
-        facts["newest kernel"] = newest.release
-        output += _boot(replace(orders, variant="latest"), newest)
+        output += _boot(replace(orders, modules=built, foreign_sys_batch=foreign), kernel)
     return output, facts
 
 

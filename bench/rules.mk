@@ -16,10 +16,10 @@ $(BENCH_RUNNER): $(BENCH_OBJECTS) $(LIB_STATIC)
 	$(CC) -static -pthread -o $@ $^ -luring
 
 # The rivals take minutes to compile, so a quick run does without them, and a guest uses none.
-bench: $(BENCH_RUNNER) python examples | needs-bench ## Measure all contenders [QUICK=1] [ONLY='getuid ...'] [WHERE=native|guest] [LATEST=1] [SYS_BATCH_KO=path]
+bench: $(BENCH_RUNNER) python examples | needs-bench ## Measure all contenders [QUICK=1] [ONLY='getuid ...'] [WHERE=native|guest] [LATEST=0] [SYS_BATCH_KO=path]
 	$(if $(BENCH_QUICK)$(filter guest,$(WHERE)),,tools/setup bench-rivals || echo 'going on without them')
 	$(PYTHON) -m bench run $(BENCH_QUICK) $(if $(WHERE),--where $(WHERE)) \
-		$(if $(filter-out 0,$(LATEST)),--latest) $(if $(SYS_BATCH_KO),--sys-batch-ko '$(SYS_BATCH_KO)') $(ONLY)
+		$(if $(filter 0,$(LATEST)),--no-latest) $(if $(SYS_BATCH_KO),--sys-batch-ko '$(SYS_BATCH_KO)') $(ONLY)
 
 bench-docs: | needs-bench ## Put the latest benchmark's figures in the README and docs/performance.md
 	$(PYTHON) -m bench docs
