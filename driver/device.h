@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The state of an open descriptor, and who may use it. */
 #ifndef BD_DEVICE_H
 #define BD_DEVICE_H
 
@@ -7,6 +8,7 @@
 #include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/mutex.h>
+#include <linux/uaccess.h>
 
 #define BD_MAX_RINGS 1024
 #define BD_RING_ID_MASK GENMASK(23, 0)
@@ -36,9 +38,16 @@ struct bd_device {
 	struct bd_ring *rings[BD_MAX_RINGS];
 };
 
-extern const struct file_operations bd_device_fops;
-
-int bd_device_copy_in(void *to, size_t size, const void __user *from, size_t user_size);
+/* A struct may grow: a newer caller's is taken if all that is new in it is zero. */
+static inline int bd_device_copy_in(void *to, size_t size, const void __user *from,
+				    size_t user_size)
+{
+	if (user_size < size)
+		return -EINVAL;
+	if (user_size > PAGE_SIZE)
+		return -E2BIG;
+	return copy_struct_from_user(to, size, from, user_size);
+}
 
 #ifdef PF_USER_WORKER
 #define BD_KERNEL_WORKER (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)

@@ -5,6 +5,7 @@
 #include <linux/ktime.h>
 #include <linux/rcupdate.h>
 
+#include "doorbell.h"
 #include "host.h"
 #include "ring.h"
 

@@ -28,7 +28,7 @@ static __always_inline bool bd_host_runs(enum bd_call_class class)
 
 static __always_inline long bd_host_call(struct bd_host *host, unsigned long nr, const u64 *args)
 {
-	return bd_arch_call(&host->regs, nr, args);
+	return bd_run_handler(&host->regs, nr, args);
 }
 
 /*

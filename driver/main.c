@@ -3,18 +3,19 @@
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/batchdev.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 
 #include "arch.h"
-#include "device.h"
+#include "fops.h"
 #include "symbols.h"
 
 static struct miscdevice bd_miscdevice = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "batch",
-	.fops = &bd_device_fops,
+	.fops = &bd_fops,
 	.mode = 0600,
 };
 
@@ -24,7 +25,7 @@ static long __init bd_test_call(unsigned int nr, u64 arg)
 	struct pt_regs regs;
 
 	bd_arch_clear_regs(&regs);
-	return bd_arch_call(&regs, nr, args);
+	return bd_run_handler(&regs, nr, args);
 }
 
 /* The dispatcher may be static, so the compiler was free to change how it is called. */

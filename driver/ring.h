@@ -55,6 +55,5 @@ static inline struct bd_ring *bd_ring_find(const struct bd_device *device, unsig
 int bd_ring_setup(struct bd_device *device, void __user *argument, size_t size);
 int bd_ring_mmap(struct file *file, struct vm_area_struct *vma);
 void bd_ring_free_all(struct bd_device *device);
-long bd_doorbell(struct file *file, u64 argument);
 
 #endif

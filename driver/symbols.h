@@ -6,11 +6,12 @@
 #include <linux/static_call.h>
 #include <linux/task_work.h>
 
+#include "arch.h"
+
 /*
  * What the kernel does not export. These functions may have had their ENDBR
  * removed, so a call through a pointer would crash a CPU with IBT.
  */
-typedef long bd_dispatch_fn(const struct pt_regs *regs, unsigned int nr);
 typedef void bd_task_work_run_fn(void);
 typedef int bd_task_work_add_fn(struct task_struct *task, struct callback_head *work,
 				enum task_work_notify_mode mode);
@@ -23,5 +24,12 @@ DECLARE_STATIC_CALL(bd_task_work_add, bd_task_work_add_fn);
 extern const int *bd_audit_rule_count;
 
 int bd_symbols_init(void);
+
+/* Run the kernel's handler for a call. regs has been through bd_arch_clear_regs(). */
+static __always_inline long bd_run_handler(struct pt_regs *regs, unsigned long nr, const u64 *args)
+{
+	bd_arch_set_call(regs, nr, args);
+	return static_call(bd_dispatch)(regs, nr);
+}
 
 #endif

@@ -83,7 +83,7 @@ static s64 floor_sample(void)
 	/* The first call fills in the registers for the rest. */
 	bd_arch_clear_regs(&regs);
 	start = ktime_get_ns();
-	answer = bd_arch_call(&regs, nr, floor_args);
+	answer = bd_run_handler(&regs, nr, floor_args);
 	for (unsigned int left = floor_loops - 1; left; left--)
 		answer = static_call(bd_dispatch)(&regs, nr);
 	floor_report.answer = answer;

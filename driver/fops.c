@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The descriptor: who owns it, and which requests it takes. */
+/* The file operations: which requests the descriptor takes, and where each goes. */
 
 #include <linux/module.h>
 #include <linux/sched/mm.h>
@@ -9,23 +9,15 @@
 
 #include "arch.h"
 #include "device.h"
+#include "doorbell.h"
+#include "fops.h"
 #include "gate.h"
-#include "shared/machine.h"
 #include "ring.h"
+#include "shared/machine.h"
 #include "write.h"
 
-/* A struct may grow: a newer caller's is taken if all that is new in it is zero. */
-int bd_device_copy_in(void *to, size_t size, const void __user *from, size_t user_size)
-{
-	if (user_size < size)
-		return -EINVAL;
-	if (user_size > PAGE_SIZE)
-		return -E2BIG;
-	return copy_struct_from_user(to, size, from, user_size);
-}
-
 /* Out of line, or each doorbell would pay for its stack frame. */
-static noinline int bd_device_bind(struct file *file, void __user *argument, size_t size)
+static noinline int bd_fops_bind(struct file *file, void __user *argument, size_t size)
 {
 	struct bd_device *device = file->private_data;
 	struct batchdev_info info;
@@ -65,14 +57,14 @@ static noinline int bd_device_bind(struct file *file, void __user *argument, siz
 	return error;
 }
 
-static long bd_device_ioctl(struct file *file, unsigned int command, unsigned long argument)
+static long bd_fops_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	if (likely(command == BATCHDEV_IOC_DOORBELL))
 		return bd_doorbell(file, argument);
 
 	switch (command & ~IOCSIZE_MASK) {
 	case BATCHDEV_IOC_BIND & ~IOCSIZE_MASK:
-		return bd_device_bind(file, (void __user *)argument, _IOC_SIZE(command));
+		return bd_fops_bind(file, (void __user *)argument, _IOC_SIZE(command));
 	case BATCHDEV_IOC_RING_SETUP & ~IOCSIZE_MASK:
 		return bd_ring_setup(file->private_data, (void __user *)argument,
 				     _IOC_SIZE(command));
@@ -82,12 +74,12 @@ static long bd_device_ioctl(struct file *file, unsigned int command, unsigned lo
 }
 
 /* Without this, writev and io_uring would fall back on ->write. */
-static ssize_t bd_device_refuse_write_iter(struct kiocb *iocb, struct iov_iter *from)
+static ssize_t bd_fops_refuse_write_iter(struct kiocb *iocb, struct iov_iter *from)
 {
 	return -EINVAL;
 }
 
-static int bd_device_open(struct inode *inode, struct file *file)
+static int bd_fops_open(struct inode *inode, struct file *file)
 {
 	static atomic_t opens;
 	struct bd_device *device = kvzalloc(sizeof(*device), GFP_KERNEL_ACCOUNT);
@@ -103,7 +95,7 @@ static int bd_device_open(struct inode *inode, struct file *file)
 	return stream_open(inode, file);
 }
 
-static int bd_device_release(struct inode *inode, struct file *file)
+static int bd_fops_release(struct inode *inode, struct file *file)
 {
 	struct bd_device *device = file->private_data;
 
@@ -114,7 +106,7 @@ static int bd_device_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static void bd_device_show_fdinfo(struct seq_file *out, struct file *file)
+static void bd_fops_show_fdinfo(struct seq_file *out, struct file *file)
 {
 	const struct bd_device *device = file->private_data;
 	u64 entries = atomic64_read(&device->entries);
@@ -135,14 +127,14 @@ static void bd_device_show_fdinfo(struct seq_file *out, struct file *file)
 	seq_printf(out, "ring_bytes:\t%u\n", READ_ONCE(device->ring_bytes));
 }
 
-const struct file_operations bd_device_fops = {
+const struct file_operations bd_fops = {
 	.owner = THIS_MODULE,
-	.open = bd_device_open,
+	.open = bd_fops_open,
 	.flush = bd_write_flush,
-	.release = bd_device_release,
-	.unlocked_ioctl = bd_device_ioctl,
+	.release = bd_fops_release,
+	.unlocked_ioctl = bd_fops_ioctl,
 	.mmap = bd_ring_mmap,
 	.write = bd_write,
-	.write_iter = bd_device_refuse_write_iter,
-	.show_fdinfo = bd_device_show_fdinfo,
+	.write_iter = bd_fops_refuse_write_iter,
+	.show_fdinfo = bd_fops_show_fdinfo,
 };
