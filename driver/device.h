@@ -8,10 +8,16 @@
 #include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/mutex.h>
+#include <linux/percpu.h>
 #include <linux/uaccess.h>
 
 #define BD_MAX_RINGS 1024
 #define BD_RING_ID_MASK GENMASK(23, 0)
+
+struct bd_short_counts {
+	u64 stats, stats_declined;
+	u64 reads, reads_declined;
+};
 
 /* One open file. */
 struct bd_device {
@@ -23,6 +29,8 @@ struct bd_device {
 	fl_owner_t write_table;
 	/* The upper bits of its rings' ids. */
 	u32 ring_tag;
+	/* These change at every op, so threads must not share them. */
+	struct bd_short_counts __percpu *short_counts;
 
 	/* These two are for write(). Each ring has its own. */
 	atomic64_t entries ____cacheline_aligned;

@@ -41,12 +41,13 @@ static bool bd_doorbell_holds(const struct bd_ring *ring, u64 offset, u64 size)
 	return offset >= ring->data_offset && offset <= ring->size && size <= ring->size - offset;
 }
 
-static int bd_doorbell_load(const struct bd_ring *ring, struct bd_machine *machine,
+static int bd_doorbell_load(struct bd_host *host, const struct bd_ring *ring,
+			    struct bd_machine *machine,
 			    const struct batchdev_submission *submission)
 {
 	const u64 count = submission->count;
 
-	if (bd_submit_load(machine, submission) ||
+	if (bd_submit_load(host, machine, submission) ||
 	    !bd_doorbell_holds(ring, submission->ops, count * sizeof(*machine->ops)) ||
 	    !bd_doorbell_holds(ring, submission->results, count * sizeof(*machine->results)))
 		return -EINVAL;
@@ -86,7 +87,7 @@ static __always_inline int bd_doorbell_run_entry(struct bd_host *host, struct bd
 
 	/* From here on, only the copy is read. */
 	barrier();
-	if (likely(!bd_doorbell_load(ring, &machine, &submission)))
+	if (likely(!bd_doorbell_load(host, ring, &machine, &submission)))
 		bd_interpret(&machine, host, bd_machine_end(&machine, host->budget));
 	else
 		machine.progress.state = BATCHDEV_STATE_INVALID;
@@ -120,13 +121,13 @@ static bool bd_doorbell_is_watched(const struct bd_ring *ring)
 	return READ_ONCE(ring->header->notify);
 }
 
-/* Spin until there is an entry or the time is up. False if a signal comes first. */
-static bool bd_doorbell_poll(const struct bd_ring *ring, u32 poll_us)
+/* Spin until there is an entry or the time is up. False if it has to leave the kernel first. */
+static bool bd_doorbell_poll(struct bd_host *host, const struct bd_ring *ring, u32 poll_us)
 {
 	const ktime_t deadline = ktime_add_us(ktime_get(), poll_us);
 
 	while (!bd_doorbell_has_entry(ring) && ktime_before(ktime_get(), deadline)) {
-		if (bd_gate_yield())
+		if (bd_gate_yield(&host->owes_resume))
 			return false;
 		/* This may go on for minutes without a sleep or a return to user space. */
 		cond_resched_tasks_rcu_qs();
@@ -143,7 +144,7 @@ static int bd_doorbell_drain(struct bd_host *host, struct bd_ring *ring, u32 pol
 		if (!bd_doorbell_has_entry(ring)) {
 			if (likely(!poll_us))
 				return 0;
-			if (!bd_doorbell_poll(ring, poll_us))
+			if (!bd_doorbell_poll(host, ring, poll_us))
 				return BD_CAME_BACK_EARLY;
 			if (!bd_doorbell_has_entry(ring))
 				return 0;
@@ -191,7 +192,7 @@ long bd_doorbell(struct file *file, u64 argument)
 		return result;
 	result = bd_doorbell_ring(&host, argument & BD_RING_ID_MASK, (u8)(argument >> 24),
 				  argument >> 32);
-	bd_submit_leave();
+	bd_submit_leave(&host);
 	/* Unlike write(), ioctl() does not touch the file again. */
 	fput(file);
 	return result;

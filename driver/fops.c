@@ -14,6 +14,7 @@
 #include "gate.h"
 #include "ring.h"
 #include "shared/machine.h"
+#include "short.h"
 #include "write.h"
 
 /* Out of line, or each doorbell would pay for its stack frame. */
@@ -41,6 +42,8 @@ static noinline int bd_fops_bind(struct file *file, void __user *argument, size_
 
 	info.abi_version = BATCHDEV_ABI_VERSION;
 	info.features = BATCHDEV_FEATURE_WRITE | BATCHDEV_FEATURE_RING | BATCHDEV_FEATURE_POLL;
+	if (READ_ONCE(bd_short_paths))
+		info.features |= BATCHDEV_FEATURE_SHORT_PATHS;
 	info.gate = bd_gate();
 	info.ops_per_submit = BD_OPS_PER_SUBMIT;
 	info.max_rings = BD_MAX_RINGS;
@@ -86,6 +89,11 @@ static int bd_fops_open(struct inode *inode, struct file *file)
 
 	if (!device)
 		return -ENOMEM;
+	device->short_counts = alloc_percpu_gfp(struct bd_short_counts, GFP_KERNEL_ACCOUNT);
+	if (!device->short_counts) {
+		kvfree(device);
+		return -ENOMEM;
+	}
 	device->write_fd = -1;
 	/* So a doorbell restarted on a replaced descriptor is unlikely to find a ring. */
 	device->ring_tag = ((u32)atomic_inc_return(&opens) * BD_MAX_RINGS) & BD_RING_ID_MASK;
@@ -102,8 +110,28 @@ static int bd_fops_release(struct inode *inode, struct file *file)
 	bd_ring_free_all(device);
 	if (device->owner)
 		mmdrop(device->owner);
+	free_percpu(device->short_counts);
 	kvfree(device);
 	return 0;
+}
+
+static void bd_fops_show_short_counts(struct seq_file *out, const struct bd_device *device)
+{
+	struct bd_short_counts sum = {};
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct bd_short_counts *counts = per_cpu_ptr(device->short_counts, cpu);
+
+		sum.stats += READ_ONCE(counts->stats);
+		sum.stats_declined += READ_ONCE(counts->stats_declined);
+		sum.reads += READ_ONCE(counts->reads);
+		sum.reads_declined += READ_ONCE(counts->reads_declined);
+	}
+	seq_printf(out, "short_stats:\t%llu\n", sum.stats);
+	seq_printf(out, "short_stats_declined:\t%llu\n", sum.stats_declined);
+	seq_printf(out, "short_reads:\t%llu\n", sum.reads);
+	seq_printf(out, "short_reads_declined:\t%llu\n", sum.reads_declined);
 }
 
 static void bd_fops_show_fdinfo(struct seq_file *out, struct file *file)
@@ -125,6 +153,7 @@ static void bd_fops_show_fdinfo(struct seq_file *out, struct file *file)
 	seq_printf(out, "last_decline:\t%s\n", bd_gate_name(READ_ONCE(device->last_decline)));
 	seq_printf(out, "rings:\t%u\n", READ_ONCE(device->ring_count));
 	seq_printf(out, "ring_bytes:\t%u\n", READ_ONCE(device->ring_bytes));
+	bd_fops_show_short_counts(out, device);
 }
 
 const struct file_operations bd_fops = {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 
+#include <linux/key.h>
+
 #include "gate.h"
 
 /*
@@ -34,20 +36,66 @@ const char *bd_gate_name(unsigned int gate)
 	return names[gate];
 }
 
-/* Do what a return to user space would. True if it takes a real return: for a signal. */
-bool bd_gate_yield(void)
+/* A key stays cached only within one call: the next may have no right to it. */
+static void bd_gate_drop_cached_key(void)
 {
+#ifdef CONFIG_KEYS_REQUEST_CACHE
+	key_put(current->cached_requested_key);
+	current->cached_requested_key = NULL;
+#endif
+}
+
+/* Whether a cgroup wants this thread slowed, for its memory or its I/O. */
+static bool bd_gate_throttled(void)
+{
+#ifdef CONFIG_MEMCG
+	if (current->memcg_nr_pages_over_high)
+		return true;
+#endif
+#if defined(CONFIG_BLK_CGROUP) && defined(HAVE_THROTTLE_DISK)
+	return current->throttle_disk;
+#elif defined(CONFIG_BLK_CGROUP)
+	return current->throttle_queue;
+#else
+	return false;
+#endif
+}
+
+/*
+ * Do what a return to user space would. Returns 0, or the state in which to stop for a real
+ * return. The flag for resume work is cleared, so that it shows when there is more. Some of
+ * that work needs the real registers, so the caller sets the flag again as it leaves.
+ */
+int bd_gate_yield(bool *owes_resume)
+{
+	const bool resumes = test_thread_flag(TIF_NOTIFY_RESUME);
+
+	if (resumes) {
+		*owes_resume = true;
+		clear_thread_flag(TIF_NOTIFY_RESUME);
+		/* Pairs with task_work_add(), which queues work and then sets the flag. */
+		smp_mb__after_atomic();
+	}
 	bd_gate_run_deferred();
-	cond_resched();
+	bd_gate_drop_cached_key();
+	/* cond_resched() heeds no lazy request, and does nothing in a preemptible kernel. */
+	if (read_thread_flags() & BD_RESCHED_WORK)
+		schedule();
+	else
+		cond_resched();
 	/* The freezers count as signals. A second ppoll would overwrite the saved mask. */
-	return signal_pending(current) || test_restore_sigmask();
+	if (signal_pending(current) || test_restore_sigmask())
+		return BATCHDEV_STATE_SIGNALLED;
+	return resumes && bd_gate_throttled() ? BATCHDEV_STATE_PAUSED : 0;
 }
 
 /* 0 if the next op can run, or the state in which to stop. */
-int bd_gate_attend(struct batchdev_progress *progress)
+int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume)
 {
-	if (bd_gate_yield())
-		return BATCHDEV_STATE_SIGNALLED;
+	const int state = bd_gate_yield(owes_resume);
+
+	if (state)
+		return state;
 	progress->gate = bd_gate();
 	return progress->gate ? BATCHDEV_STATE_DECLINED : 0;
 }

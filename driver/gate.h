@@ -15,7 +15,13 @@
  */
 #define BD_ENTRY_WORK (~(unsigned long)SYSCALL_WORK_SYSCALL_AUDIT)
 
-#define BD_EXIT_WORK (_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NEED_RESCHED)
+#ifdef _TIF_NEED_RESCHED_LAZY
+#define BD_RESCHED_WORK (_TIF_NEED_RESCHED | _TIF_NEED_RESCHED_LAZY)
+#else
+#define BD_RESCHED_WORK _TIF_NEED_RESCHED
+#endif
+
+#define BD_EXIT_WORK (_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NOTIFY_RESUME | BD_RESCHED_WORK)
 
 static __always_inline bool bd_gate_audited(void)
 {
@@ -39,9 +45,12 @@ static __always_inline bool bd_gate_needs_attention(void)
 	OPTIMIZER_HIDE_VAR(task);
 	barrier();
 	/* Only a hint: bd_gate_attend() reads them all again. */
-	return data_race(unlikely(task_thread_info(task)->flags & BD_EXIT_WORK) ||
-			 unlikely(task->task_works) ||
-			 unlikely(task_thread_info(task)->syscall_work & BD_ENTRY_WORK)) ||
+	if (data_race(unlikely(task_thread_info(task)->flags & BD_EXIT_WORK)))
+		return true;
+	/* Without its bit here, a thread is not audited. */
+	if (data_race(likely(!task_thread_info(task)->syscall_work)))
+		return false;
+	return (READ_ONCE(task_thread_info(task)->syscall_work) & BD_ENTRY_WORK) ||
 	       bd_gate_audited();
 }
 
@@ -54,7 +63,7 @@ static __always_inline void bd_gate_run_deferred(void)
 
 unsigned int bd_gate(void);
 const char *bd_gate_name(unsigned int gate);
-bool bd_gate_yield(void);
-int bd_gate_attend(struct batchdev_progress *progress);
+int bd_gate_yield(bool *owes_resume);
+int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume);
 
 #endif

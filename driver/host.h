@@ -9,11 +9,16 @@
 #include "arch.h"
 #include "shared/call_table.h"
 #include "gate.h"
+#include "short.h"
 #include "submit.h"
+
+#define BD_HOST_HAS_SHORT_PATHS
 
 static __always_inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine)
 {
-	return bd_gate_needs_attention() ? bd_gate_attend(&machine->progress) : 0;
+	if (likely(!bd_gate_needs_attention()))
+		return 0;
+	return bd_gate_attend(&machine->progress, &host->owes_resume);
 }
 
 static __always_inline unsigned long bd_host_clamp(unsigned long index, unsigned long size)
@@ -23,12 +28,31 @@ static __always_inline unsigned long bd_host_clamp(unsigned long index, unsigned
 
 static __always_inline bool bd_host_runs(enum bd_call_class class)
 {
-	return class == BD_CALL_RUN;
+	return bd_call_class_runs(class);
 }
 
 static __always_inline long bd_host_call(struct bd_host *host, unsigned long nr, const u64 *args)
 {
 	return bd_run_handler(&host->regs, nr, args);
+}
+
+static __always_inline bool bd_host_holds_file(const struct bd_host *host)
+{
+	return host->held.file;
+}
+
+static __always_inline long bd_host_call_short(struct bd_host *host, unsigned long nr,
+					       const u64 *args)
+{
+	bd_arch_set_call(&host->regs, nr, args);
+	return bd_short_call(host, nr);
+}
+
+/* Before anything else could learn of the held file's number, make it a real descriptor. */
+static __always_inline void bd_host_let_go(struct bd_host *host)
+{
+	if (unlikely(host->held.file))
+		bd_short_install(host);
 }
 
 /*

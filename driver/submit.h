@@ -8,10 +8,7 @@
 #include "arch.h"
 #include "device.h"
 #include "shared/machine.h"
-
-#ifndef __uninitialized
-#define __uninitialized
-#endif
+#include "short_read.h"
 
 /* On the submitter's stack, and too large to clear twice for each entry. */
 struct bd_host {
@@ -21,6 +18,9 @@ struct bd_host {
 	u32 budget;
 	/* What an interrupted op gave. */
 	int restart_code;
+	/* Whether TIF_NOTIFY_RESUME was cleared, and has to be set again. */
+	bool owes_resume;
+	struct bd_held_file held;
 	/* The op in hand, on the write() path. */
 	struct batchdev_op op;
 };
@@ -45,22 +45,29 @@ static __always_inline int bd_submit_enter(struct bd_host *host, struct file *fi
 	bd_arch_clear_regs(&host->regs);
 	host->device = device;
 	host->budget = BD_OPS_PER_SUBMIT;
+	host->held.file = NULL;
+	host->owes_resume = false;
 	return 0;
 }
 
-static __always_inline void bd_submit_leave(void)
+static __always_inline void bd_submit_leave(const struct bd_host *host)
 {
+	if (unlikely(host->owes_resume))
+		set_thread_flag(TIF_NOTIFY_RESUME);
 	bd_arch_set_in_batch(false);
 }
 
 /* Check the kernel's copy of a submission. The caller says where the ops and results are. */
-static __always_inline int bd_submit_load(struct bd_machine *machine,
+static __always_inline int bd_submit_load(struct bd_host *host, struct bd_machine *machine,
 					  const struct batchdev_submission *submission)
 {
 	machine->count = submission->count;
 	machine->flags = submission->flags;
 	machine->progress = submission->progress;
 	machine->progress.gate = BATCHDEV_GATE_OPEN;
+	/* The kernel restarted this submit after a handler, whose caller has yet to get a look. */
+	if (unlikely(submission->progress.state == BATCHDEV_STATE_INTERRUPTED))
+		host->budget = 1;
 
 	if ((submission->flags & ~BATCHDEV_SUBMIT_CLEANUP) || submission->reserved[0] ||
 	    submission->reserved[1] || submission->progress.cursor > submission->count ||

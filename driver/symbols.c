@@ -16,6 +16,7 @@ DEFINE_STATIC_CALL_NULL(bd_lookup, bd_lookup_fn);
 DEFINE_STATIC_CALL_NULL(bd_dispatch, bd_dispatch_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_run, bd_task_work_run_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_add, bd_task_work_add_fn);
+DEFINE_STATIC_CALL_NULL(bd_vfs_read, bd_vfs_read_fn);
 
 const int *bd_audit_rule_count __ro_after_init;
 
@@ -49,7 +50,7 @@ static bool __init bd_symbols_find(const char *name, void **address)
 int __init bd_symbols_init(void)
 {
 	void *lookup = bd_symbols_find_by_kprobe("kallsyms_lookup_name");
-	void *dispatch, *work_run, *work_add, *rule_count = NULL;
+	void *dispatch, *work_run, *work_add, *read, *rule_count = NULL;
 
 	if (!lookup) {
 		pr_err("not loading: a kprobe cannot find kallsyms_lookup_name\n");
@@ -59,7 +60,7 @@ int __init bd_symbols_init(void)
 
 	if (!bd_symbols_find(BD_ARCH_DISPATCH_NAME, &dispatch) ||
 	    !bd_symbols_find("task_work_run", &work_run) ||
-	    !bd_symbols_find("task_work_add", &work_add))
+	    !bd_symbols_find("task_work_add", &work_add) || !bd_symbols_find("vfs_read", &read))
 		return -ENODEV;
 	/* Data, so this takes CONFIG_KALLSYMS_ALL. */
 	if (IS_ENABLED(CONFIG_AUDITSYSCALL) && !bd_symbols_find("audit_n_rules", &rule_count))
@@ -68,6 +69,7 @@ int __init bd_symbols_init(void)
 	static_call_update(bd_dispatch, (bd_dispatch_fn *)dispatch);
 	static_call_update(bd_task_work_run, (bd_task_work_run_fn *)work_run);
 	static_call_update(bd_task_work_add, (bd_task_work_add_fn *)work_add);
+	static_call_update(bd_vfs_read, (bd_vfs_read_fn *)read);
 	bd_audit_rule_count = rule_count;
 	return 0;
 }

@@ -2,6 +2,7 @@
 #ifndef BD_SYMBOLS_H
 #define BD_SYMBOLS_H
 
+#include <linux/fs.h>
 #include <linux/ptrace.h>
 #include <linux/static_call.h>
 #include <linux/task_work.h>
@@ -15,10 +16,13 @@
 typedef void bd_task_work_run_fn(void);
 typedef int bd_task_work_add_fn(struct task_struct *task, struct callback_head *work,
 				enum task_work_notify_mode mode);
+typedef ssize_t bd_vfs_read_fn(struct file *file, char __user *buffer, size_t size,
+			       loff_t *position);
 
 DECLARE_STATIC_CALL(bd_dispatch, bd_dispatch_fn);
 DECLARE_STATIC_CALL(bd_task_work_run, bd_task_work_run_fn);
 DECLARE_STATIC_CALL(bd_task_work_add, bd_task_work_add_fn);
+DECLARE_STATIC_CALL(bd_vfs_read, bd_vfs_read_fn);
 
 /* The kernel's count of audit rules. NULL without CONFIG_AUDITSYSCALL. */
 extern const int *bd_audit_rule_count;

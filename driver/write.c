@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "host.h"
+#include "lookup.h"
 #include "write.h"
 
 /* The interpreter's pointers are user pointers here. Only these hooks follow them. */
@@ -78,13 +79,6 @@ static void bd_write_put_deferred(struct callback_head *work)
 	fput(file);
 }
 
-/* With one user of the table, the system call only borrows the descriptor's reference. */
-static bool bd_write_table_is_shared(void)
-{
-	/* Pairs with the release in put_files_struct(), as in fdget(). */
-	return atomic_read_acquire(&current->files->count) != 1;
-}
-
 static bool bd_write_is_installed(struct file *file, unsigned int fd)
 {
 	struct file *installed = fget(fd);
@@ -121,7 +115,7 @@ static void bd_write_unpin(struct file *file, bool borrowed)
 {
 	struct bd_deferred_put *put;
 
-	if (likely(!borrowed || (!bd_write_table_is_shared() &&
+	if (likely(!borrowed || (!bd_table_is_shared() &&
 				 bd_write_is_installed(file, bd_arch_caller_fd())))) {
 		fput(file);
 		return;
@@ -147,7 +141,7 @@ static int bd_write_run(struct bd_host *host, struct batchdev_submission __user 
 
 	error = bd_device_copy_in(&submission, sizeof(submission), user, size);
 	if (!error)
-		error = bd_submit_load(&machine, &submission);
+		error = bd_submit_load(host, &machine, &submission);
 	if (error)
 		return error;
 	machine.ops = (void __force *)u64_to_user_ptr(submission.ops);
@@ -168,14 +162,14 @@ static int bd_write_run(struct bd_host *host, struct batchdev_submission __user 
 
 ssize_t bd_write(struct file *file, const char __user *buffer, size_t size, loff_t *position)
 {
-	const bool borrowed = !bd_write_table_is_shared();
+	const bool borrowed = !bd_table_is_shared();
 	struct bd_host host __uninitialized;
 	int error = bd_submit_enter(&host, file);
 
 	if (error)
 		return error;
 	error = bd_write_run(&host, (struct batchdev_submission __user *)buffer, size);
-	bd_submit_leave();
+	bd_submit_leave(&host);
 	/* If the batch gave its number to another file, a restart would write to that. */
 	if (unlikely(error <= -ERESTARTSYS) && !bd_write_is_installed(file, bd_arch_caller_fd()))
 		bd_arch_disarm_restart();

@@ -98,7 +98,7 @@ static ssize_t call_store(struct kobject *object, struct kobj_attribute *attribu
 
 	if (sscanf(text, "%u %lli %lli %lli %lli %lli %lli", &nr, &args[0], &args[1], &args[2],
 		   &args[3], &args[4], &args[5]) != 1 + BATCHDEV_MAX_ARGS ||
-	    nr >= BD_CALL_TABLE_SIZE || bd_call_classes[nr] != BD_CALL_RUN)
+	    nr >= BD_CALL_TABLE_SIZE || !bd_call_runs(nr))
 		return -EINVAL;
 
 	guard(mutex)(&floor_lock);

@@ -69,7 +69,7 @@ static __always_inline long sb_call(struct pt_regs *regs, const struct sys_batch
 	if (nr >= NR_syscalls || argc > SYS_BATCH_MAX_ARGS)
 		return -ENOSYS;
 	nr = array_index_nospec(nr, NR_syscalls);
-	if (bd_call_classes[nr] != BD_CALL_RUN)
+	if (!bd_call_runs(nr))
 		return -ENOSYS;
 
 	regs->orig_ax = nr;

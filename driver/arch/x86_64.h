@@ -37,6 +37,13 @@ static __always_inline void bd_arch_set_call(struct pt_regs *regs, unsigned long
 	regs->r9 = args[5];
 }
 
+static __always_inline u64 bd_arch_get_arg(const struct pt_regs *regs, unsigned int position)
+{
+	const u64 args[] = { regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9 };
+
+	return args[position];
+}
+
 /*
  * The saved return register is unused until the real system call returns. That
  * makes it a mark that belongs to the task and survives sleeping.

@@ -16,6 +16,8 @@ enum bd_call_class {
 	BD_CALL_RUN,
 	/* These do not return once, to the place they were called from: -ENOSYS. */
 	BD_CALL_REFUSED,
+	/* These run too, and the driver has a short path for some of their uses. */
+	BD_CALL_SHORT,
 };
 
 /* A power of two, so that a mask bounds an index even under speculation. */
@@ -26,6 +28,7 @@ enum bd_call_class {
 #endif
 
 #define BD_RUN(name) [__NR_##name] = BD_CALL_RUN
+#define BD_SHORT(name) [__NR_##name] = BD_CALL_SHORT
 #define BD_REFUSE(name) [__NR_##name] = BD_CALL_REFUSED
 
 /* clang-format off */
@@ -97,8 +100,8 @@ static const unsigned char bd_call_classes[BD_CALL_TABLE_SIZE] = {
 	BD_RUN(mq_timedsend), BD_RUN(mq_timedreceive), BD_RUN(mq_notify), BD_RUN(mq_getsetattr),
 	BD_RUN(waitid), BD_RUN(add_key), BD_RUN(request_key), BD_RUN(keyctl), BD_RUN(ioprio_set),
 	BD_RUN(ioprio_get), BD_RUN(inotify_init), BD_RUN(inotify_add_watch),
-	BD_RUN(inotify_rm_watch), BD_RUN(migrate_pages), BD_RUN(openat), BD_RUN(mkdirat),
-	BD_RUN(mknodat), BD_RUN(fchownat), BD_RUN(futimesat), BD_RUN(newfstatat), BD_RUN(unlinkat),
+	BD_RUN(inotify_rm_watch), BD_RUN(migrate_pages), BD_SHORT(openat), BD_RUN(mkdirat),
+	BD_RUN(mknodat), BD_RUN(fchownat), BD_RUN(futimesat), BD_SHORT(newfstatat), BD_RUN(unlinkat),
 	BD_RUN(renameat), BD_RUN(linkat), BD_RUN(symlinkat), BD_RUN(readlinkat), BD_RUN(fchmodat),
 	BD_RUN(faccessat), BD_RUN(pselect6), BD_RUN(ppoll), BD_RUN(set_robust_list),
 	BD_RUN(get_robust_list), BD_RUN(splice), BD_RUN(tee), BD_RUN(sync_file_range),
@@ -147,5 +150,16 @@ static const unsigned char bd_call_classes[BD_CALL_TABLE_SIZE] = {
 
 #undef BD_RUN
 #undef BD_REFUSE
+
+static inline _Bool bd_call_class_runs(enum bd_call_class class)
+{
+	return class == BD_CALL_RUN || class == BD_CALL_SHORT;
+}
+
+/* For a number below BD_CALL_TABLE_SIZE. */
+static inline _Bool bd_call_runs(unsigned int nr)
+{
+	return bd_call_class_runs(bd_call_classes[nr]);
+}
 
 #endif

@@ -14,7 +14,13 @@
  * bd_host_failed(host, error)		0, or the state in which to stop with no result
  * bd_host_load(), bd_host_store()	touch the caller's memory; 0 or a negative errno
  *
- * Another thread may rewrite the ops meanwhile, so each field is read once.
+ * A host that defines BD_HOST_HAS_SHORT_PATHS has three more:
+ *
+ * bd_host_call_short(host, nr, args)	make a call that may take a short path
+ * bd_host_holds_file(host)		whether the next call has to be made so, whatever its class
+ * bd_host_let_go(host)			finish what a short path has put off
+ *
+ * Another thread may rewrite the ops meanwhile, so a field is used as it was when read and checked.
  */
 #ifndef BD_INTERPRETER_H
 #define BD_INTERPRETER_H
@@ -22,7 +28,21 @@
 #include "call_table.h"
 #include "machine.h"
 
+#ifndef BD_HOST_HAS_SHORT_PATHS
+#define bd_host_holds_file(host) false
+#define bd_host_call_short bd_host_call
+#define bd_host_let_go(host) ((void)(host))
+#define bd_is_plain(step, class) bd_host_runs(class)
+#else
+#define bd_is_plain(step, class) ((class) == (step)->plain_class)
+#endif
+
+#ifndef __KERNEL__
+#define __uninitialized
+#endif
+
 #define BD_MAX_ERRNO 4095
+#define BD_NO_CLASS 0xff
 
 /* No state of the ABI: the op has its result, so go on. */
 #define BD_CONTINUE 0
@@ -47,6 +67,8 @@ struct bd_step {
 	__u32 head;
 	__u64 args[BATCHDEV_MAX_ARGS];
 	__u32 skip;
+	/* The class of call that goes straight to its handler. */
+	unsigned char plain_class;
 };
 
 static __always_inline __u16 bd_nr(const struct bd_step *step)
@@ -94,19 +116,31 @@ static __always_inline int bd_uncounted(struct bd_machine *machine, int state)
 	return state;
 }
 
-static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, unsigned long nr)
+static __always_inline int bd_returned(struct bd_host *host, struct bd_step *step, __s64 value)
 {
-	__s64 value = bd_host_call(host, nr, step->args);
-
 	if (unlikely(value < 0)) {
 		int state = bd_host_failed(host, value);
 
 		if (state)
 			return state;
-		if (value == -EINTR && (step->head & BD_FLAGS(BATCHDEV_OP_RETRY)))
+		if (value == -EINTR && (READ_ONCE(step->op->flags) & BATCHDEV_OP_RETRY))
 			return BATCHDEV_STATE_SIGNALLED;
 	}
 	return bd_settle_call(step, value);
+}
+
+static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, unsigned long nr)
+{
+	return bd_returned(host, step, bd_host_call(host, nr, step->args));
+}
+
+static __always_inline int bd_call_short(struct bd_host *host, struct bd_step *step,
+					 unsigned long nr)
+{
+	const __s64 value = bd_host_call_short(host, nr, step->args);
+
+	step->plain_class = bd_host_holds_file(host) ? BD_NO_CLASS : BD_CALL_RUN;
+	return bd_returned(host, step, value);
 }
 
 static __always_inline bool bd_is_access_size(__u64 size)
@@ -114,7 +148,7 @@ static __always_inline bool bd_is_access_size(__u64 size)
 	return likely(size == 8) || size == 4 || size == 2 || size == 1;
 }
 
-static __always_inline int bd_run_inline(struct bd_step *step)
+static __always_inline int bd_run_inline(struct bd_host *host, struct bd_step *step)
 {
 	const bool computed_address = step->head & BD_REFERENCES(1);
 	const __u64 *args = step->args;
@@ -133,6 +167,8 @@ static __always_inline int bd_run_inline(struct bd_step *step)
 			error = bd_host_load(args[0], &value, args[1], computed_address);
 		break;
 	case BATCHDEV_NR_STORE:
+		/* Another thread may act on what is stored. */
+		bd_host_let_go(host);
 		if (bd_is_access_size(args[2]))
 			error = bd_host_store(args[0], args[1], args[2], computed_address);
 		break;
@@ -178,7 +214,7 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 {
 	const __u32 plain = BD_NR(BD_CALL_TABLE_SIZE - 1) | BD_FLAGS(BD_OP_FLAGS);
 	const __u32 valid = plain | BD_NR(0xffff) | BD_REFERENCES((1U << BATCHDEV_MAX_ARGS) - 1);
-	const unsigned long nr = (step->head >> BD_NR_SHIFT) & (BD_CALL_TABLE_SIZE - 1);
+	unsigned long nr;
 
 	step->args[0] = READ_ONCE(step->op->args[0]);
 	step->args[1] = READ_ONCE(step->op->args[1]);
@@ -200,18 +236,26 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 		}
 		if (unlikely(step->head & BD_NR(0x10000 - BD_CALL_TABLE_SIZE))) {
 			if (bd_nr(step) >= BATCHDEV_NR_INLINE)
-				return bd_uncounted(machine, bd_run_inline(step));
+				return bd_uncounted(machine, bd_run_inline(host, step));
 			if (!bd_host_runs(BD_CALL_HANDED_BACK))
 				return BATCHDEV_STATE_HANDED_BACK;
 			return bd_call(host, step, bd_nr(step));
 		}
 	}
-	if (likely(bd_host_runs(bd_call_classes[nr])))
+	nr = (step->head >> BD_NR_SHIFT) & (BD_CALL_TABLE_SIZE - 1);
+	/* Or the compiler keeps it in two widths. */
+	__asm__("" : "+r"(nr));
+	if (likely(bd_is_plain(step, bd_call_classes[nr])))
 		return bd_call(host, step, nr);
 	/* Read afresh, so that the test above needs no register. */
-	if (READ_ONCE(bd_call_classes[nr]) == BD_CALL_HANDED_BACK)
+	switch (READ_ONCE(bd_call_classes[nr])) {
+	case BD_CALL_HANDED_BACK:
 		return BATCHDEV_STATE_HANDED_BACK;
-	return bd_uncounted(machine, bd_settle_call(step, -ENOSYS));
+	case BD_CALL_REFUSED:
+		return bd_uncounted(machine, bd_settle_call(step, -ENOSYS));
+	default:
+		return bd_call_short(host, step, nr);
+	}
 }
 
 static __always_inline int bd_pass_over(struct bd_machine *machine, struct bd_step *step)
@@ -255,13 +299,14 @@ static __always_inline void bd_loop(struct bd_machine *machine, struct bd_host *
 	struct batchdev_progress *progress = &machine->progress;
 	const struct batchdev_op *op = machine->ops + progress->cursor;
 	const struct batchdev_result *last = machine->results + end;
-	struct bd_step step;
+	struct bd_step step __uninitialized;
 	int state = BD_CONTINUE;
 	__u32 cursor;
 
 	step.first_result = machine->results;
 	step.result = machine->results + progress->cursor;
 	step.skip = progress->skip;
+	step.plain_class = BD_CALL_RUN;
 	for (; step.result != last; op++, step.result++) {
 		state = bd_advance(machine, host, &step, op, cleanup);
 		if (unlikely(state != BD_CONTINUE))
@@ -286,6 +331,7 @@ static __always_inline void bd_interpret(struct bd_machine *machine, struct bd_h
 		bd_loop(machine, host, end, true);
 	else
 		bd_loop(machine, host, end, false);
+	bd_host_let_go(host);
 }
 
 #endif

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Finding one name in an open directory, without the set-up of a path walk. */
+#ifndef BD_LOOKUP_H
+#define BD_LOOKUP_H
+
+#include <linux/dcache.h>
+#include <linux/fdtable.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/mount.h>
+#include <linux/uaccess.h>
+
+#include <asm/word-at-a-time.h>
+
+#include "arch.h"
+
+/* Neither a result nor an errno: nothing has happened yet, so the real handler can run. */
+#define BD_DECLINED LONG_MIN
+
+#define BD_NAME_WORDS ((NAME_MAX + 1) / sizeof(long))
+
+/* A path walk would ask the file system about such an entry, or cross into another. */
+#define BD_ENTRY_NEEDS_WALK \
+	(DCACHE_OP_REVALIDATE | DCACHE_OP_WEAK_REVALIDATE | DCACHE_MANAGED_DENTRY)
+
+struct bd_lookup {
+	struct file *directory;
+	/* Whether the reference to it is the descriptor table's. */
+	bool borrowed;
+	struct qstr name;
+	unsigned long words[BD_NAME_WORDS];
+};
+
+static inline int bd_permission(const struct path *path, int mask)
+{
+#ifdef HAVE_MNT_USER_NS
+	return inode_permission(mnt_user_ns(path->mnt), d_inode(path->dentry), mask);
+#else
+	return inode_permission(mnt_idmap(path->mnt), d_inode(path->dentry), mask);
+#endif
+}
+
+/* With one user of the table, a system call only borrows a descriptor's reference. */
+static inline bool bd_table_is_shared(void)
+{
+	/* Pairs with the release in put_files_struct(), as in fdget(). */
+	return atomic_read_acquire(&current->files->count) != 1;
+}
+
+/* Returns the length, or 0 if it can't be read, is too long or has a slash. */
+static __always_inline unsigned int bd_lookup_copy_name(unsigned long *words, u64 address)
+{
+	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
+	const unsigned long __user *from = u64_to_user_ptr(address);
+	unsigned long word, ends, slashes;
+	unsigned int i, length = 0;
+
+	if (!user_read_access_begin(from, NAME_MAX + 1))
+		return 0;
+	for (i = 0; i < BD_NAME_WORDS; i++) {
+		unsafe_get_user(word, from + i, give_up);
+		words[i] = word;
+		if (has_zero(word, &ends, &constants)) {
+			ends = create_zero_mask(prep_zero_mask(word, ends, &constants));
+			word &= zero_bytemask(ends);
+			length = i * sizeof(word) + find_zero(ends);
+			i = BD_NAME_WORDS;
+		}
+		if (has_zero(word ^ REPEAT_BYTE('/'), &slashes, &constants))
+			goto give_up;
+	}
+	user_read_access_end();
+	return length;
+give_up:
+	user_read_access_end();
+	return 0;
+}
+
+/* Local file systems, whose cached entries are the truth and whose close does nothing. */
+static __always_inline bool bd_lookup_knows(const struct super_block *super)
+{
+	return super->s_magic == TMPFS_MAGIC || super->s_magic == EXT4_SUPER_MAGIC ||
+	       super->s_magic == XFS_SUPER_MAGIC || super->s_magic == BTRFS_SUPER_MAGIC;
+}
+
+static __always_inline void bd_lookup_end(struct bd_lookup *lookup)
+{
+	if (!lookup->borrowed)
+		fput(lookup->directory);
+}
+
+/* False if only a path walk will do. Otherwise call bd_lookup_end(). */
+static __always_inline bool bd_lookup_begin(struct bd_lookup *lookup, int fd, u64 name)
+{
+	const struct dentry *parent;
+
+	if (fd < 0)
+		return false;
+	lookup->name.name = (const unsigned char *)lookup->words;
+	lookup->name.len = bd_lookup_copy_name(lookup->words, name);
+	if (!lookup->name.len)
+		return false;
+
+	lookup->borrowed = !bd_table_is_shared();
+	lookup->directory = lookup->borrowed ? files_lookup_fd_raw(current->files, fd) :
+					       fget_raw(fd);
+	if (!lookup->directory)
+		return false;
+	parent = lookup->directory->f_path.dentry;
+	if (d_can_lookup(parent) && bd_lookup_knows(parent->d_sb) &&
+	    !(READ_ONCE(parent->d_flags) & (DCACHE_OP_HASH | DCACHE_OP_COMPARE)))
+		return true;
+	bd_lookup_end(lookup);
+	return false;
+}
+
+/*
+ * Returns 0, an errno or BD_DECLINED. With 0, the entry exists and the caller has a
+ * reference to it, but not to the mount. Only the cache is asked, and "." and ".."
+ * are never in it.
+ */
+static __always_inline long bd_lookup_find(struct bd_lookup *lookup, struct path *found)
+{
+	const struct path *parent = &lookup->directory->f_path;
+	/* A refusal is final, or a security module would log it twice. */
+	const int error = bd_permission(parent, MAY_EXEC);
+	unsigned int flags;
+
+	if (unlikely(error))
+		return error;
+	lookup->name.hash = full_name_hash(parent->dentry, lookup->name.name, lookup->name.len);
+	found->mnt = parent->mnt;
+	found->dentry = d_lookup(parent->dentry, &lookup->name);
+	if (!found->dentry)
+		return BD_DECLINED;
+	/* Pairs with the release that gives an entry its inode. Our reference keeps that there. */
+	flags = smp_load_acquire(&found->dentry->d_flags);
+	if (likely(!d_flags_negative(flags) && !(flags & BD_ENTRY_NEEDS_WALK)))
+		return 0;
+	dput(found->dentry);
+	return BD_DECLINED;
+}
+
+#endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* openat(), read() and close() of a regular file in an open directory, with no descriptor. */
+
+#include <linux/fsnotify.h>
+#include <linux/ima.h>
+#include <linux/security.h>
+#include <linux/version.h>
+
+#include "lookup.h"
+#include "short_read.h"
+#include "symbols.h"
+
+/* Where IMA measures and appraises a file. */
+static int bd_short_check_opened(struct file *file)
+{
+#ifdef HAVE_SECURITY_FILE_POST_OPEN
+	return security_file_post_open(file, MAY_READ);
+#else
+	return ima_file_check(file, MAY_READ);
+#endif
+}
+
+/* All that the kernel's do_open() does, for a regular file and these flags. */
+static long bd_short_open_path(struct bd_held_file *held, const struct path *path, int flags)
+{
+	struct file *file;
+	int error;
+
+	if (!d_is_reg(path->dentry))
+		return BD_DECLINED;
+	error = bd_permission(path, MAY_OPEN | MAY_READ);
+	if (error)
+		return error;
+	file = dentry_open(path, (flags & ~O_CLOEXEC) | O_LARGEFILE, current_cred());
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	error = bd_short_check_opened(file);
+	if (error) {
+		fput(file);
+		return error;
+	}
+	/* Since 6.5, dentry_open() sends this event. */
+	if (LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0))
+		fsnotify_open(file);
+	held->file = file;
+	return 0;
+}
+
+/* Returns what the call would, or BD_DECLINED. If that is a number, the file is held. */
+long bd_short_open(struct bd_held_file *held, int directory, u64 name, int flags)
+{
+	struct bd_lookup lookup __uninitialized;
+	struct path path __uninitialized;
+	long error;
+	int fd;
+
+	if (!bd_lookup_begin(&lookup, directory, name))
+		return BD_DECLINED;
+	fd = get_unused_fd_flags(flags);
+	if (fd < 0) {
+		bd_lookup_end(&lookup);
+		return BD_DECLINED;
+	}
+	error = bd_lookup_find(&lookup, &path);
+	/* An open can wait for long, and must not keep a closed directory's locks meanwhile. */
+	if (!error && !lookup.borrowed)
+		mntget(path.mnt);
+	bd_lookup_end(&lookup);
+	if (!error) {
+		error = bd_short_open_path(held, &path, flags);
+		dput(path.dentry);
+		if (!lookup.borrowed)
+			mntput(path.mnt);
+	}
+	if (error) {
+		put_unused_fd(fd);
+		return error;
+	}
+	held->fd = fd;
+	return fd;
+}
+
+/* Nobody else has the file, so its position needs no lock. */
+long bd_short_read(struct bd_held_file *held, u64 buffer, size_t size)
+{
+	struct file *file = held->file;
+	loff_t position = file->f_pos;
+	const long result = static_call(bd_vfs_read)(file, u64_to_user_ptr(buffer), size, &position);
+
+	if (result >= 0)
+		file->f_pos = position;
+	return result;
+}
+
+long bd_short_close(struct bd_held_file *held)
+{
+	/* As in close() itself, which left the release to deferred work before 6.6. */
+	const bool at_once = LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0);
+	struct file *file = held->file;
+	int error;
+
+	held->file = NULL;
+	put_unused_fd(held->fd);
+	if (at_once)
+		get_file(file);
+	error = filp_close(file, current->files);
+	if (at_once)
+		__fput_sync(file);
+	return error;
+}
