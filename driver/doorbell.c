@@ -42,8 +42,7 @@ static bool bd_doorbell_holds(const struct bd_ring *ring, u64 offset, u64 size)
 }
 
 static int bd_doorbell_load(struct bd_host *host, const struct bd_ring *ring,
-			    struct bd_machine *machine,
-			    const struct batchdev_submission *submission)
+			    struct bd_machine *machine, const struct batchdev_submission *submission)
 {
 	const u64 count = submission->count;
 

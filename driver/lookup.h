@@ -48,13 +48,21 @@ static inline bool bd_table_is_shared(void)
 	return atomic_read_acquire(&current->files->count) != 1;
 }
 
-/* Returns the length, or 0 if it can't be read, is too long or has a slash. */
+static __always_inline bool bd_lookup_has_slash(unsigned long word)
+{
+	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
+	unsigned long slashes;
+
+	return has_zero(word ^ REPEAT_BYTE('/'), &slashes, &constants);
+}
+
+/* Returns the length, or 0 if the name can't be read, is too long or has a slash. */
 static __always_inline unsigned int bd_lookup_copy_name(unsigned long *words, u64 address)
 {
 	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
 	const unsigned long __user *from = u64_to_user_ptr(address);
-	unsigned long word, ends, slashes;
-	unsigned int i, length = 0;
+	unsigned long word, ends;
+	unsigned int i;
 
 	if (!user_read_access_begin(from, NAME_MAX + 1))
 		return 0;
@@ -62,16 +70,15 @@ static __always_inline unsigned int bd_lookup_copy_name(unsigned long *words, u6
 		unsafe_get_user(word, from + i, give_up);
 		words[i] = word;
 		if (has_zero(word, &ends, &constants)) {
+			user_read_access_end();
 			ends = create_zero_mask(prep_zero_mask(word, ends, &constants));
-			word &= zero_bytemask(ends);
-			length = i * sizeof(word) + find_zero(ends);
-			i = BD_NAME_WORDS;
+			if (bd_lookup_has_slash(word & zero_bytemask(ends)))
+				return 0;
+			return i * sizeof(word) + find_zero(ends);
 		}
-		if (has_zero(word ^ REPEAT_BYTE('/'), &slashes, &constants))
-			goto give_up;
+		if (bd_lookup_has_slash(word))
+			break;
 	}
-	user_read_access_end();
-	return length;
 give_up:
 	user_read_access_end();
 	return 0;

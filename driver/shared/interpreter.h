@@ -29,10 +29,10 @@
 #include "machine.h"
 
 #ifndef BD_HOST_HAS_SHORT_PATHS
-#define bd_host_holds_file(host) false
+#define bd_host_holds_file(host) ((void)(host), false)
 #define bd_host_call_short bd_host_call
 #define bd_host_let_go(host) ((void)(host))
-#define bd_is_plain(step, class) bd_host_runs(class)
+#define bd_is_plain(step, class) ((void)(step), bd_host_runs(class))
 #else
 #define bd_is_plain(step, class) ((class) == (step)->plain_class)
 #endif

@@ -85,16 +85,17 @@ def main():
     guards = tomllib.loads((HERE / "guards.toml").read_text())
     parser.add_argument("--kernel")
     parser.add_argument("--driver-source", type=Path, default=modules.DRIVER)
-    parser.add_argument("names", nargs="*", default=list(guards))
+    parser.add_argument("names", nargs="*")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(guards):
         parser.error(f"no such guard: {', '.join(sorted(unknown))}")
     kernel = kernels.get(arguments.kernel)
     sources = read_sources(arguments.driver_source)
 
-    names = sorted(
-        arguments.names, key=lambda name: ("hazard" in guards[name], guards[name]["file"])
-    )
+    names = arguments.names or [
+        name for name in guards if guards[name].get("kernel", kernel.name) == kernel.name
+    ]
+    names.sort(key=lambda name: ("hazard" in guards[name], guards[name]["file"]))
     weakened = {name: without(guards[name], sources) for name in names}
     # A failure shows something only if the same case passes on the whole driver.
     whole = str(build(sources, kernel))

@@ -11,6 +11,7 @@ test_privileges = cases.tests_of("safety_privileges")
 test_signals = cases.tests_of("safety_signals")
 test_stopping = cases.tests_of("safety_stopping")
 test_release = cases.tests_of("safety_release")
+test_return = cases.tests_of("safety_return")
 
 # Only the owner
 test_owner = cases.tests_of("safety_owner")

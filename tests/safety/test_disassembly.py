@@ -24,4 +24,4 @@ def test_no_indirect_branch(disassembly):
 
 def test_unexported_functions_are_reached_by_static_calls(disassembly):
     called = set(re.findall(r"R_X86_64_PLT32\s+__SCT__(bd_\w+)", disassembly))
-    assert called >= {"bd_dispatch", "bd_task_work_run"}
+    assert called >= {"bd_dispatch", "bd_task_work_run", "bd_vfs_read"}

@@ -14,7 +14,7 @@
 struct fdinfo fdinfo_read(int fd)
 {
 	char path[64], text[1024] = "";
-	struct fdinfo info;
+	struct fdinfo info = { 0 };
 
 	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fd);
 
@@ -26,11 +26,13 @@ struct fdinfo fdinfo_read(int fd)
 	const char *counters = strstr(text, "entries:");
 
 	CHECK(counters);
-	CHECK_EQ(sscanf(counters,
+	CHECK_GE(sscanf(counters,
 			"entries: %ld calls: %ld handbacks: %ld declines: %ld last_decline: %15s "
-			"rings: %ld ring_bytes: %ld",
+			"rings: %ld ring_bytes: %ld short_stats: %ld short_stats_declined: %ld "
+			"short_reads: %ld short_reads_declined: %ld",
 			&info.entries, &info.calls, &info.handbacks, &info.declines,
-			info.last_decline, &info.rings, &info.ring_bytes),
+			info.last_decline, &info.rings, &info.ring_bytes, &info.short_stats,
+			&info.short_stats_declined, &info.short_reads, &info.short_reads_declined),
 		 7);
 	return info;
 }

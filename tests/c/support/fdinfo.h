@@ -7,6 +7,8 @@ struct fdinfo {
 	long entries, calls, handbacks, declines;
 	char last_decline[16];
 	long rings, ring_bytes;
+	/* 0 on a driver that has no short paths. */
+	long short_stats, short_stats_declined, short_reads, short_reads_declined;
 };
 
 struct fdinfo fdinfo_read(int fd);

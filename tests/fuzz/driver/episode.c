@@ -70,6 +70,9 @@ static void set_up(void)
 	MUST(ioctl(DEVICE_FD, BATCHDEV_IOC_BIND, &info));
 	MUST(dup2(raw_open_unbound(), CONTROL_FD));
 	ops_map_arena();
+	files_map_names();
+	if (episode.raced)
+		files_confine_writes();
 	write_map_memory();
 	ring_set_up();
 	set_limit(RLIMIT_NOFILE, OWN_FD_LIMIT);
@@ -80,7 +83,7 @@ static void set_up(void)
 
 	/* Nothing inherited is left for an op to act on. */
 	MUST(close_range(FOREIGN_FD + 1, ~0U, 0));
-	MUST(close_range(0, DEVICE_FD - 1, 0));
+	MUST(close_range(0, DIRECTORY_FD - 1, 0));
 }
 
 void episode_run(uint64_t seed, uint64_t number)
@@ -99,11 +102,16 @@ void episode_run(uint64_t seed, uint64_t number)
 			write_round();
 		else
 			ring_round();
+		if (!episode.raced)
+			files_check_numbers();
 		control_round();
 		COUNT(rounds, 1);
 	}
 	/* A raced episode just exits, wherever its other thread is. */
-	if (!episode.raced)
+	if (!episode.raced) {
+		files_count_short_paths();
+		ops_reopen_descriptors();
 		finale_run(number - number / 3);
+	}
 	_exit(0);
 }

@@ -41,9 +41,10 @@
 /* Ops have the low descriptors to themselves. The devices are out of their way. */
 enum {
 	OWN_FD_LIMIT = 24,
-	DEVICE_FD = 937, /* takes the batches */
-	CONTROL_FD,	 /* takes the ioctl and mmap input, and starts unbound */
-	FOREIGN_FD,	 /* bound to the supervisor */
+	DIRECTORY_FD = 936, /* holds the files that ops look up by name */
+	DEVICE_FD,	    /* takes the batches */
+	CONTROL_FD,	    /* takes the ioctl and mmap input, and starts unbound */
+	FOREIGN_FD,	    /* bound to the supervisor */
 };
 
 enum entrance {
@@ -57,6 +58,7 @@ enum entrance {
 /* Shared with the supervisor, as an episode has no standard output. */
 struct tally {
 	uint64_t rounds, ops, signals, rewrites, polls, full_queues, closed_devices;
+	uint64_t short_stats, short_stats_declined, short_reads, short_reads_declined;
 	uint64_t states[BY_DOORBELL + 1][STATE_COUNT];
 	uint64_t errors[ENTRANCE_COUNT][ERRNO_COUNT];
 	char violation[512];
@@ -103,6 +105,19 @@ void ops_generate(struct batchdev_op *ops, uint32_t count);
 void ops_rewrite_word(struct batchdev_op *op);
 bool op_is_refused(const struct batchdev_op *op);
 bool op_is_handed_back(const struct batchdev_op *op);
+
+/* files.c: what the short paths work on. */
+#define NAMES (ARENA + ARENA_SIZE + 3 * PAGE)
+void files_create(void);
+/* Empty the working directory. */
+void files_remove(void);
+void files_confine_writes(void);
+void files_map_names(void);
+uint64_t files_draw_name(void);
+/* Swap two of the names, or remove one, or make it again. */
+void files_shuffle(void);
+void files_count_short_paths(void);
+void files_check_numbers(void);
 
 /* submission.c: a batch as it stood before the driver had it. */
 struct batch {

@@ -17,8 +17,8 @@ void violation(const char *file, int line, const char *format, ...)
 	char message[400];
 	va_list arguments;
 
-	/* Now and then an op computes a device's descriptor and closes it, as it may. */
-	for (int fd = DEVICE_FD; fd <= FOREIGN_FD; fd++) {
+	/* Now and then an op computes one of these descriptors and closes it, as it may. */
+	for (int fd = DIRECTORY_FD; fd <= FOREIGN_FD; fd++) {
 		if (fcntl(fd, F_GETFD) < 0) {
 			COUNT(closed_devices, 1);
 			_exit(0);

@@ -48,7 +48,9 @@ static bool is_reachable(enum entrance entrance, int state)
 
 static bool has_reached_everything(void)
 {
-	bool reached = tally->rewrites && tally->polls && tally->full_queues;
+	bool reached = tally->rewrites && tally->polls && tally->full_queues &&
+		       tally->short_stats && tally->short_stats_declined && tally->short_reads &&
+		       tally->short_reads_declined;
 
 	for (int entrance = 0; entrance < ENTRANCE_COUNT; entrance++) {
 		for (const int *error = wanted_errors[entrance]; *error; error++)
@@ -66,6 +68,10 @@ static void print_totals(long seconds, uint64_t episodes)
 	       " full queues, %" PRIu64 " devices closed by ops\n",
 	       seconds, episodes, tally->rounds, tally->ops, tally->signals, tally->rewrites,
 	       tally->polls, tally->full_queues, tally->closed_devices);
+	printf("\t short stats %" PRIu64 ", declined %" PRIu64 "; short reads %" PRIu64
+	       ", declined %" PRIu64 "\n",
+	       tally->short_stats, tally->short_stats_declined, tally->short_reads,
+	       tally->short_reads_declined);
 }
 
 static void print_answers(enum entrance entrance)
@@ -94,6 +100,8 @@ static void drop_privileges(void)
 	MUST(setgroups(1, &device.st_gid));
 	MUST(setresgid(NOBODY, NOBODY, NOBODY));
 	MUST(setresuid(NOBODY, NOBODY, NOBODY));
+	/* Or its own fdinfo is closed to it. */
+	MUST(prctl(PR_SET_DUMPABLE, 1));
 }
 
 static bool has_ended(int pid_fd, int milliseconds)
@@ -133,6 +141,8 @@ static const char *supervise(pid_t child)
 
 static const char *run_episode(uint64_t seed, uint64_t number)
 {
+	files_create();
+
 	const pid_t child = MUST(fork());
 
 	if (!child) {
@@ -142,8 +152,7 @@ static const char *run_episode(uint64_t seed, uint64_t number)
 
 	const char *trouble = supervise(child);
 
-	remove("a");
-	remove("b");
+	files_remove();
 	return trouble;
 }
 
@@ -176,8 +185,9 @@ static bool fuzz(long seconds, uint64_t seed, uint64_t first)
 		printf("FAILED: seed %" PRIu64 ", episode %" PRIu64 ": %s\n", seed,
 		       first + episodes - 1, trouble);
 	else
-		puts(has_reached_everything() ? "clean, and every state and errno was reached"
-					      : "FAILED: a state or an errno was never reached");
+		puts(has_reached_everything()
+			     ? "clean, and every state and errno was reached"
+			     : "FAILED: a state, an errno or a short path was never reached");
 	return !trouble && has_reached_everything();
 }
 

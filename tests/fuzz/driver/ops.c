@@ -21,7 +21,8 @@
 
 /*
  * Harmless whatever their arguments, which are usually: f a descriptor, p a pointer, s a size,
- * n a small number, z the size of a load, v any value, t a time to sleep, b a blocking descriptor.
+ * n a small number, z the size of a load, v any value, t a time to sleep, b a blocking descriptor,
+ * d a directory, e the name of an entry, a the flags of a stat.
  */
 struct loose_call {
 	uint16_t nr;
@@ -42,6 +43,7 @@ static const struct loose_call quick_calls[] = {
 	{ BATCHDEV_NR_STORE, "pvz" }, { BATCHDEV_NR_ADD, "vv" },
 	{ BATCHDEV_NR_ADD, "ps" },    { BATCHDEV_NR_SUB, "vv" },
 	{ BATCHDEV_NR_SUB, "nn" },    { BATCHDEV_NR_AND, "vv" },
+	{ SYS_newfstatat, "depa" },   { SYS_newfstatat, "depa" },
 };
 
 static const struct loose_call waiting_calls[] = {
@@ -83,7 +85,7 @@ static const struct batchdev_op exact_calls[] = {
 
 /* The odds against each kind of op in one batch; 0 for never. */
 struct odds {
-	uint32_t waiting, exact, unrunnable, malformed, jump;
+	uint32_t waiting, exact, unrunnable, malformed, jump, row;
 };
 
 uint64_t bad_address(void)
@@ -135,6 +137,12 @@ static uint64_t draw_argument(char kind)
 		return 1 + below(one_in(4) ? OWN_FD_LIMIT : OPEN_FD_COUNT);
 	case 'b':
 		return BLOCKING_FD;
+	case 'd':
+		return one_in(8) ? below(OWN_FD_LIMIT) : DIRECTORY_FD;
+	case 'e':
+		return files_draw_name();
+	case 'a':
+		return PICK(0, 0, AT_SYMLINK_NOFOLLOW, AT_NO_AUTOMOUNT, AT_EMPTY_PATH, 1);
 	case 'p':
 		return draw_pointer();
 	case 's':
@@ -210,6 +218,20 @@ static struct batchdev_op draw_op(uint32_t index, const struct odds *odds)
 	return op;
 }
 
+/* An op of a row that opens a file, reads it and closes it. It is so far from the open. */
+static struct batchdev_op draw_row_op(uint32_t place, uint32_t length)
+{
+	const uint64_t flags = PICK(0, O_CLOEXEC | O_NOCTTY, O_NOFOLLOW | O_NONBLOCK, O_PATH);
+
+	if (!place)
+		return (struct batchdev_op){ .nr = SYS_openat,
+					     .args = { DIRECTORY_FD, files_draw_name(), flags } };
+	return (struct batchdev_op){ .nr = place == length - 1 ? SYS_close : SYS_read,
+				     .references = 1,
+				     .flags = below(16),
+				     .args = { place, draw_pointer(), draw_argument('s') } };
+}
+
 /* In one store, since half of one call's number and half of another's could be any call. */
 static void copy_word(struct batchdev_op *to, const struct batchdev_op *from, size_t word)
 {
@@ -225,10 +247,20 @@ void ops_generate(struct batchdev_op *ops, uint32_t count)
 				   .exact = episode.raced ? 0 : PICK(0, 4 + count / 2),
 				   .unrunnable = PICK(0, count),
 				   .malformed = PICK(0, 0, count),
-				   .jump = PICK(0, 8, count) };
+				   .jump = PICK(0, 8, count),
+				   .row = PICK(0, 4, 32) };
+	uint32_t row_start = 0, row_length = 0;
 
 	for (uint32_t index = 0; index < count; index++) {
-		const struct batchdev_op op = draw_op(index, &odds);
+		if (index >= row_start + row_length && one_in(odds.row)) {
+			row_start = index;
+			row_length = 2 + below(4);
+		}
+
+		const uint32_t place = index - row_start;
+		const bool in_row = place < row_length && (!place || !one_in(8));
+		const struct batchdev_op op =
+			in_row ? draw_row_op(place, row_length) : draw_op(index, &odds);
 
 		for (size_t word = 0; word < OP_WORDS; word++)
 			copy_word(&ops[index], &op, word);

@@ -91,6 +91,7 @@ static void *race(void *seed)
 		for (int i = 0; i < REWRITES_PER_BURST; i++)
 			rewrite();
 		COUNT(rewrites, REWRITES_PER_BURST);
+		files_shuffle();
 		if (one_in(8))
 			check_raced(BY_DOORBELL, ring_doorbell(below(2)));
 		if (!one_in(4))
