@@ -64,7 +64,8 @@ struct batchdev_options {
 	/*
 	 * If ring or write is named and the device can't be used, the run fails
 	 * before any op. But while seccomp, a tracer or audit must see each call,
-	 * every backend makes plain calls, and the report says so.
+	 * or descriptors are too scarce to open the device, every backend makes
+	 * plain calls, and the report says so.
 	 */
 	enum batchdev_backend backend;
 	/*

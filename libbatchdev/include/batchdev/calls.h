@@ -3,7 +3,8 @@
  * Add a common call to a batch. Each takes the arguments of the system call of
  * the same name, and returns the op's index.
  *
- * Those that can block are made again after EINTR (BATCHDEV_OP_RETRY).
+ * Those that can block are made again after EINTR (BATCHDEV_OP_RETRY), unless
+ * it keeps coming with no signal behind it.
  * batchdev_close() and batchdev_munmap() of a reference are clean-up ops
  * (BATCHDEV_OP_CLEANUP). batchdev_set_arg() can make any argument a reference.
  */
