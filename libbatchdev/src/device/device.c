@@ -187,7 +187,7 @@ int bd_device_open(bool insist)
 
 	if (error || bd_device_current())
 		return error;
-	error = __atomic_load_n(&bd_process->open_error, __ATOMIC_RELAXED);
+	error = bd_device_lasting_error();
 	if (error && !insist)
 		return error;
 

@@ -28,6 +28,16 @@ static inline bd_device bd_device_current(void)
 	return process ? __atomic_load_n(&process->device, __ATOMIC_ACQUIRE) : 0;
 }
 
+/* Why there is no descriptor, if that is known and likely to last; else 0. */
+static inline int bd_device_lasting_error(void)
+{
+	struct bd_process *process = __atomic_load_n(&bd_process, __ATOMIC_ACQUIRE);
+
+	if (!process || __atomic_load_n(&process->device, __ATOMIC_RELAXED))
+		return 0;
+	return __atomic_load_n(&process->open_error, __ATOMIC_RELAXED);
+}
+
 /*
  * Open it unless it is open. Gives 0, BD_DEVICE_NO_ROOM or a negative errno. A
  * lasting failure is remembered, and tried again only on insisting.

@@ -137,7 +137,9 @@ static inline int bd_host_store(uint64_t address, uint64_t value, size_t size, b
 
 #include "shared/interpreter.h"
 
-void bd_emulate(struct bd_machine *machine, uint32_t end, const volatile sig_atomic_t *interrupt)
+/* On its own, the loop has every register to itself. */
+__attribute__((noinline)) void bd_emulate(struct bd_machine *machine, uint32_t end,
+					  const volatile sig_atomic_t *interrupt)
 {
 	struct bd_host host = { interrupt ? interrupt : &never };
 
@@ -155,8 +157,7 @@ void bd_emulator_advance(struct bd_run *run, uint32_t limit)
 	run->crossings += machine->progress.calls - calls;
 }
 
-/* With the interpreter in line, since a small batch would feel another call. */
-__attribute__((flatten)) long bd_step_emulator(struct bd_run *run)
+long bd_step_emulator(struct bd_run *run)
 {
 	bd_emulator_advance(run, BD_OPS_PER_SUBMIT);
 	return 0;

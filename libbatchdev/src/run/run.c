@@ -108,11 +108,25 @@ static void add_to_report(struct batchdev_report *report, uint32_t calls, uint64
 
 int bd_run_resume(struct bd_run *run, long submitted)
 {
-	const int error = resume(run, submitted);
+	const bool is_done = run->machine.progress.state == BATCHDEV_STATE_DONE;
+	const int error = is_done ? 0 : resume(run, submitted);
 
 	add_to_report(run->options->report, run->machine.progress.calls, run->crossings,
 		      run->backend, run->reason);
 	return error;
+}
+
+static void fall_back_unless_driver_gains(struct bd_run *run)
+{
+	if (run->machine.count < BD_BREAK_EVEN) {
+		bd_run_fall_back(run, BATCHDEV_REASON_SMALL_BATCH);
+		return;
+	}
+
+	const int error = bd_device_lasting_error();
+
+	if (error)
+		bd_run_fall_back(run, bd_reason_of_open_error(error));
 }
 
 void bd_run_init(struct bd_run *run, struct batchdev_batch *batch,
@@ -131,8 +145,8 @@ void bd_run_init(struct bd_run *run, struct batchdev_batch *batch,
 	run->synced = 0;
 	if (backend == BATCHDEV_BACKEND_EMULATOR)
 		run->reason = BATCHDEV_REASON_CHOSEN;
-	else if (backend == BATCHDEV_BACKEND_AUTO && batch->count < BD_BREAK_EVEN)
-		bd_run_fall_back(run, BATCHDEV_REASON_SMALL_BATCH);
+	else if (backend == BATCHDEV_BACKEND_AUTO)
+		fall_back_unless_driver_gains(run);
 }
 
 /* From the first op, or from where a submit of the whole batch in this mapping stopped. */
@@ -148,6 +162,9 @@ static __attribute__((noinline, flatten)) int run_to_end(struct batchdev_batch *
 		bd_window_collect(&run, mapping);
 		if (run.machine.progress.state == BATCHDEV_STATE_NEW)
 			run.machine.progress.state = BATCHDEV_STATE_PAUSED;
+	} else if (run.backend == BATCHDEV_BACKEND_EMULATOR) {
+		/* Mostly this ends the batch, and a small one would feel the loop. */
+		bd_step_emulator(&run);
 	}
 
 	const int error = bd_run_resume(&run, submitted);
