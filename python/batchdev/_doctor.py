@@ -23,6 +23,7 @@ class _Findings:
     calls: int
     crossings: int
     reason: str | None
+    requirement: str | None
     cause: str
     remedy: str | None
 
@@ -58,6 +59,9 @@ def _examine() -> _Findings:
             lib.batchdev_reason_remedy,
         )
     )
+    requirement = None
+    if reason == lib.BATCHDEV_REASON_UNSUPPORTED and (unmet := lib.batchdev_unmet_requirement()):
+        requirement, cause = ffi.string(unmet.name).decode(), ffi.string(unmet.cause).decode()
     return _Findings(
         version=__version__,
         driver_in_use=in_use,
@@ -65,6 +69,7 @@ def _examine() -> _Findings:
         calls=report.calls,
         crossings=report.crossings,
         reason=None if reason == lib.BATCHDEV_REASON_NONE else name,
+        requirement=requirement,
         cause=cause,
         remedy=remedy or None,
     )
@@ -76,7 +81,10 @@ def _print_for_people(findings: _Findings) -> None:
         crossings = f"{findings.crossings} crossing{'s' * (findings.crossings != 1)}"
         print(f"trial:   {findings.calls} calls in {crossings}, with the right results")
     if findings.reason:
-        print(f"driver:  not in use ({findings.reason})\ncause:   {findings.cause}")
+        print(f"driver:  not in use ({findings.reason})")
+        if findings.requirement:
+            print(f"unmet:   {findings.requirement}")
+        print(f"cause:   {findings.cause}")
     else:
         print("driver:  in use")
     if findings.remedy:

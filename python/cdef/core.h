@@ -12,6 +12,7 @@ enum batchdev_backend {
 
 enum batchdev_reason {
 	BATCHDEV_REASON_NONE,
+	BATCHDEV_REASON_UNSUPPORTED,
 	BATCHDEV_REASON_DEVICE_ERROR,
 	BATCHDEV_REASON_SECCOMP,
 	BATCHDEV_REASON_TRACER,
@@ -37,6 +38,11 @@ int batchdev_probe(enum batchdev_backend wanted, enum batchdev_reason *reason);
 const char *batchdev_version(void);
 
 enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted);
+struct batchdev_requirement {
+	const char *name;
+	const char *cause;
+};
+const struct batchdev_requirement *batchdev_unmet_requirement(void);
 const char *batchdev_reason_name(enum batchdev_reason reason);
 const char *batchdev_reason_cause(enum batchdev_reason reason);
 const char *batchdev_reason_remedy(enum batchdev_reason reason);

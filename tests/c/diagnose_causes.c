@@ -6,12 +6,14 @@
 
 #include <batchdev.h>
 #include <ctype.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mount.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -146,11 +148,120 @@ CASE(not_loaded_then_unsigned, ONCE_IN_GUEST)
 	EXPECT("unsigned");
 }
 
-CASE(kernel_too_old, ONCE_IN_GUEST)
+#define KPROBES "0 T register_kprobe\n"
+#define DISPATCHER "0 T x64_sys_call\n"
+#define FUNCTIONS "0 T kallsyms_lookup_name\n0 T task_work_run\n0 T task_work_add\n0 T vfs_read\n"
+#define AUDIT "0 T __audit_syscall_entry\n"
+
+static void create_file(const char *path, const char *text)
+{
+	close(MUST(creat(path, 0644)));
+	write_text(path, text);
+}
+
+/* A kernel whose /proc shows that it has modules, and these symbols. */
+static void face_kernel(const char *symbols)
 {
 	hide_driver("");
-	replace_file("/proc/kallsyms", "0 T do_syscall_64\n0 T register_kprobe\n");
+	empty_directory("/proc");
+	create_file("/proc/version", "");
+	create_file("/proc/modules", "");
+	create_file("/proc/kallsyms", symbols);
+}
+
+static void expect_unmet(const char *name)
+{
+	const struct batchdev_requirement *unmet = batchdev_unmet_requirement();
+
 	EXPECT("unsupported");
+	CHECK(unmet);
+	CHECK_STREQ(unmet->name, name);
+	CHECK_EQ(unmet->cause[strlen(unmet->cause) - 1], '.');
+}
+
+CASE(a_kernel_that_runs_the_driver_meets_every_requirement, ONCE_IN_GUEST)
+{
+	CHECK(!batchdev_unmet_requirement());
+}
+
+CASE(other_architecture, ONCE_IN_GUEST)
+{
+	hide_driver("");
+	MUST(personality(PER_LINUX32));
+	expect_unmet("architecture");
+}
+
+/* 5.15 has x64_sys_call too, but DKMS passes it over. */
+CASE(other_series_unless_built_by_hand, ONCE_IN_GUEST)
+{
+	MUST(personality(UNAME26));
+	face_kernel(KPROBES DISPATCHER FUNCTIONS);
+	expect_unmet("version");
+	write_text("modules.dep", "extra/batchdev.ko:\n");
+	EXPECT("not-loaded");
+}
+
+CASE(no_module_support, ONCE_IN_GUEST)
+{
+	face_kernel(DISPATCHER FUNCTIONS);
+	MUST(unlink("/proc/modules"));
+	expect_unmet("modules");
+}
+
+CASE(no_kprobes, ONCE_IN_GUEST)
+{
+	face_kernel(DISPATCHER FUNCTIONS "0 T unregister_kprobe\n");
+	expect_unmet("kprobes");
+	MUST(unlink("/proc/kallsyms"));
+	expect_unmet("kprobes");
+}
+
+CASE(no_dispatcher, ONCE_IN_GUEST)
+{
+	face_kernel(KPROBES FUNCTIONS "0 T do_syscall_64\n");
+	expect_unmet("x64_sys_call");
+}
+
+CASE(audit_without_data_symbols, ONCE_IN_GUEST)
+{
+	face_kernel(KPROBES DISPATCHER FUNCTIONS AUDIT);
+	expect_unmet("kallsyms-all");
+	create_file("/proc/kallsyms", KPROBES DISPATCHER FUNCTIONS AUDIT "0 B audit_n_rules\n");
+	EXPECT("not-installed");
+	create_file("/proc/kallsyms", KPROBES DISPATCHER FUNCTIONS);
+	EXPECT("not-installed");
+}
+
+CASE(renamed_function, ONCE_IN_GUEST)
+{
+	face_kernel(KPROBES DISPATCHER "0 T kallsyms_lookup_name\n0 t task_work_run.isra.0\n");
+	expect_unmet("task_work_run");
+}
+
+CASE(trimmed_exports, ONCE_IN_GUEST)
+{
+	face_kernel(KPROBES DISPATCHER FUNCTIONS);
+	MUST(mkdir("build", 0755));
+	create_file("build/.config", "CONFIG_UNUSED_KSYMS_WHITELIST=\"\"\n");
+	expect_unmet("exports");
+}
+
+CASE(loading_disabled, ONCE_IN_GUEST)
+{
+	face_kernel(KPROBES DISPATCHER FUNCTIONS);
+	MUST(mkdir("/proc/sys", 0755));
+	MUST(mkdir("/proc/sys/kernel", 0755));
+	create_file("/proc/sys/kernel/modules_disabled", "0\n");
+	EXPECT("not-installed");
+	create_file("/proc/sys/kernel/modules_disabled", "1\n");
+	expect_unmet("module-loading");
+}
+
+CASE(hidden_proc_blames_no_kernel, ONCE_IN_GUEST)
+{
+	hide_driver("");
+	empty_directory("/proc");
+	EXPECT("not-installed");
 }
 
 CASE(private_dev, ONCE_IN_GUEST)

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
 from tests.c.support import cases
+
+from .commands import CHECKOUT
 
 test_cause = cases.tests_of("diagnose_causes")
 
@@ -32,6 +35,7 @@ def test_json_when_the_emulator_is_chosen():
         "calls": 64,
         "crossings": 64,
         "reason": "chosen",
+        "requirement": None,
         "remedy": "unset BATCHDEV_BACKEND",
     }
 
@@ -53,6 +57,26 @@ def test_naming_the_ring_changes_the_backend_but_not_the_cause():
     assert auto["reason"] == named["reason"] != "no-device"
     if not os.access("/dev/batch", os.R_OK | os.W_OK):
         assert (auto["backend"], named["backend"]) == ("emulator", None)
+
+
+@pytest.mark.host
+def test_the_requirements_cover_each_symbol_that_the_driver_looks_up():
+    driver = (CHECKOUT / "driver/symbols.c").read_text()
+    symbols = re.findall(r'bd_symbols_find\w*\("(\w+)"', driver)
+    requirements = (CHECKOUT / "libbatchdev/src/diagnose/requirements.c").read_text()
+    assert symbols
+    assert [name for name in symbols if f'"{name}"' not in requirements] == []
+
+
+@pytest.mark.driver
+def test_an_unsupported_kernel_has_its_one_failing_named():
+    hide_driver = 'mount -t tmpfs none /sys && mount -t tmpfs none /dev && exec "$@"'
+    old_kernel = ["unshare", "-m", "sh", "-c", hide_driver, "sh", "setarch", "--uname-2.6"]
+    status, findings = doctor("--json", wrapper=old_kernel)
+    assert (status, findings["reason"], findings["requirement"]) == (1, "unsupported", "version")
+    assert "kprobes" not in findings["cause"].lower()
+    _, text = doctor(wrapper=old_kernel)
+    assert f"(unsupported)\nunmet:   version\ncause:   {findings['cause']}\n" in text
 
 
 @pytest.mark.driver

@@ -14,6 +14,18 @@ BATCHDEV_BEGIN_DECLS
  */
 enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted);
 
+/* Something that the driver needs of a kernel. */
+struct batchdev_requirement {
+	const char *name;  /* short, and never changes: "kprobes" */
+	const char *cause; /* a sentence for people, on how this kernel falls short */
+};
+
+/*
+ * What lies behind BATCHDEV_REASON_UNSUPPORTED: the first requirement that the
+ * running kernel is seen to fail, or NULL. The result is static.
+ */
+const struct batchdev_requirement *batchdev_unmet_requirement(void);
+
 /* These return static strings, or NULL for a value that is not a reason. */
 
 /* A short name that never changes: "not-in-group" for BATCHDEV_REASON_NOT_IN_GROUP. */

@@ -5,15 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <limits.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "diagnose/search.h"
 #include "run/run.h"
 
 #define DEVICE_PATH "/dev/batch"
@@ -25,31 +24,13 @@
 /* Room for a user's or a group's record, with its members. */
 #define RECORD_SIZE (1 << 20)
 
-enum search {
-	UNREADABLE,
-	ABSENT,
-	FOUND
+/* The kernel's limit. musl's NGROUPS_MAX is 32. */
+#define MAX_GROUPS 65536
+
+struct scratch {
+	char record[RECORD_SIZE];
+	gid_t groups[MAX_GROUPS];
 };
-
-static enum search search_file(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "re");
-	enum search outcome = ABSENT;
-	char *line = NULL;
-	size_t size = 0;
-
-	if (!file)
-		return UNREADABLE;
-	while (outcome == ABSENT && getline(&line, &size, file) >= 0) {
-		if (strstr(line, text))
-			outcome = FOUND;
-	}
-	if (ferror(file))
-		outcome = UNREADABLE;
-	free(line);
-	fclose(file);
-	return outcome;
-}
 
 static bool in_container(void)
 {
@@ -63,23 +44,11 @@ static bool under_seccomp(void)
 	return bd_reason_of_refusal() == BATCHDEV_REASON_SECCOMP;
 }
 
-static bool module_is_installed(const struct utsname *kernel)
-{
-	char index[PATH_MAX];
-
-	snprintf(index, sizeof(index), "/lib/modules/%s/modules.dep", kernel->release);
-	return search_file(index, "/batchdev.ko") == FOUND;
-}
-
-static bool kernel_lacks(const char *symbol_line_end)
-{
-	return search_file("/proc/kallsyms", symbol_line_end) == ABSENT;
-}
-
 static bool signatures_are_enforced(void)
 {
-	return search_file("/sys/module/module/parameters/sig_enforce", "Y") == FOUND ||
-	       search_file("/sys/kernel/security/lockdown", "[none]") == ABSENT;
+	return bd_search_file("/sys/module/module/parameters/sig_enforce", "Y") ==
+		       BD_SEARCH_FOUND ||
+	       bd_search_file("/sys/kernel/security/lockdown", "[none]") == BD_SEARCH_ABSENT;
 }
 
 static enum batchdev_reason explain_missing(void)
@@ -93,46 +62,52 @@ static enum batchdev_reason explain_missing(void)
 	/* The kernel makes the node itself, so a loaded driver without one means a private /dev. */
 	if (in_container() || !access("/sys/class/misc/batch", F_OK))
 		return BATCHDEV_REASON_CONTAINER;
-	if (kernel_lacks(" x64_sys_call\n") || kernel_lacks(" register_kprobe\n"))
+	if (batchdev_unmet_requirement())
 		return BATCHDEV_REASON_UNSUPPORTED;
-	if (!module_is_installed(&kernel))
+	if (!bd_search_module(kernel.release))
 		return BATCHDEV_REASON_NOT_INSTALLED;
 	return signatures_are_enforced() ? BATCHDEV_REASON_UNSIGNED : BATCHDEV_REASON_NOT_LOADED;
 }
 
-static bool next_login_has_group(gid_t gid, char *record)
+static bool is_among(gid_t gid, const gid_t *groups, int count)
 {
-	struct passwd entry, *user;
-	int count = NGROUPS_MAX;
-
-	if (getpwuid_r(geteuid(), &entry, record, RECORD_SIZE, &user) || !user)
-		return false;
-
-	gid_t *groups = calloc(count, sizeof(*groups));
-	bool found = false;
-
-	if (groups && getgrouplist(user->pw_name, user->pw_gid, groups, &count) >= 0) {
-		for (int i = 0; i < count; i++)
-			found |= groups[i] == gid;
+	for (int i = 0; i < count; i++) {
+		if (groups[i] == gid)
+			return true;
 	}
-	free(groups);
-	return found;
+	return false;
 }
 
-static enum batchdev_reason explain_group(const struct stat *node, char *record)
+static bool process_has_group(gid_t gid, gid_t *groups)
+{
+	return getegid() == gid || is_among(gid, groups, getgroups(MAX_GROUPS, groups));
+}
+
+static bool next_login_has_group(gid_t gid, struct scratch *scratch)
+{
+	struct passwd entry, *user;
+	int count = MAX_GROUPS;
+
+	if (getpwuid_r(geteuid(), &entry, scratch->record, RECORD_SIZE, &user) || !user)
+		return false;
+	return getgrouplist(user->pw_name, user->pw_gid, scratch->groups, &count) >= 0 &&
+	       is_among(gid, scratch->groups, count);
+}
+
+static enum batchdev_reason explain_group(const struct stat *node, struct scratch *scratch)
 {
 	const mode_t group_access = S_IRGRP | S_IWGRP;
 	struct group entry, *group;
 
-	if (getgrnam_r(GROUP_NAME, &entry, record, RECORD_SIZE, &group))
+	if (getgrnam_r(GROUP_NAME, &entry, scratch->record, RECORD_SIZE, &group))
 		return BATCHDEV_REASON_PERMISSION;
 	if (!group || group->gr_gid != node->st_gid ||
 	    (node->st_mode & group_access) != group_access)
 		return BATCHDEV_REASON_NO_UDEV_RULE;
-	if (getegid() == node->st_gid || group_member(node->st_gid))
+	if (process_has_group(node->st_gid, scratch->groups))
 		return BATCHDEV_REASON_PERMISSION;
-	return next_login_has_group(node->st_gid, record) ? BATCHDEV_REASON_NEEDS_LOGIN
-							  : BATCHDEV_REASON_NOT_IN_GROUP;
+	return next_login_has_group(node->st_gid, scratch) ? BATCHDEV_REASON_NEEDS_LOGIN
+							   : BATCHDEV_REASON_NOT_IN_GROUP;
 }
 
 static enum batchdev_reason explain_refused(void)
@@ -148,11 +123,11 @@ static enum batchdev_reason explain_refused(void)
 	if (denial != EACCES || stat(DEVICE_PATH, &node))
 		return BATCHDEV_REASON_PERMISSION;
 
-	char *record = malloc(RECORD_SIZE);
+	struct scratch *scratch = malloc(sizeof(*scratch));
 	const enum batchdev_reason reason =
-		record ? explain_group(&node, record) : BATCHDEV_REASON_PERMISSION;
+		scratch ? explain_group(&node, scratch) : BATCHDEV_REASON_PERMISSION;
 
-	free(record);
+	free(scratch);
 	return reason;
 }
 

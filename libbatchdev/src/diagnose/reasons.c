@@ -115,8 +115,7 @@ static const struct wording wordings[] = {
 	},
 	[BATCHDEV_REASON_UNSUPPORTED] = {
 		"unsupported",
-		"The driver needs an x86-64 kernel with kprobes and x64_sys_call, which came in "
-		"6.1.85, 6.6.26, 6.8.5 and 6.9.",
+		"This kernel lacks something that the driver needs, which `batchdev doctor` names.",
 		"",
 	},
 };

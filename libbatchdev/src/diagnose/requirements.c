@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What dkms.conf and the driver's loading demand of a kernel, judged with no privilege.
+ * What cannot be seen, as when /proc is hidden, counts as met.
+ */
+
+#include <batchdev/diagnose.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "diagnose/search.h"
+
+#define SYMBOLS "/proc/kallsyms"
+#define LACKS_SYMBOL(name) (bd_search_file(SYMBOLS, " " name "\n") == BD_SEARCH_ABSENT)
+
+static bool proc_lacks(const char *path)
+{
+	return !access("/proc/version", F_OK) && access(path, F_OK) && errno == ENOENT;
+}
+
+static bool other_architecture(const struct utsname *kernel)
+{
+	return strcmp(kernel->machine, "x86_64") != 0;
+}
+
+/* A release's name may hide its third number, so within a series x64_sys_call decides. */
+static bool other_series(const struct utsname *kernel)
+{
+	char *rest;
+	const long major = strtol(kernel->release, &rest, 10);
+	const long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+	if (major > 6 || (major == 6 && (minor == 1 || minor == 6 || minor >= 8)))
+		return false;
+	/* Someone may have built it by hand, for a kernel with backports. */
+	return !bd_search_module(kernel->release);
+}
+
+static bool no_modules(const struct utsname *kernel)
+{
+	(void)kernel;
+	return proc_lacks("/proc/modules");
+}
+
+/* Kprobes bring the list of symbols with them. */
+static bool no_kprobes(const struct utsname *kernel)
+{
+	(void)kernel;
+	return proc_lacks(SYMBOLS) || LACKS_SYMBOL("register_kprobe");
+}
+
+static bool no_dispatcher(const struct utsname *kernel)
+{
+	(void)kernel;
+	return LACKS_SYMBOL("x64_sys_call");
+}
+
+static bool audit_rules_hidden(const struct utsname *kernel)
+{
+	(void)kernel;
+	return LACKS_SYMBOL("audit_n_rules") &&
+	       bd_search_file(SYMBOLS, " __audit_syscall_entry\n") == BD_SEARCH_FOUND;
+}
+
+static bool exports_trimmed(const struct utsname *kernel)
+{
+	char config[PATH_MAX];
+
+	snprintf(config, sizeof(config), "/lib/modules/%s/build/.config", kernel->release);
+	return bd_search_file(config, "CONFIG_UNUSED_KSYMS_WHITELIST=\"\"") == BD_SEARCH_FOUND;
+}
+
+static bool loading_disabled(const struct utsname *kernel)
+{
+	(void)kernel;
+	return bd_search_file("/proc/sys/kernel/modules_disabled", "1") == BD_SEARCH_FOUND &&
+	       access("/sys/module/batchdev", F_OK);
+}
+
+static const struct {
+	bool (*is_unmet)(const struct utsname *kernel);
+	struct batchdev_requirement requirement;
+} checks[] = {
+	{ other_architecture, { "architecture", "The driver is for x86-64 kernels only." } },
+	{ other_series,
+	  { "version", "The driver needs a kernel of the series 6.1 or 6.6, or 6.8 or later." } },
+	{ no_modules, { "modules", "This kernel was built without CONFIG_MODULES." } },
+	{ no_kprobes, { "kprobes", "This kernel was built without CONFIG_KPROBES." } },
+	{ no_dispatcher,
+	  { "x64_sys_call",
+	    "This kernel has no x64_sys_call, which came in 6.1.85, 6.6.26, 6.8.5 and 6.9." } },
+	{ audit_rules_hidden,
+	  { "kallsyms-all", "This kernel audits system calls, but without CONFIG_KALLSYMS_ALL the "
+			    "driver cannot tell when there are rules to obey." } },
+	{ exports_trimmed,
+	  { "exports", "This kernel was built with CONFIG_TRIM_UNUSED_KSYMS, which drops exports "
+		       "that the driver uses." } },
+	{ loading_disabled,
+	  { "module-loading", "The sysctl kernel.modules_disabled is set, so no module can be "
+			      "loaded until the next boot." } },
+};
+
+#define FUNCTION(name)                                                                       \
+	{                                                                                    \
+		" " name "\n",                                                               \
+		{                                                                            \
+			name, "The driver needs " name ", which this kernel's symbols lack." \
+		}                                                                            \
+	}
+
+/* Every known kernel has these, unless a compiler has renamed or inlined one. */
+static const struct {
+	const char *line_end;
+	struct batchdev_requirement requirement;
+} functions[] = {
+	FUNCTION("kallsyms_lookup_name"),
+	FUNCTION("task_work_run"),
+	FUNCTION("task_work_add"),
+	FUNCTION("vfs_read"),
+};
+
+const struct batchdev_requirement *batchdev_unmet_requirement(void)
+{
+	struct utsname kernel;
+
+	if (uname(&kernel))
+		return NULL;
+	for (size_t i = 0; i < sizeof(checks) / sizeof(*checks); i++) {
+		if (checks[i].is_unmet(&kernel))
+			return &checks[i].requirement;
+	}
+	for (size_t i = 0; i < sizeof(functions) / sizeof(*functions); i++) {
+		if (bd_search_file(SYMBOLS, functions[i].line_end) == BD_SEARCH_ABSENT)
+			return &functions[i].requirement;
+	}
+	return NULL;
+}
