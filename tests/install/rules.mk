@@ -8,24 +8,29 @@ TEST_DEPS += install-test-tools
 install-test-tools: | needs-install-test needs-deb
 
 SLOW_CHECKS += test-install
-test-install-ahead install-stage: $(INSTALL_STAGE)/complete
+install-stage: $(addprefix $(INSTALL_STAGE)/,source.tar dkms.tar other-abi/VERSION)
+	cp "$$($(VM) build $(if $(KERNEL),--kernel $(KERNEL)) $(INSTALL_STAGE)/other-abi/driver)" \
+		$(INSTALL_STAGE)/other-abi.ko
 
-# The guest gets a built copy, as a user's clone would be, and a driver of another ABI.
-$(INSTALL_STAGE)/complete: $(shell find $(INSTALL_SOURCES) -type f) tests/install/rules.mk \
-		| vm-ready needs-dkms needs-install-test
-	$(MAKE) --no-print-directory deb
-	rm -rf $(INSTALL_STAGE) && mkdir -p $(INSTALL_STAGE)/source
-	cp build/deb/*.deb $(INSTALL_STAGE)
-	cp -R --parents $(INSTALL_SOURCES) $(INSTALL_STAGE)/source
-	$(MAKE) -s -C $(INSTALL_STAGE)/source lib
-	tar -cf $(INSTALL_STAGE)/source.tar -C $(INSTALL_STAGE)/source . && rm -r $(INSTALL_STAGE)/source
-	cp -R driver VERSION $(INSTALL_STAGE)
-	sed -i 's/\(define BATCHDEV_ABI_VERSION\s*\)/\199/' $(INSTALL_STAGE)/driver/uapi/linux/batchdev.h
-	$(VM) build $(INSTALL_STAGE)/driver
-	touch $@
+# The guest gets the packages, and a built copy, as a user's clone would be.
+$(INSTALL_STAGE)/source.tar: $(shell find $(INSTALL_SOURCES) -type f) | needs-dkms install-test-tools
+	rm -rf $(@D)/source $(@D)/*.deb && mkdir -p $(@D)/source
+	cp -R --parents $(INSTALL_SOURCES) $(@D)/source
+	DEB_BUILD_OPTIONS=noopt $(MAKE) -s -C $(@D)/source deb lib CFLAGS=-O0
+	mv $(@D)/source/build/deb/*.deb $(@D)
+	tar -cf $@ -C $(@D)/source .
+
+$(INSTALL_STAGE)/dkms.tar: | needs-vm
+	@mkdir -p $(@D)
+	tar -cf $@ -C "$$($(PYTHON) -m tests.install.newer_dkms)" etc usr
+
+$(INSTALL_STAGE)/other-abi/VERSION: VERSION $(shell find driver -type f) | needs-vm
+	rm -rf $(@D) && mkdir -p $(@D)
+	cp -R driver $(@D)
+	sed -i 's/\(define BATCHDEV_ABI_VERSION\s*\)/\199/' $(@D)/driver/uapi/linux/batchdev.h
+	cp VERSION $@
 
 # PARTS picks functions of whole-path. With stop_compiling first, DKMS copies a built module.
 test-install: TIMEOUT ?= 2400
-test-install: install-stage ## Install, use and uninstall in a guest, from source and from packages
-	other_abi=$$($(VM) build $(if $(KERNEL),--kernel $(KERNEL)) $(INSTALL_STAGE)/driver) && \
-		$(VM_RUN) --no-driver -- tests/install/whole-path $(INSTALL_STAGE) "$$other_abi" $(PARTS)
+test-install: install-stage vm-ready ## Install, use and uninstall in a guest, from source and from packages
+	$(VM_RUN) --no-driver -- tests/install/whole-path $(INSTALL_STAGE) $(PARTS)

@@ -8,17 +8,25 @@ from .commands import CHECKOUT, make, run
 
 pytestmark = pytest.mark.host
 
-STOCK = {"X86_64", "KPROBES", "AUDITSYSCALL", "KALLSYMS_ALL"}
+STOCK = {"X86_64", "MODULES", "KPROBES", "AUDITSYSCALL", "KALLSYMS_ALL"}
 
-# As DKMS 3.0.10 does it: the file is read two calls deep, with another kernel's name in scope.
-READ = """
-install_tree=$1 kernel_source_dir=$1/target/build kernelver=target
-safe_source() { . ./dkms.conf; }
-read_conf() { local kernelver=other; safe_source; }
-read_conf
-[[ $AUTOINSTALL ]] && echo autoinstall
+# Both read the file two calls deep. While 3.0.10 picks modules to install, it names another kernel.
+DKMS = """#!/bin/bash
+[[ $1 != --version ]] || exec echo dkms-{release}
+install_tree=$1 kernelver=target
+safe_source() {{ . ./dkms.conf; }}
+read_conf() {{ local kernelver=$1 kernel_source_dir=$install_tree/$1/build; safe_source; }}
+(read_conf {named}; [[ ! $AUTOINSTALL ]] || echo autoinstall)
+read_conf target
 [[ $BUILD_EXCLUSIVE_KERNEL && ! target =~ $BUILD_EXCLUSIVE_KERNEL ]] || echo build
 """
+
+
+def verdict(tree, release):
+    dkms = tree / "dkms"
+    dkms.write_text(DKMS.format(release=release, named="other" if release < "3.1" else "target"))
+    dkms.chmod(0o755)
+    return run(dkms, tree, cwd=CHECKOUT).split()
 
 
 @pytest.mark.parametrize(
@@ -35,7 +43,10 @@ read_conf
         ((6, 8, 5), STOCK, True),
         ((7, 3, 0), STOCK, True),
         ((6, 12, 0), STOCK - {"X86_64"}, False),
+        ((6, 12, 0), STOCK - {"MODULES"}, False),
         ((6, 12, 0), STOCK - {"KPROBES"}, False),
+        ((6, 12, 0), STOCK | {'UNUSED_KSYMS_WHITELIST=""'}, False),
+        ((6, 12, 0), STOCK | {'UNUSED_KSYMS_WHITELIST="spared"'}, True),
         ((6, 12, 0), STOCK - {"KALLSYMS_ALL"}, False),
         ((6, 12, 0), STOCK - {"KALLSYMS_ALL", "AUDITSYSCALL"}, True),
     ],
@@ -46,14 +57,19 @@ def test_only_kernels_that_fit_are_tried(tmp_path, version, options, fits):
     generated.mkdir(parents=True)
     code = int.from_bytes(bytes(version), "big")
     (generated / "version.h").write_text(f"#define LINUX_VERSION_CODE {code}\n")
-    (headers / ".config").write_text("".join(f"CONFIG_{option}=y\n" for option in options))
+    lines = [f"CONFIG_{option}{'=y' * ('=' not in option)}\n" for option in options]
+    (headers / ".config").write_text("".join(lines))
 
-    verdict = run("bash", "-c", READ, "bash", tmp_path, cwd=CHECKOUT).split()
-    assert verdict == (["autoinstall", "build"] if fits else [])
+    assert verdict(tmp_path, "3.0.10") == ["autoinstall", "build"] * fits
+    assert verdict(tmp_path, "3.2.2") == ["autoinstall"] + ["build"] * fits
 
 
-def test_missing_headers_fail_no_upgrade_but_get_dkms_own_message(tmp_path):
-    assert run("bash", "-c", READ, "bash", tmp_path, cwd=CHECKOUT).split() == ["build"]
+def test_missing_headers_are_left_to_dkms(tmp_path):
+    assert verdict(tmp_path, "3.0.10") == verdict(tmp_path, "3.2.2") == ["autoinstall", "build"]
+
+
+def test_autoinstall_is_on_for_a_package_script_that_sets_no_variable():
+    assert run("bash", "-c", '. ./dkms.conf; echo "$AUTOINSTALL"', cwd=CHECKOUT) == "yes\n"
 
 
 def test_installed_source_builds_with_dkms_command(tmp_path):

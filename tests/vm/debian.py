@@ -1,5 +1,6 @@
 """Fetch packages from the machine's apt sources without installing them."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -7,15 +8,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from . import host
 from .errors import HarnessError
-from .host import is_debian_12
+
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 class Apt:
     """Apt with package lists of its own: fresh ones, which take no privilege to update."""
 
-    def __init__(self, state: Path) -> None:
-        """Fetch the lists into the empty directory state."""
+    def __init__(self, state: Path, source: str | None = None) -> None:
+        """Fetch into the empty directory state the machine's lists, or one sources.list line's."""
         self._state = state
         (state / "lists/partial").mkdir(parents=True)
         self._options = [
@@ -23,6 +26,13 @@ class Apt:
             f"-oDir::Cache={state}",
             "-oAPT::Sandbox::User=root",
         ]
+        if source:
+            (state / "sources.list").write_text(f"{source}\n")
+            self._options += [
+                f"-oDir::Etc::SourceList={state}/sources.list",
+                "-oDir::Etc::SourceParts=-",
+                f"-oDir::State::status={os.devnull}",
+            ]
         # An unrelated source may be unreachable. If ours is, the next step says so.
         subprocess.run(["apt-get", *self._options, "-qq", "update"], check=False)
 
@@ -53,9 +63,19 @@ class Apt:
 
 
 @contextmanager
-def apt() -> Iterator[Apt]:
+def apt(source: str | None = None) -> Iterator[Apt]:
     """Provide an Apt whose lists are discarded afterwards."""
-    if not is_debian_12():
+    if not host.is_debian_12():
         raise HarnessError("this needs Debian 12's kernel packages; elsewhere use KERNEL=host")
     with tempfile.TemporaryDirectory() as state:
-        yield Apt(Path(state))
+        yield Apt(Path(state), source)
+
+
+@contextmanager
+def archive(suite: str) -> Iterator[Apt]:
+    """Provide an Apt for any suite on the machine's mirror."""
+    host.set_up("archive-keys")
+    with apt() as own:
+        mirror = own.mirror()
+    with apt(f"deb [signed-by={KEYRING}] {mirror} {suite} main") as other:
+        yield other
