@@ -3,7 +3,7 @@
 from tests.python.support import run_python
 
 PRELUDE = """
-import asyncio, atexit, os, threading, warnings
+import asyncio, atexit, os, tempfile, threading, warnings
 
 def is_untouched(fd):
     return os.lseek(fd, 0, os.SEEK_CUR) == 0 and os.pread(fd, 99, 0) == b"the program's own"
@@ -14,7 +14,8 @@ atexit.register(lambda: print(all(map(is_untouched, files))))
 import batchdev
 
 def own_file():
-    fd = os.memfd_create("own")
+    fd, path = tempfile.mkstemp()
+    os.unlink(path)
     os.pwrite(fd, b"the program's own", 0)
     return fd
 
