@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Whatever watches system calls sees each batched one: strace, audit, tracepoints, dispatch. */
 
-#include <linux/audit.h>
 #include <linux/netlink.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "support/observers.h"
 #include "support/process.h"
 #include "support/raw.h"
 #include "support/running.h"
@@ -33,83 +33,30 @@ static void run_observed(void (*start_observer)(void), const char *reason)
 	run_batch(batch);
 }
 
-static pid_t strace;
-
-static void attach_strace(void)
+static void strace_rmdir(void)
 {
-	char target[16], line[256];
-	int messages[2];
-
-	snprintf(target, sizeof(target), "%d", getpid());
-	MUST(pipe(messages));
-	/* Fails where there is no Yama to satisfy. */
-	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	strace = SPAWN(dup2(messages[1], STDERR_FILENO); MUST(execlp(
-		"strace", "strace", "-f", "-otrace", "-ermdir", "-p", target, NULL)));
-	close(messages[1]);
-	CHECK(fgets(line, sizeof(line), fdopen(messages[0], "r")));
-	if (!strstr(line, "attached"))
-		FAIL("%s", line);
+	attach_strace("rmdir");
 }
 
 CASE(strace_sees_each_call, ON_BACKENDS | ON_RING_WORKER)
 {
-	run_observed(attach_strace, "tracer");
-	MUST(kill(strace, SIGTERM));
-	wait_status(strace);
+	run_observed(strace_rmdir, "tracer");
+	detach_strace();
 	CHECK_EQ(count_occurrences(read_text("trace"), "rmdir(\"watched\""), 2 * WATCHED_CALLS);
 }
 
-/* Returns the kernel's answer: 0 or a negative errno. */
-static int tell_audit(uint16_t type, const void *body, size_t size)
+static void audit_rmdir(void)
 {
-	const int control = MUST(socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT));
-	struct {
-		struct nlmsghdr header;
-		union {
-			char body[2048];
-			struct nlmsgerr answer;
-		};
-	} message = { .header = { NLMSG_LENGTH(size), type, NLM_F_REQUEST | NLM_F_ACK, 0, 0 } };
-
-	memcpy(message.body, body, size);
-	MUST(send(control, &message, message.header.nlmsg_len, 0));
-	MUST(recv(control, &message, sizeof(message), 0));
-	close(control);
-	CHECK_EQ(message.header.nlmsg_type, NLMSG_ERROR);
-	return message.answer.error;
-}
-
-static void enable_audit(bool enabled)
-{
-	const struct audit_status status = { .mask = AUDIT_STATUS_ENABLED, .enabled = enabled };
-
-	CHECK_EQ(tell_audit(AUDIT_SET, &status, sizeof(status)), 0);
-}
-
-static int change_audit_rule(uint16_t change)
-{
-	struct audit_rule_data rule = { .flags = AUDIT_FILTER_EXIT, .action = AUDIT_ALWAYS };
-
-	rule.mask[AUDIT_WORD(SYS_rmdir)] = AUDIT_BIT(SYS_rmdir);
-	return tell_audit(change, &rule, sizeof(rule));
-}
-
-static void add_audit_rule(void)
-{
-	CHECK_EQ(change_audit_rule(AUDIT_ADD_RULE), 0);
+	AUDIT_CALLS(SYS_rmdir);
 }
 
 static void check_audit_trail(void)
 {
-	const struct sockaddr_nl readers = { .nl_family = AF_NETLINK,
-					     .nl_groups = AUDIT_NLGRP_READLOG };
-	const int log = MUST(socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT));
+	const int log = open_audit_log();
 	char watched[64], last[64];
 	int records = 0;
 
-	MUST(bind(log, (const struct sockaddr *)&readers, sizeof(readers)));
-	run_observed(add_audit_rule, "audit");
+	run_observed(audit_rmdir, "audit");
 	/* A direct call, whose record ends the trail. */
 	CHECK_EQ(OR_ERRNO(rmdir(".")), -EINVAL);
 
@@ -125,18 +72,6 @@ static void check_audit_trail(void)
 	}
 	CHECK_EQ(records, 2 * WATCHED_CALLS);
 	CHECK_EQ(batchdev_diagnose(BATCHDEV_BACKEND_AUTO), BATCHDEV_REASON_AUDIT);
-}
-
-/* Only a process made after audit is enabled is audited. And no failure may leave a rule. */
-static void with_audit(void (*check)(void))
-{
-	enable_audit(true);
-
-	const int status = wait_status(SPAWN(alarm(PATIENCE_MS / 1000); check()));
-
-	change_audit_rule(AUDIT_DEL_RULE);
-	enable_audit(false);
-	CHECK_EQ(status, 0);
 }
 
 CASE(audit_rule_sees_each_call, ON_PATHS | ON_RING_WORKER)
