@@ -62,7 +62,8 @@ struct batchdev_file {
 
 /*
  * Write a temporary file beside the path and rename it into place. A file that
- * was there hands on its permissions and, where allowed, its owner and group.
+ * was there hands on its permissions and ACL and, where allowed, its owner, group
+ * and extended attributes. Nobody gains access. A symbolic link is itself replaced.
  */
 #define BATCHDEV_WRITE_ATOMIC (1U << 0)
 /* Flush each file, and then its directory. */
