@@ -3,7 +3,9 @@ import os
 import pytest
 
 import batchdev
+from tests.fuse.fixture import fuse  # noqa: F401
 from tests.jobs.support import open_descriptors
+from tests.python.conftest import on_signal  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 import errno
+import fcntl
 import os
-import threading
+import signal
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -69,23 +70,27 @@ def test_fifos_fed_one_after_another_lose_nothing(backend, size):
 
 
 @pytest.mark.parametrize("size", [100_000, pytest.param(2 * STAGE, marks=pytest.mark.host)])
-def test_file_that_grows(backend, size):
+def test_file_that_grows(backend, on_signal, size):
     data = pattern(2 * size)
     write("log", data[:size])
-    grown = threading.Event()
+    pieces = [data[start : start + size // 2] for start in (size, size + size // 2)]
 
-    def grow():
-        with open("log", "ab", buffering=0) as log:
-            for start in range(size, 2 * size, size // 100):
-                log.write(data[start : start + size // 100])
-        grown.set()
+    def grow(*_):
+        with open("log", "ab") as log:
+            log.write(pieces.pop(0))
+        if pieces:
+            fcntl.fcntl(directory, fcntl.F_NOTIFY, fcntl.DN_ACCESS)
 
-    with meanwhile(grow):
-        while not grown.is_set():
-            (found,) = batchdev.read_many(["log"])
-            assert len(found) >= size
-            assert data.startswith(found)
-    assert batchdev.read_many(["log"])[0] == data
+    # The kernel's signal comes with a read, so the file does grow between two of them.
+    on_signal(signal.SIGIO, grow)
+    directory = os.open(".", os.O_RDONLY)
+    try:
+        fcntl.fcntl(directory, fcntl.F_NOTIFY, fcntl.DN_ACCESS)
+        (found,) = batchdev.read_many(["log"])
+    finally:
+        os.close(directory)
+    assert len(found) == len(data)
+    assert data.startswith(found)
 
 
 def test_readlink_gives_the_type_of_its_path(backend):
