@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Every job under a seccomp filter, which is how a container runs it. */
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include "jobs_support.h"
+#include "support/filter.h"
 #include "trees.h"
 
 #define FILES 40
@@ -19,17 +16,8 @@ static struct batchdev_stat stats[FILES];
 /* The device is opened first, as it would be in a program that confines itself later. */
 static void refuse(long nr)
 {
-	struct sock_filter program[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, nr, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | REFUSED),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog filter = { COUNT_OF(program), program };
-
 	open_descriptors();
-	MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+	filter_call(nr, SECCOMP_RET_ERRNO | REFUSED);
 }
 
 static void check_errors(int expected)

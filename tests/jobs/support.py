@@ -70,6 +70,14 @@ def soft_limit(kind, value):
         resource.setrlimit(kind, before)
 
 
+def free_descriptors(count):
+    """Let the process open just this many more."""
+    probes = [os.open(os.devnull, os.O_RDONLY) for _ in range(count)]
+    for fd in probes:
+        os.close(fd)
+    return soft_limit(resource.RLIMIT_NOFILE, max(probes) + 1)
+
+
 @contextmanager
 def meanwhile(function):
     thread = threading.Thread(target=function, daemon=True)

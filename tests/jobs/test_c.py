@@ -1,8 +1,12 @@
 """The C interface."""
 
+import os
+import subprocess
+
 import pytest
 
 from tests.c.support import cases
+from tests.conftest import CHECKOUT
 
 
 @pytest.fixture
@@ -17,3 +21,14 @@ test_faults_sanitized = pytest.mark.host(cases.tests_of("jobs_faults", sanitized
 test_rights = cases.tests_of("jobs_rights")
 test_quirks = cases.tests_of("jobs_quirks")
 test_seccomp = cases.tests_of("jobs_seccomp")
+test_retries = cases.tests_of("jobs_retries")
+test_threads = cases.tests_of("jobs_threads")
+
+
+@pytest.mark.host
+def test_threads_do_not_race():
+    program = "build/tests-tsan/jobs_threads"
+    subprocess.run(["make", "-s", program], cwd=CHECKOUT, check=True)
+    # The sanitizer can't place its own memory where a kernel randomizes many bits.
+    command = ["setarch", "--addr-no-randomize", CHECKOUT / program]
+    subprocess.run(command, env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"}, check=True)
