@@ -9,7 +9,7 @@ import errno
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -58,7 +58,7 @@ def _writer_types(items: Collection[Any]) -> set[type]:
             'sending to get_extra_info("socket") bypasses TLS and overtakes queued bytes: '
             "give send_many the transport or the StreamWriter itself",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     return set(filter(_is_writer, kinds))
 
@@ -141,6 +141,8 @@ def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
         taken: list[Any] = []
         try:
             taken.extend(islice(items, SLICE_ITEMS))
+        except KeyboardInterrupt:
+            raise
         except BaseException:
             yield taken
             raise
@@ -149,30 +151,47 @@ def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
             return
 
 
+def _parts(sockets: Iterable[Any]) -> Iterator[tuple[Iterable[Any], set[type]]]:
+    """The items in parts, each with the types of its writers.
+
+    A wrong item stops a whole collection, but an iterator only from there on. So the plain
+    items of an iterator go on as iterators, apart from its writers.
+    """
+    iterator = iterate(sockets, "sockets")
+    if isinstance(sockets, Collection) and not isinstance(sockets, Iterator):
+        yield sockets, _writer_types(sockets)
+        return
+    for taken in _lists(iterator):
+        if not (writer_types := _writer_types(taken)):
+            yield iter(taken), writer_types
+            continue
+        for kind, neighbours in groupby(taken, type):
+            yield neighbours, writer_types & {kind}
+
+
 def send(
     sockets: Iterable[Any], data: Any, send_plain: SendPlain, return_exceptions: bool
 ) -> list[Sent]:
     """Do send_many's work, leaving plain sockets to send_plain."""
-    iterator = iterate(sockets, "sockets")
-    parts: Iterable[Collection[Any]]
-    if isinstance(sockets, Collection) and not isinstance(sockets, Iterator):
-        parts = [sockets]
-    else:
-        parts = _lists(iterator)
     results: list[Sent] = []
     first_failure = None
-    for part in parts:
-        if writer_types := _writer_types(part):
-            # A transport may keep what it is given, and the caller may then change a buffer.
-            data = data if type(data) is bytes else memoryview(data).tobytes()
-            sent, failure = _send_mixed(part, writer_types, data, send_plain)
-        else:
-            sent, failure = send_plain(part)
-        if results:
-            results += sent
-        else:
-            results = sent
-        first_failure = first_failure or failure
+    try:
+        for part, writer_types in _parts(sockets):
+            if writer_types:
+                # A transport may keep what it is given, and the caller then change a buffer.
+                data = data if type(data) is bytes else memoryview(data).tobytes()
+                sent, failure = _send_mixed(part, writer_types, data, send_plain)
+            else:
+                sent, failure = send_plain(part)
+            if results:
+                results += sent
+            else:
+                results = sent
+            first_failure = first_failure or failure
+    except Exception as ending:
+        # An item that failed before the iterator did would go unseen.
+        ending.__context__ = ending.__context__ or first_failure
+        raise
     if first_failure and not return_exceptions:
         raise first_failure
     return results

@@ -23,6 +23,8 @@ test_quirks = cases.tests_of("jobs_quirks")
 test_seccomp = cases.tests_of("jobs_seccomp")
 test_retries = cases.tests_of("jobs_retries")
 test_threads = cases.tests_of("jobs_threads")
+test_sampler = cases.tests_of("jobs_sampler")
+test_sampler_sanitized = pytest.mark.host(cases.tests_of("jobs_sampler", sanitized=True))
 
 
 @pytest.mark.host

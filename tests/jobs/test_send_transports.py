@@ -95,7 +95,7 @@ def test_idle_transports_are_batched_and_tls_is_not(run):
             near, far = socket.socketpair()
             with near, far, batchdev.Report() as report:
                 items = [plain, secure, near, local.transport, secure.transport]
-                assert batchdev.send_many(iter(items), b"news") == [4] * 5
+                assert batchdev.send_many(items, b"news") == [4] * 5
                 assert far.recv(9) == b"news"
             assert report.calls == 3
             assert await plain_reader.readexactly(4) == local_far.recv(9) == b"news"
@@ -210,6 +210,18 @@ def test_wrong_item_sends_nothing_but_a_failing_generator_loses_nothing(run):
             with pytest.raises(KeyError):
                 batchdev.send_many(failing(writer), b"ok")
             assert await reader.readexactly(2) == b"ok"
+
+    run(test)
+
+
+def test_an_iterator_is_served_up_to_its_wrong_item(run):
+    async def test():
+        async with unread_connection() as (writer, far):
+            number = writer.get_extra_info("socket").fileno()
+            for first, rest in [(writer, writer), (number, number), (number, writer)]:
+                with pytest.raises(TypeError):
+                    batchdev.send_many(iter([first, None, rest]), b"ok")
+                assert far.recv(9) == b"ok"
 
     run(test)
 

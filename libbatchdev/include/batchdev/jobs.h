@@ -86,9 +86,9 @@ int batchdev_send_many(const int *sockets, size_t count, const void *data, size_
 		       ssize_t *sent, const struct batchdev_options *options);
 
 /*
- * Files to be read again and again. Small ones in procfs, sysfs and cgroup2 are
- * kept open and read by a batch that is built once: up to 4,096 of them, and only
- * on descriptors below half of RLIMIT_NOFILE. The rest are opened each time.
+ * Files to be read again and again. Those like /proc/PID/stat, whose paths keep their
+ * meaning, stay open: up to 4,096 of them, and only on descriptors below half of
+ * RLIMIT_NOFILE. The sampler owns those until it is freed. The rest are opened each time.
  */
 struct batchdev_sampler;
 
@@ -97,7 +97,7 @@ int batchdev_sampler_new(struct batchdev_sampler **sampler, const char *const *p
 			 const struct batchdev_options *options);
 void batchdev_sampler_free(struct batchdev_sampler *sampler);
 
-/* Give what batchdev_read_many() would give now. -EBUSY from within a sample of its own. */
+/* Give what batchdev_read_many() would give now. -EBUSY while it is in another sample. */
 int batchdev_sampler_sample(struct batchdev_sampler *sampler, batchdev_receiver *receive,
 			    void *context, const struct batchdev_options *options);
 

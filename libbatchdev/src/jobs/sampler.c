@@ -1,258 +1,78 @@
 // SPDX-License-Identifier: MIT
 /*
- * Rereading files. The kernel makes a pseudo-file anew at each read from offset 0, so
- * those are held open. One that fails, or is empty or long, is let go and from then on
- * read by its path like any other file: its process may have gone, or run a new program.
+ * Rereading files. A held file takes one read, from its start. The read job does the loose
+ * ones, and any held one that failed, so an error is always the one that read_many gives.
  */
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/vfs.h>
 
-#include "job.h"
+#include "base/fork.h"
+#include "engine/engine.h"
 #include "read.h"
+#include "sampler_set.h"
 
-#define MOST_HELD 4096
-#define SLOT_SIZE 4096
-#define SURVEY_CHUNK 64
-
-struct held_file {
-	size_t index;
-	/* -1 once it has been let go. */
-	int fd;
-	int size;
-};
+#define MOST_ROWS 1024
 
 struct batchdev_sampler {
-	char **paths;
-	size_t count;
-	/* The process that opened the held files: a child's /proc/self is another. */
-	pid_t owner;
-	bool busy;
-	/* In order of index, each with its slot. */
-	struct held_file *held;
-	size_t held_count;
-	char (*slots)[SLOT_SIZE];
-	/* Two reads for each held file. The second, into probe, must give 0. */
-	struct batchdev_batch *batch;
-	char probe;
-	/* The paths of all the others, in order. */
-	const char **loose;
-	size_t loose_count;
+	struct bd_sampler_set set;
+	/* The generation that is in a sample, or 0. So a child of fork finds its copy free. */
+	unsigned int busy_in;
 };
 
-static void let_go(struct held_file *file)
+static inline bool emit(struct bd_chunk *chunk, size_t row)
 {
-	if (file->fd >= 0)
-		bd_job_close(file->fd);
-	file->fd = -1;
+	const struct bd_held *held = (struct bd_held *)chunk->context + chunk->first + row;
+
+	bd_lane_add(chunk->lane,
+		    BD_CALL(pread64, held->fd, (uintptr_t)held->slot, BD_SLOT_SIZE, 0));
+	return true;
 }
 
-static void let_all_go(struct batchdev_sampler *sampler)
+static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 {
-	while (sampler->held_count)
-		let_go(&sampler->held[--sampler->held_count]);
+	struct bd_held *held = (struct bd_held *)chunk->context + chunk->first + row;
+
+	held->size = (int)chunk->lane->batch->results[row].value;
+	return BD_DONE;
 }
 
-/* Build the batch and the list of loose paths, after a change in what is held. */
-static void plan(struct batchdev_sampler *sampler)
+BD_JOB_ROWS(run_rows, emit, settle)
+
+static int read_held(struct bd_sampler_set *set, const struct batchdev_options *options)
 {
-	size_t place = 0;
+	const struct bd_job job = { .run_rows = run_rows,
+				    .most_rows = MOST_ROWS,
+				    .ops_per_row = 1,
+				    .count = set->held_count,
+				    .context = set->held };
+	const int error = bd_engine_run(&job, options);
 
-	batchdev_clear(sampler->batch);
-	sampler->loose_count = 0;
-	for (size_t index = 0; index < sampler->count; index++) {
-		const bool listed =
-			place < sampler->held_count && sampler->held[place].index == index;
-		const int fd = listed ? sampler->held[place].fd : -1;
-
-		if (fd < 0) {
-			sampler->loose[sampler->loose_count++] = sampler->paths[index];
-		} else {
-			struct batchdev_op again =
-				BD_JOB_CALL(pread64, fd, (uintptr_t)&sampler->probe, 1, 1);
-
-			again.references = 1U << 3;
-			bd_job_add(sampler->batch,
-				   BD_JOB_CALL(pread64, fd, (uintptr_t)sampler->slots[place],
-					       SLOT_SIZE, 0));
-			bd_job_add(sampler->batch, again);
-		}
-		place += listed;
-	}
-}
-
-struct survey {
-	struct batchdev_sampler *sampler;
-	struct statfs file_systems[SURVEY_CHUNK];
-};
-
-enum {
-	SURVEY_FULL = 1
-};
-
-/* By path, since merely opening a FIFO or a device has effects. */
-static struct batchdev_op make_statfs(void *context, size_t index, size_t row)
-{
-	struct survey *survey = context;
-
-	return BD_JOB_CALL(statfs, (uintptr_t)survey->sampler->paths[index],
-			   (uintptr_t)&survey->file_systems[row]);
-}
-
-static bool can_be_held(const char *path, const struct statfs *file_system)
-{
-	/* These name another file after chdir(), or in another thread. */
-	if (path[0] != '/' || strstr(path, "/thread-self/"))
-		return false;
-	return file_system->f_type == PROC_SUPER_MAGIC || file_system->f_type == SYSFS_MAGIC ||
-	       file_system->f_type == CGROUP2_SUPER_MAGIC;
-}
-
-static int hold(void *context, size_t index, size_t row, int64_t result)
-{
-	struct survey *survey = context;
-	struct batchdev_sampler *sampler = survey->sampler;
-	const char *path = sampler->paths[index];
-
-	if (result < 0 || !can_be_held(path, &survey->file_systems[row]))
-		return 0;
-
-	struct held_file file = { .index = index, .fd = open(path, O_RDONLY | O_CLOEXEC) };
-
-	if (file.fd < 0)
-		return 0;
-	if (!bd_spare_keep(file.fd))
-		return SURVEY_FULL;
-	sampler->held[sampler->held_count++] = file;
-	return sampler->held_count == MOST_HELD ? SURVEY_FULL : 0;
-}
-
-static int hold_files(struct batchdev_sampler *sampler, const struct batchdev_options *options)
-{
-	struct survey survey = { .sampler = sampler };
-
-	let_all_go(sampler);
-
-	const int error =
-		bd_job_each(&survey, sampler->count, SURVEY_CHUNK, make_statfs, hold, options);
-
-	if (error < 0)
-		return error;
-	plan(sampler);
-	sampler->owner = getpid();
-	return 0;
-}
-
-/* One allocation: the pointers, and then the strings. */
-static char **copy_paths(const char *const *paths, size_t count)
-{
-	size_t size = (count + 1) * sizeof(char *);
-
-	for (size_t i = 0; i < count; i++)
-		size += strlen(paths[i]) + 1;
-
-	char **copy = malloc(size);
-
-	if (!copy)
-		return NULL;
-	copy[0] = (char *)(copy + count + 1);
-	for (size_t i = 0; i < count; i++)
-		copy[i + 1] = stpcpy(copy[i], paths[i]) + 1;
-	return copy;
-}
-
-int batchdev_sampler_new(struct batchdev_sampler **sampler, const char *const *paths, size_t count,
-			 const struct batchdev_options *options)
-{
-	if (!sampler || !bd_job_has_paths(paths, count))
-		return -EINVAL;
-
-	const size_t most_held = count ? bd_job_min(count, MOST_HELD) : 1;
-	struct batchdev_sampler *made = calloc(1, sizeof(*made));
-	int error = -ENOMEM;
-
-	*sampler = NULL;
-	if (!made)
-		return error;
-	made->paths = copy_paths(paths, count);
-	made->count = count;
-	made->held = malloc(most_held * sizeof(*made->held));
-	made->slots = malloc(most_held * SLOT_SIZE);
-	made->batch = bd_job_new_batch(2 * most_held);
-	made->loose = malloc((count + 1) * sizeof(*made->loose));
-	if (made->paths && made->held && made->slots && made->batch && made->loose)
-		error = hold_files(made, options);
-	if (error)
-		batchdev_sampler_free(made);
-	else
-		*sampler = made;
+	if (!error)
+		bd_sampler_set_drop_failures(set);
 	return error;
-}
-
-void batchdev_sampler_free(struct batchdev_sampler *sampler)
-{
-	if (!sampler)
-		return;
-	let_all_go(sampler);
-	batchdev_free(sampler->batch);
-	free(sampler->loose);
-	free(sampler->slots);
-	free(sampler->held);
-	free(sampler->paths);
-	free(sampler);
-}
-
-static int read_held(struct batchdev_sampler *sampler, const struct batchdev_options *options)
-{
-	const int error = sampler->batch->count ? bd_job_run(sampler->batch, options) : 0;
-	const struct batchdev_result *reads = sampler->batch->results;
-	bool changed = false;
-
-	if (error)
-		return error;
-	for (size_t place = 0; place < sampler->held_count; place++) {
-		struct held_file *file = &sampler->held[place];
-
-		if (file->fd < 0)
-			continue;
-		file->size = (int)reads[0].value;
-		if (reads[0].value <= 0 || reads[1].value != 0) {
-			let_go(file);
-			changed = true;
-		}
-		reads += 2;
-	}
-	if (changed)
-		plan(sampler);
-	return 0;
 }
 
 /* Puts the held files, which have been read, in their places among the loose ones. */
 struct merge {
-	const struct batchdev_sampler *sampler;
+	const struct bd_sampler_set *set;
 	const struct bd_sink *sink;
 	size_t index;
-	size_t place;
+	size_t next_held;
 };
 
 /* Deliver the held files that come before the next loose one. */
 static int deliver_held(struct merge *merge)
 {
-	const struct batchdev_sampler *sampler = merge->sampler;
 	int error = 0;
 
-	for (; !error && merge->place < sampler->held_count; merge->place++) {
-		const struct held_file *file = &sampler->held[merge->place];
+	for (; !error && merge->next_held < merge->set->held_count; merge->next_held++) {
+		const struct bd_held *held = &merge->set->held[merge->next_held];
 
-		if (file->fd < 0)
-			continue;
-		if (file->index != merge->index)
+		if (held->index != merge->index)
 			break;
-		error = merge->sink->receive(merge->sink->context, merge->index++,
-					     sampler->slots[merge->place], file->size);
+		error = merge->sink->receive(merge->sink->context, merge->index++, held->slot,
+					     held->size);
 	}
 	return error;
 }
@@ -273,26 +93,33 @@ static void *lend_loose(void *context, size_t size)
 	return sink->lend ? sink->lend(sink->context, size) : NULL;
 }
 
-int bd_sampler_sample(struct batchdev_sampler *sampler, const struct bd_sink *sink,
-		      const struct batchdev_options *options)
+static int sample(struct bd_sampler_set *set, const struct bd_sink *sink,
+		  const struct batchdev_options *options)
 {
-	struct merge merge = { .sampler = sampler, .sink = sink };
+	struct merge merge = { .set = set, .sink = sink };
 	const struct bd_sink loose_sink = { deliver_loose, lend_loose, &merge };
-
-	if (sampler->busy)
-		return -EBUSY;
-	sampler->busy = true;
-
-	int error = sampler->owner == getpid() ? 0 : hold_files(sampler, options);
+	int error = bd_sampler_set_refresh(set, options);
 
 	if (!error)
-		error = read_held(sampler, options);
+		error = read_held(set, options);
 	if (!error)
 		error = deliver_held(&merge);
 	if (!error)
-		error = bd_read_files(AT_FDCWD, sampler->loose, sampler->loose_count,
-				      BATCHDEV_ANY_SIZE, &loose_sink, options);
-	sampler->busy = false;
+		error = bd_read_files(AT_FDCWD, set->loose, set->loose_count, BATCHDEV_ANY_SIZE,
+				      &loose_sink, options);
+	return error;
+}
+
+int bd_sampler_sample(struct batchdev_sampler *sampler, const struct bd_sink *sink,
+		      const struct batchdev_options *options)
+{
+	if (__atomic_exchange_n(&sampler->busy_in, bd_generation, __ATOMIC_ACQUIRE) ==
+	    bd_generation)
+		return -EBUSY;
+
+	const int error = sample(&sampler->set, sink, options);
+
+	__atomic_store_n(&sampler->busy_in, 0, __ATOMIC_RELEASE);
 	return error;
 }
 
@@ -302,4 +129,28 @@ int batchdev_sampler_sample(struct batchdev_sampler *sampler, batchdev_receiver 
 	const struct bd_sink sink = { .receive = receive, .context = context };
 
 	return sampler && receive ? bd_sampler_sample(sampler, &sink, options) : -EINVAL;
+}
+
+int batchdev_sampler_new(struct batchdev_sampler **sampler, const char *const *paths, size_t count,
+			 const struct batchdev_options *options)
+{
+	if (!sampler)
+		return -EINVAL;
+
+	struct batchdev_sampler *made = calloc(1, sizeof(*made));
+	int error = made ? bd_sampler_set_init(&made->set, paths, count) : -ENOMEM;
+
+	if (!error)
+		error = bd_sampler_set_refresh(&made->set, options);
+	if (error)
+		batchdev_sampler_free(made);
+	*sampler = error ? NULL : made;
+	return error;
+}
+
+void batchdev_sampler_free(struct batchdev_sampler *sampler)
+{
+	if (sampler)
+		bd_sampler_set_free(&sampler->set);
+	free(sampler);
 }
