@@ -18,7 +18,7 @@ SOUND = {
     ),
     f"{LIBRARY}/run/high.h": "extern int count;",
     f"{LIBRARY}/run/high.c": (
-        '#include "base/low.h"\nint count = 1;\n'
+        '#include "base/low.h"\nint count = 1;\nDEFINE_ROWS(low)\n'
         "__attribute__((flatten)) int high(void)\n{\n\treturn low();\n}"
     ),
     f"{LIBRARY}/jobs/job.h": "",

@@ -39,6 +39,7 @@ PACKAGE = "python/batchdev"
 
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.S)
 DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.M)
+MACRO_USE = re.compile(r"^[A-Z_]+\((?:[^()]|\([^()]*\))*\)", re.M)
 INCLUDE = re.compile(r'^[ \t]*#\s*include\s+"([^"]+)"', re.M)
 ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
 FUNCTION = re.compile(r"[\w\s*]+[\s*](\w+)\s*\(.*\)\s*{", re.S)
@@ -65,10 +66,11 @@ def _split(code: str) -> tuple[list[str], str]:
 def defined_and_named(source: str) -> tuple[set[str], set[str]]:
     """What C source defines for other files, and the names in its bodies, values and macros."""
     code = ATTRIBUTE.sub("", COMMENT_OR_LITERAL.sub(" ", source))
-    heads, bodies = _split(DIRECTIVE.sub("", code))
+    heads, bodies = _split(MACRO_USE.sub("", DIRECTIVE.sub("", code)))
     shared = (head for head in heads if not NOT_SHARED.search(head))
     matches = (FUNCTION.fullmatch(head) or VARIABLE.fullmatch(head) for head in shared)
     macros = [line for line in DIRECTIVE.findall(code) if "define" in line]
+    macros += MACRO_USE.findall(code)
     values = [head.partition("=")[2] for head in heads]
     named = NAME.findall(" ".join([bodies, *macros, *values]))
     return {match[1] for match in matches if match}, set(named)
