@@ -13,14 +13,13 @@ record-interfaces: | needs-interface ## Rewrite libbatchdev.map and the record o
 
 # The first release's own tests, built with its headers and linked with its shared library.
 OLD := build/old-programs
-OLD_COMMIT := d955b1a
 OLD_PROGRAMS := $(addprefix $(OLD)/bin/,compat_slots jobs_api library_builder library_calls \
 	library_rings library_runs library_workers map_rows trees_walk)
 OLD_INCLUDES := driver/uapi libbatchdev/include libbatchdev/compat/include tests/c
 
 $(OLD)/$(LIB_SHARED): | needs-build
 	@mkdir -p $(OLD)/bin
-	git archive -o $(OLD).tar $(OLD_COMMIT)
+	git archive -o $(OLD).tar $(RELEASED_COMMIT)
 	tar -xf $(OLD).tar -C $(OLD)
 	$(MAKE) -s -C $(OLD) -o needs-build CFLAGS=-O0 TEST_CFLAGS=-O0 $(LIB_SHARED) build/tests/support.a
 
