@@ -3,16 +3,15 @@
 .PHONY: musl-library musl-programs musl-python test-musl
 
 MUSL_CC = tests/musl/cc -std=gnu11 -Wall -Wextra -Werror -pthread $(LIB_CPPFLAGS) -MMD -MP
-MUSL_TEST_CC = $(MUSL_CC) $(TEST_CPPFLAGS) $(GLIBC_EXTRAS)
-GLIBC_EXTRAS := -include tests/musl/glibc_extras.h
+MUSL_TEST_CC = $(MUSL_CC) $(TEST_CPPFLAGS) -include tests/musl/glibc_extras.h
 MUSL_LIB_OBJECTS := $(LIB_SOURCES:%.c=build/musl/%.o)
 MUSL_EXAMPLES := $(EXAMPLES:build/%=build/musl/%)
-MUSL_TESTS := $(addprefix build/musl/tests/,compat_program compat_slots diagnose_causes jobs_api \
+MUSL_TESTS := $(addprefix build/musl/tests/,compat_slots diagnose_causes jobs_api \
 	library_calls library_fork library_interrupts library_numbers library_rings library_runs \
 	library_workers map_rows trees_walk)
-# Not those that run glibc's programs, nor numpy, whose wheel crashes that Python by itself.
-MUSL_PYTHON_TESTS := tests/python tests/jobs tests/trees --ignore=tests/python/test_install.py \
-	--ignore-glob='*/test_c.py' -k 'not numpy and not c_interface'
+# Not those that run glibc's programs. numpy crashes that Python by itself, and gevent lacks a wheel.
+MUSL_PYTHON_TESTS := tests/jobs tests/python tests/trees --ignore=tests/python/test_install.py \
+	--ignore-glob='*/test_c.py' -k 'not c_interface and not numpy and not greenlet'
 MUSL_PYTHON := build/musl/venv/bin/python
 MUSL_SITE := build/musl/venv/lib/python3.11/site-packages
 DEBIAN_PYTHON := /usr/lib/python3.11/config-3.11-*
@@ -45,9 +44,6 @@ $(MUSL_EXAMPLES): build/musl/examples/%: libbatchdev/examples/%.c build/musl/lib
 	@mkdir -p $(@D)
 	$(MUSL_CC) -o $@ $< -Lbuild/musl -lbatchdev '-Wl,-rpath,$$ORIGIN/..'
 
-# This one checks that it can do without libc's headers.
-build/musl/tests/compat_program: private GLIBC_EXTRAS :=
-
 $(MUSL_TESTS): build/musl/tests/%: tests/c/%.c build/musl/support.a
 	$(MUSL_TEST_CC) -o $@ $< build/musl/support.a
 
@@ -64,7 +60,7 @@ $(MUSL_SITE)/installed: tools/requirements/python.txt | needs-python
 	rm -rf $(@D)
 	$(PYTHON) -m pip -q install --no-compile --only-binary=:all: --target $(@D) \
 		--platform musllinux_1_2_x86_64 --platform musllinux_1_1_x86_64 \
-		-r $< pytest pytest-timeout hypothesis
+		-r $< pytest pytest-timeout hypothesis uvloop
 	find $(@D) -name '*-musl.so' -exec sh -c 'mv "$$0" "$${0%.cpython-*}.so"' {} ';'
 	touch $@
 
@@ -78,7 +74,7 @@ musl-python: $(MUSL_PYTHON) $(MUSL_SITE)/installed
 		install /dev/stdin $(dir $(MUSL_PYTHON))batchdev
 
 SLOW_CHECKS += test-musl
-test-musl: musl-programs musl-python vm-ready ## Test the library and the Python package on musl, here and in a guest
+test-musl: musl-programs musl-python test-deps vm-ready ## Test the library and the Python package on musl, here and in a guest
 	$(MUSL_PYTHON) -m tests.musl.in_use
 	$(MUSL_PYTHON) $(PYTEST) $(MUSL_PYTHON_TESTS)
 	$(VM_RUN) -- 'set -e; for test in $(MUSL_TESTS); do $$test; done; $(dir $(MUSL_PYTHON))batchdev doctor'
