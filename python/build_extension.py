@@ -33,7 +33,7 @@ def call_numbers() -> str:
 def preamble() -> str:
     system = ["<fcntl.h>", "<sys/mman.h>", "<sys/stat.h>", "<sys/syscall.h>"]
     library = [f"<batchdev/{path.name}>" for path in files("libbatchdev/include/batchdev", "*.h")]
-    private = ['"map/packed.h"']
+    private = ['"map/packed.h"', '"tree/rmtree.h"', '"tree/scan.h"']
     glue = [f'"{path.name}"' for path in files("python/glue", "*.h")]
     includes = "".join(f"#include {header}\n" for header in system + library + private + glue)
     return f"{includes}#define PyInit__native bdpy_cffi_module\n"

@@ -59,6 +59,8 @@ static bool print_total(struct batchdev_du *du, const char *path, bool apparent,
 
 	if (error)
 		errx(1, "can't run batches: %s", strerror(-error));
+	if (apparent ? usage.apparent_bytes_high : usage.bytes_high)
+		errx(1, "a total does not fit 64 bits");
 	if (usage.files)
 		printf("%" PRIu64 "\t%s\n",
 		       apparent ? usage.apparent_bytes : (usage.bytes + 1023) / 1024, path);

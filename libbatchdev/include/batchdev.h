@@ -24,6 +24,7 @@
 #include <batchdev/diagnose.h>
 #include <batchdev/map.h>
 #include <batchdev/ring.h>
+#include <batchdev/scan.h>
 #include <batchdev/walk.h>
 
 #endif

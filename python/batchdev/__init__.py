@@ -2,15 +2,19 @@
 
 from . import _native
 from ._batch import Batch
+from ._entry import Entry
 from ._jobs import read_many, readlink_many, send_many, stat_many, unlink_many, write_many
 from ._language import END, Label
 from ._op import NotRunError, Op, Results
 from ._operands import Buffer, Column
 from ._report import Report
+from ._rmtree import rmtree
 from ._run import BackendError, backend
 from ._sampler import Sampler
+from ._scan import Scan, scan
 from ._stats import Stats
-from ._trees import rmtree, walk
+from ._tree_size import TreeSize, tree_size
+from ._walk import walk
 
 _native.require_main_interpreter()
 
@@ -22,19 +26,24 @@ __all__ = [
     "Batch",
     "Buffer",
     "Column",
+    "Entry",
     "Label",
     "NotRunError",
     "Op",
     "Report",
     "Results",
     "Sampler",
+    "Scan",
     "Stats",
+    "TreeSize",
     "backend",
     "read_many",
     "readlink_many",
     "rmtree",
+    "scan",
     "send_many",
     "stat_many",
+    "tree_size",
     "unlink_many",
     "walk",
     "write_many",

@@ -101,6 +101,9 @@ def main(args: argparse.Namespace) -> int:
             _run.checked(result)
             failures += usage.failures
             if usage.files:
-                size = usage.apparent_bytes if args.bytes else -(-usage.bytes // 1024)
+                apparent = usage.apparent_bytes_high << 64 | usage.apparent_bytes
+                size = (
+                    apparent if args.bytes else -(-(usage.bytes_high << 64 | usage.bytes) // 1024)
+                )
                 screen.write(sys.stdout, b"%d\t%b\n" % (size, path))
     return 1 if failures else 0

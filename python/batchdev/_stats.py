@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from operator import index as as_index
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar, overload
@@ -35,6 +35,8 @@ class Stats(Sequence[_Item]):
 
     Each field is also a whole column: a read-only memoryview of 64-bit numbers, with no object
     for each item. A failed item is 0 in all of them but `errno`.
+
+    One from walk() can also be indexed by an entry's name.
     """
 
     st_mode: _Column["memoryview[int]"] = _Column()
@@ -56,33 +58,42 @@ class Stats(Sequence[_Item]):
     errno: _Column["memoryview[int]"] = _Column()
 
     def __init__(
-        self, records: bytes | bytearray, filenames: Mapping[int, object] = MappingProxyType({})
+        self,
+        records: bytes | bytearray,
+        filenames: Mapping[int, object] = MappingProxyType({}),
+        names: Sequence[str | bytes] = (),
     ) -> None:
-        """Private. Takes struct batchdev_stat records, and the filename of each that failed."""
+        """Private. Takes struct batchdev_stat records, the filename of each that failed, and
+        from a walk the name of each."""
         self._records = records
         self._filenames = filenames
+        self._names = names
 
     def __len__(self) -> int:
         return len(self._records) // _RECORD_SIZE
 
     @overload
-    def __getitem__(self, index: int) -> _Item: ...
+    def __getitem__(self, index: int | str | bytes) -> _Item: ...
     @overload
     def __getitem__(self, index: slice) -> "Stats[_Item]": ...
-    def __getitem__(self, index: int | slice) -> Any:
+    def __getitem__(self, index: int | str | bytes | slice) -> Any:
         if isinstance(index, slice):
             return self._select(range(len(self))[index])
-        index = as_index(index)
+        index = self._places[index] if isinstance(index, str | bytes) else as_index(index)
         if index < 0:
             index += len(self)
         return _native.stat_item(os.stat_result, self._records, self._filenames, index)
+
+    @cached_property
+    def _places(self) -> dict[str | bytes, int]:
+        return {name: place for place, name in enumerate(self._names)}
 
     def __iter__(self) -> Iterator[_Item]:
         item = partial(_native.stat_item, os.stat_result, self._records, self._filenames)
         return map(item, range(len(self)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stats, (self._records, dict(self._filenames))
+        return Stats, (self._records, dict(self._filenames), self._names)
 
     def __repr__(self) -> str:
         return f"<Stats of {len(self)} paths, {len(self._filenames)} failed>"
@@ -92,4 +103,5 @@ class Stats(Sequence[_Item]):
         return Stats(
             b"".join(records[i * _RECORD_SIZE : (i + 1) * _RECORD_SIZE] for i in chosen),
             {place: failed[i] for place, i in enumerate(chosen) if i in failed},
+            [self._names[i] for i in chosen] if self._names else (),
         )

@@ -16,6 +16,7 @@ extern PyMethodDef bdpy_results_functions[];
 extern PyMethodDef bdpy_collector_functions[];
 extern PyMethodDef bdpy_slices_functions[];
 extern PyMethodDef bdpy_stats_functions[];
+extern PyMethodDef bdpy_scan_functions[];
 extern PyMethodDef bdpy_walk_functions[];
 
 /* The init function that cffi writes, which build_extension.py renames. */

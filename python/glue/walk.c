@@ -3,27 +3,11 @@
 
 #include "module.h"
 
-#include <fcntl.h>
-
 #include "tree/walker.h"
 #include "walk.h"
 
 /* A few milliseconds' work. */
 #define NAMES_PER_SIGNAL_CHECK 16384
-
-int bdpy_walk_read(struct bdpy_walk *state, const struct batchdev_options *options)
-{
-	const int result = batchdev_walk_next(state->walk, &state->listing, options);
-
-	state->waiting = result > 0;
-	return result;
-}
-
-void bdpy_walk_end(struct bdpy_walk *state)
-{
-	batchdev_walk_free(state->walk);
-	state->walk = NULL;
-}
 
 static PyObject *to_path(const struct bdpy_walk *state, const char *path)
 {
@@ -48,17 +32,13 @@ static bool fill(const struct bdpy_walk *state, PyObject *names, PyObject *recor
 	return true;
 }
 
-static PyObject *walk_take(PyObject *module, PyObject *address)
+static PyObject *walk_listing(PyObject *module, PyObject *address)
 {
-	struct bdpy_walk *state = PyLong_AsVoidPtr(address);
+	const struct bdpy_walk *state = PyLong_AsVoidPtr(address);
 
 	(void)module;
 	if (!state)
 		return NULL;
-	/* After an error too, as bdpy_walk_read() gives it again. */
-	if (!state->waiting && bd_walk_next_if_ready(state->walk, &state->listing) <= 0)
-		Py_RETURN_NONE;
-	state->waiting = false;
 
 	const struct batchdev_listing *listing = &state->listing;
 	const Py_ssize_t count = (Py_ssize_t)listing->count;
@@ -75,6 +55,18 @@ static PyObject *walk_take(PyObject *module, PyObject *address)
 	Py_XDECREF(names);
 	Py_XDECREF(records);
 	return taken;
+}
+
+static PyObject *walk_ready_listing(PyObject *module, PyObject *address)
+{
+	struct bdpy_walk *state = PyLong_AsVoidPtr(address);
+
+	if (!state)
+		return NULL;
+	/* After an error too, as batchdev_walk_next() gives it again. */
+	if (bd_walk_next_if_ready(state->walk, &state->listing) <= 0)
+		Py_RETURN_NONE;
+	return walk_listing(module, address);
 }
 
 static PyObject *walk_closed_names(PyObject *module, PyObject *args)
@@ -126,28 +118,9 @@ static PyObject *walk_choose(PyObject *module, PyObject *args)
 	Py_RETURN_NONE;
 }
 
-static int keep_first(void *context, const char *path, int error)
-{
-	struct bdpy_failure *first = context;
-
-	if (!first->path)
-		*first = (struct bdpy_failure){ strdup(path), error };
-	return first->path ? 0 : -ENOMEM;
-}
-
-int bdpy_rmtree(const char *path, struct bdpy_failure *first,
-		const struct batchdev_options *options)
-{
-	return batchdev_rmtree(AT_FDCWD, path, keep_first, first, options);
-}
-
-void bdpy_failure_end(struct bdpy_failure *failure)
-{
-	free(failure->path);
-}
-
 PyMethodDef bdpy_walk_functions[] = {
-	{ "walk_take", walk_take, METH_O, NULL },
+	{ "walk_listing", walk_listing, METH_O, NULL },
+	{ "walk_ready_listing", walk_ready_listing, METH_O, NULL },
 	{ "walk_closed_names", walk_closed_names, METH_VARARGS, NULL },
 	{ "walk_choose", walk_choose, METH_VARARGS, NULL },
 	{ NULL, NULL, 0, NULL },

@@ -4,8 +4,8 @@
  *
  * Below the top, no symbolic link is followed, and each directory is opened from
  * its parent's descriptor. So neither depth nor PATH_MAX is a limit. At most
- * BATCHDEV_WALK_MAX_FDS descriptors are held, and four are enough if the process
- * runs short. Relative paths start at dir_fd, which may be AT_FDCWD.
+ * BATCHDEV_WALK_MAX_FDS descriptors are held for each thread, and four in all are
+ * enough if the process runs short. Relative paths start at dir_fd, which may be AT_FDCWD.
  *
  * A failure at one path does not end the job. These do:
  *   -ECANCELED  abandoned through options
@@ -22,6 +22,8 @@ BATCHDEV_BEGIN_DECLS
 
 /* Enter no directory on another device than the top's. */
 #define BATCHDEV_WALK_ONE_FILE_SYSTEM (1U << 0)
+/* Enter links to directories too. One that leads back to an ancestor fails with -ELOOP. */
+#define BATCHDEV_WALK_FOLLOW_LINKS (1U << 1)
 
 struct batchdev_walk;
 
@@ -50,6 +52,7 @@ void batchdev_walk_free(struct batchdev_walk *walk);
  *
  * Up to eight directories of one parent are read together, when the first of
  * them is asked for. An entry that goes away as it is listed is left out.
+ * Threads share only the stats of large directories.
  */
 int batchdev_walk_next(struct batchdev_walk *walk, struct batchdev_listing *listing,
 		       const struct batchdev_options *options);
@@ -70,6 +73,14 @@ typedef int batchdev_failure_handler(void *context, const char *path, int error)
 int batchdev_rmtree(int dir_fd, const char *path, batchdev_failure_handler *on_failure,
 		    void *context, const struct batchdev_options *options);
 
+/* Leave a directory that is on another device than the path's, which fails with -EXDEV. */
+#define BATCHDEV_RMTREE_ONE_FILE_SYSTEM (1U << 0)
+
+/* The same with flags, and with BATCHDEV_THREADS_AUTO as the default. */
+int batchdev_rmtree_with(int dir_fd, const char *path, unsigned int flags,
+			 batchdev_failure_handler *on_failure, void *context,
+			 const struct batchdev_options *options);
+
 /* Count nothing on another device than the path's. */
 #define BATCHDEV_DU_ONE_FILE_SYSTEM (1U << 0)
 /* The paths may repeat or nest, so remember every file, not only those with several links. */
@@ -83,7 +94,8 @@ struct batchdev_usage {
 	uint64_t apparent_bytes; /* the sum of st_size */
 	uint64_t files;		 /* of every kind; 0 if the path failed, or was counted before */
 	uint64_t failures;
-	uint64_t reserved[2];
+	/* Sparse files can add up past 64 bits. These are the next 64. */
+	uint64_t bytes_high, apparent_bytes_high;
 };
 
 /* on_failure may be NULL. Free *du with batchdev_du_free(). */
@@ -97,6 +109,26 @@ void batchdev_du_free(struct batchdev_du *du);
  */
 int batchdev_du_measure(struct batchdev_du *du, int dir_fd, const char *path,
 			struct batchdev_usage *usage, const struct batchdev_options *options);
+
+struct batchdev_size {
+	uint64_t bytes;		 /* on disk */
+	uint64_t apparent_bytes; /* the sum of st_size */
+	uint64_t bytes_high, apparent_bytes_high;
+	uint64_t files;	      /* of every kind but directories */
+	uint64_t directories; /* the top among them */
+	uint64_t failures;
+	uint64_t reserved[3];
+};
+
+/*
+ * Measure one tree, in which a file with several links counts once, and return 0. top is
+ * followed if it is a link. flags may be BATCHDEV_DU_ONE_FILE_SYSTEM. exclude is NULL, or
+ * fnmatch(3) patterns for the names to leave out, ending with NULL. on_failure may be NULL.
+ * The default is BATCHDEV_THREADS_AUTO.
+ */
+int batchdev_tree_size(int dir_fd, const char *top, unsigned int flags, const char *const *exclude,
+		       batchdev_failure_handler *on_failure, void *context,
+		       struct batchdev_size *size, const struct batchdev_options *options);
 
 BATCHDEV_END_DECLS
 

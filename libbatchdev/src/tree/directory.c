@@ -8,26 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The kernel's struct linux_dirent64, which no header exports. */
-struct raw_dirent {
-	uint64_t inode;
-	int64_t offset;
-	uint16_t size;
-	uint8_t type;
-	char name[];
-};
-
 struct bd_names {
 	struct bd_names *next;
 	char dirents[];
 };
 
-/* Joined as by os.path.join(). Only the base and the top can end in a slash. */
+/* Joined as by os.path.join(). */
 static bool needs_slash(const struct bd_directory *parent)
 {
-	if (!parent || !parent->path_length)
-		return false;
-	return parent->depth > BD_TOP_DEPTH || parent->name[strlen(parent->name) - 1] != '/';
+	return parent && parent->path_length && !parent->ends_in_slash;
 }
 
 struct bd_directory *bd_directory_new(struct bd_directory *parent, const char *name)
@@ -43,6 +32,7 @@ struct bd_directory *bd_directory_new(struct bd_directory *parent, const char *n
 		.depth = parent ? parent->depth + 1 : 0,
 		.fd = -1,
 		.op = BD_NO_OP,
+		.ends_in_slash = length && name[length - 1] == '/',
 	};
 	memcpy(directory->name, name, length + 1);
 	return directory;
@@ -55,12 +45,19 @@ static void free_one(struct bd_directory *directory)
 	free(directory);
 }
 
-void bd_directory_free(struct bd_directory *directory)
+void bd_directory_drop_children(struct bd_directory *directory)
 {
-	for (struct bd_directory *child = directory->first_child, *next; child; child = next) {
-		next = child->next;
+	while (directory->first_child) {
+		struct bd_directory *child = directory->first_child;
+
+		directory->first_child = child->next;
 		free_one(child);
 	}
+}
+
+void bd_directory_free(struct bd_directory *directory)
+{
+	bd_directory_drop_children(directory);
 	free_one(directory);
 }
 
@@ -73,18 +70,14 @@ void bd_directory_put_name(const struct bd_directory *directory, char *path)
 	memcpy(path + start, directory->name, directory->path_length - start);
 }
 
-int bd_directory_report(const struct bd_directory *directory, const char *name, int error,
-			batchdev_failure_handler *handler, void *context)
+char *bd_directory_path(const struct bd_directory *directory, const char *name)
 {
-	if (!handler)
-		return 0;
-
 	size_t length = directory->path_length;
 	const size_t name_size = name ? strlen(name) + 1 : 0;
 	char *path = malloc(length + 1 + name_size);
 
 	if (!path)
-		return -ENOMEM;
+		return NULL;
 	path[length] = '\0';
 	if (name) {
 		if (needs_slash(directory))
@@ -93,11 +86,7 @@ int bd_directory_report(const struct bd_directory *directory, const char *name, 
 	}
 	for (; directory; directory = directory->parent)
 		bd_directory_put_name(directory, path);
-
-	const int answer = handler(context, path, error);
-
-	free(path);
-	return answer;
+	return path;
 }
 
 static int reserve(struct bd_entries *entries, size_t extra)
@@ -129,7 +118,7 @@ static bool is_dot_or_dot_dot(const char *name)
 int bd_entries_add(struct bd_entries *entries, const char *dirents, size_t size)
 {
 	/* No dirent is shorter than the struct, with its padding. */
-	if (reserve(entries, size / sizeof(struct raw_dirent)))
+	if (reserve(entries, size / sizeof(struct bd_dirent)))
 		return -ENOMEM;
 
 	struct bd_names *storage = malloc(sizeof(*storage) + size);
@@ -141,7 +130,7 @@ int bd_entries_add(struct bd_entries *entries, const char *dirents, size_t size)
 	memcpy(storage->dirents, dirents, size);
 
 	for (size_t at = 0; at < size;) {
-		const struct raw_dirent *dirent = (const void *)(storage->dirents + at);
+		const struct bd_dirent *dirent = (const void *)(storage->dirents + at);
 
 		at += dirent->size;
 		if (is_dot_or_dot_dot(dirent->name))

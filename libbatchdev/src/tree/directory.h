@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* A directory that a traversal has yet to finish, and its entries. */
-#ifndef BD_WALK_DIRECTORY_H
-#define BD_WALK_DIRECTORY_H
+#ifndef BD_TREE_DIRECTORY_H
+#define BD_TREE_DIRECTORY_H
 
 #include <batchdev/walk.h>
+#include <string.h>
 
 struct bd_names;
 
@@ -25,7 +26,7 @@ struct bd_directory {
 	struct bd_directory *first_child, *last_child, *active_child;
 	/* NULL before it is read, and again once its entries have been seen. */
 	struct bd_entries *entries;
-	/* What it was when its descriptor was evicted. */
+	/* What it was when it was opened, or when its descriptor was given up. */
 	struct stat *identity;
 	/* For the job's own use. */
 	dev_t device;
@@ -39,7 +40,15 @@ struct bd_directory {
 	int error, lost;
 	/* Its first op in the batch. */
 	int op;
-	bool read_to_end;
+	bool was_opened : 1, read_to_end : 1;
+	/* Calls were made on some of its entries before the rest were read. */
+	bool is_in_parts : 1;
+	/* It may be opened through a symbolic link, and it may be a link to something else. */
+	bool follows : 1, may_be_file : 1;
+	bool is_ancestor : 1, is_borrowed : 1, ends_in_slash : 1;
+	/* For rmtree: how often it was read, and what happened this time. */
+	bool has_shrunk : 1, has_failures : 1, is_last_pass : 1;
+	uint8_t passes;
 	char name[];
 };
 
@@ -50,23 +59,38 @@ struct bd_directory *bd_directory_new(struct bd_directory *parent, const char *n
 
 /* Its unvisited children go too. No descriptor is closed. */
 void bd_directory_free(struct bd_directory *directory);
+void bd_directory_drop_children(struct bd_directory *directory);
 
 /* Write the directory's own part of its path, in a buffer that has room for the whole. */
 void bd_directory_put_name(const struct bd_directory *directory, char *path);
 
-/* Tell a handler, if there is one, of a failure at the directory or, given a name, in it. */
-int bd_directory_report(const struct bd_directory *directory, const char *name, int error,
-			batchdev_failure_handler *handler, void *context);
+/* The path of the directory or, given a name, of that in it. To be freed; NULL if memory is short.
+ */
+char *bd_directory_path(const struct bd_directory *directory, const char *name);
 
 /* Add what getdents64 gave, but for . and .. */
 int bd_entries_add(struct bd_entries *entries, const char *dirents, size_t size);
 void bd_entries_clear(struct bd_entries *entries);
 void bd_directory_drop_entries(struct bd_directory *directory);
 
-/* A name stays inside its dirent, where the DT_* type comes just before it. */
-static inline unsigned char bd_entry_type(const char *name)
+/* The kernel's struct linux_dirent64, which no header exports. A name stays inside its own. */
+struct bd_dirent {
+	uint64_t inode;
+	int64_t offset;
+	uint16_t size;
+	uint8_t type;
+	char name[];
+};
+
+/* One of DT_*. */
+static inline unsigned int bd_entry_type(const char *name)
 {
-	return name[-1];
+	return name[-1] & 15;
+}
+
+static inline uint64_t bd_entry_inode(const char *name)
+{
+	return ((const struct bd_dirent *)(name - offsetof(struct bd_dirent, name)))->inode;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A set of files, by device and inode number. All zero is an empty one. */
-#ifndef BD_WALK_INODE_SET_H
-#define BD_WALK_INODE_SET_H
+#ifndef BD_TREE_INODE_SET_H
+#define BD_TREE_INODE_SET_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +19,7 @@ struct bd_inode_set {
 int bd_inode_set_add(struct bd_inode_set *set, dev_t device, ino_t inode);
 bool bd_inode_set_has(const struct bd_inode_set *set, dev_t device, ino_t inode);
 void bd_inode_set_remove(struct bd_inode_set *set, dev_t device, ino_t inode);
+int bd_inode_set_copy(struct bd_inode_set *copy, const struct bd_inode_set *set);
 void bd_inode_set_destroy(struct bd_inode_set *set);
 
 #endif

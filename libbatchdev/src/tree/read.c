@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Reading a group of directories in two batches: their names, then a call on each name. */
 
-#include <dirent.h>
+#include "read.h"
+
 #include <stdlib.h>
-#include <sys/syscall.h>
 
-#include "tree.h"
+#include "calls.h"
+#include "descriptors.h"
 
-/* Only a read of nothing ends a directory, so each part is two reads. */
-#define READS_PER_PART 2
-#define READ_SIZE 16384
+#define OP_FSTAT (1 + BD_READS_PER_PART)
 
 struct group {
 	unsigned int count;
@@ -20,15 +18,15 @@ struct group {
 
 static char *read_buffer(const struct bd_tree *tree, unsigned int member, unsigned int read)
 {
-	return tree->dirents + (size_t)(read * BD_TREE_GROUP + member) * READ_SIZE;
+	return tree->dirents + (size_t)(read * BD_TREE_GROUP + member) * BD_READ_SIZE;
 }
 
 /* With `opened`, the descriptor is the result of the op just before these. */
 static void fill_reads(struct batchdev_op *ops, const struct bd_tree *tree, unsigned int member,
 		       bool opened)
 {
-	for (unsigned int read = 0; read < READS_PER_PART; read++) {
-		const unsigned int reads_left = READS_PER_PART - 1 - read;
+	for (unsigned int read = 0; read < BD_READS_PER_PART; read++) {
+		const unsigned int reads_left = BD_READS_PER_PART - 1 - read;
 
 		ops[read] = (struct batchdev_op){
 			.nr = SYS_getdents64,
@@ -37,7 +35,7 @@ static void fill_reads(struct batchdev_op *ops, const struct bd_tree *tree, unsi
 			.skip = { [BATCHDEV_JUMP_FAILED] = reads_left,
 				  [BATCHDEV_JUMP_ZERO] = reads_left },
 			.args = { opened ? (int)read + 1 : tree->current->fd,
-				  (uintptr_t)read_buffer(tree, member, read), READ_SIZE },
+				  (uintptr_t)read_buffer(tree, member, read), BD_READ_SIZE },
 		};
 	}
 }
@@ -53,7 +51,7 @@ static int collect_reads(struct bd_tree *tree, const struct group *group, unsign
 {
 	struct bd_directory *directory = group->members[member];
 
-	for (unsigned int read = 0; read < READS_PER_PART && !directory->read_to_end; read++) {
+	for (unsigned int read = 0; read < BD_READS_PER_PART && !directory->read_to_end; read++) {
 		const int size = bd_tree_result(tree, first_op + (int)read);
 
 		if (size <= 0)
@@ -64,81 +62,57 @@ static int collect_reads(struct bd_tree *tree, const struct group *group, unsign
 	return 0;
 }
 
-static inline bool gets_call(bool unlinks, const char *name)
+/* A directory that has no children to open, and will not be read again, is done with. */
+static bool is_spent(const struct bd_tree *tree, const struct bd_directory *directory)
 {
-	return !unlinks || bd_entry_type(name) != DT_DIR;
-}
-
-static int queue_calls(struct bd_tree *tree, struct bd_directory *directory, size_t first)
-{
-	const struct bd_entries *entries = directory->entries;
-	const bool unlinks = tree->job->unlinks;
-	const struct batchdev_op pattern = {
-		.nr = unlinks ? SYS_unlinkat : SYS_newfstatat,
-		.flags = BATCHDEV_OP_RETRY,
-		.args = { [0] = directory->fd, [3] = unlinks ? 0 : AT_SYMLINK_NOFOLLOW },
-	};
-
-	directory->op = (int)tree->batch->count;
-	for (size_t index = first; index < entries->count; index++) {
-		if (!gets_call(unlinks, entries->names[index]))
-			continue;
-
-		struct batchdev_op *op = bd_batch_append(tree->batch, 1);
-
-		if (!op)
-			return -ENOMEM;
-		*op = pattern;
-		op->args[1] = (uintptr_t)entries->names[index];
-		op->args[2] = unlinks ? 0 : (uintptr_t)&entries->stats[index].status;
-	}
-	return 0;
-}
-
-static void collect_calls(const struct bd_tree *tree, struct bd_directory *directory, size_t first)
-{
-	const struct bd_entries *entries = directory->entries;
-	const bool unlinks = tree->job->unlinks;
-	int op = directory->op;
-
-	for (size_t index = first; index < entries->count; index++) {
-		struct batchdev_stat *stat = &entries->stats[index];
-
-		stat->error = gets_call(unlinks, entries->names[index]) ? bd_tree_result(tree, op++)
-									: -EISDIR;
-		stat->reserved = 0;
-		if (stat->error)
-			stat->status = (struct stat){ 0 };
-	}
+	return directory->read_to_end && !directory->entries->may_hold_directories &&
+	       !tree->job->follows_links && !(directory->is_in_parts && tree->job->unlinks) &&
+	       directory->depth != BD_TOP_DEPTH;
 }
 
 static int call_on_entries(struct bd_tree *tree, const struct group *group)
 {
+	const struct batchdev_batch *batch = tree->lane->batch;
 	bool any_call = false;
+	int error = 0;
 
 	for (unsigned int member = 0; member < group->count; member++) {
 		struct bd_directory *directory = group->members[member];
+		const uint32_t queued = batch->count;
 
-		if (queue_calls(tree, directory, group->first_entry[member]))
-			return -ENOMEM;
-		any_call |= (int)tree->batch->count > directory->op;
-		if (directory->read_to_end && !directory->entries->may_hold_directories &&
-		    directory->depth != BD_TOP_DEPTH)
+		directory->is_in_parts |= !directory->read_to_end;
+		error = bd_calls_queue(tree, directory, group->first_entry[member]);
+		if (error)
+			return error;
+		any_call |= batch->count > queued;
+		if (is_spent(tree, directory))
 			bd_tree_release(tree, directory);
 	}
-
-	const int error = any_call ? bd_tree_run(tree) : 0;
-
+	if (any_call)
+		error = bd_tree_run(tree);
 	for (unsigned int member = 0; !error && member < group->count; member++)
-		collect_calls(tree, group->members[member], group->first_entry[member]);
+		bd_calls_collect(tree, group->members[member], group->first_entry[member]);
 	return error;
+}
+
+int bd_tree_rewind(struct bd_tree *tree)
+{
+	struct bd_directory *directory = tree->current;
+	struct batchdev_op *op = bd_batch_append(tree->lane->batch, 1);
+
+	if (!op)
+		return -ENOMEM;
+	*op = BD_CALL(lseek, directory->fd, 0, SEEK_SET);
+	directory->read_to_end = false;
+	bd_directory_drop_children(directory);
+	return 0;
 }
 
 int bd_tree_read_more(struct bd_tree *tree)
 {
 	const struct group group = { 1, { tree->current }, { tree->current->entries->count } };
-	const int first_op = (int)tree->batch->count;
-	struct batchdev_op *ops = bd_batch_append(tree->batch, READS_PER_PART);
+	const int first_op = (int)tree->lane->batch->count;
+	struct batchdev_op *ops = bd_batch_append(tree->lane->batch, BD_READS_PER_PART);
 
 	if (!ops)
 		return -ENOMEM;
@@ -165,28 +139,51 @@ static void choose_group(struct bd_tree *tree, struct group *group)
 		;
 }
 
+static bool identifies(const struct bd_tree *tree, const struct bd_directory *directory)
+{
+	return tree->job->identifies ||
+	       (tree->job->is_confined && directory->depth == BD_TOP_DEPTH);
+}
+
+/* Each one's ops are the open, the reads, and maybe an fstat. */
 static int queue_opens(struct bd_tree *tree, const struct group *group)
 {
-	const bool follows = tree->job->follows_top && tree->current == tree->base;
-
 	for (unsigned int member = 0; member < group->count; member++) {
 		struct bd_directory *directory = group->members[member];
+		const bool has_fstat = identifies(tree, directory);
 
-		directory->op = (int)tree->batch->count;
+		if (has_fstat && !directory->identity &&
+		    !(directory->identity = calloc(1, sizeof(*directory->identity))))
+			return -ENOMEM;
+		directory->op = (int)tree->lane->batch->count;
 
-		struct batchdev_op *ops = bd_batch_append(tree->batch, 1 + READS_PER_PART);
+		struct batchdev_op *ops = bd_batch_append(tree->lane->batch, OP_FSTAT + has_fstat);
 
 		if (!ops)
 			return -ENOMEM;
-		ops[0] = (struct batchdev_op){
-			.nr = SYS_openat,
-			.flags = BATCHDEV_OP_RETRY,
-			.args = { tree->current->fd, (uintptr_t)directory->name,
-				  BD_TREE_OPEN_FLAGS & ~(follows ? O_NOFOLLOW : 0) },
-		};
+		ops[0] = BD_CALL(openat, tree->current->fd, (uintptr_t)directory->name,
+				 bd_tree_open_flags(directory));
 		fill_reads(ops + 1, tree, member, true);
+		if (has_fstat) {
+			ops[OP_FSTAT] = BD_CALL(fstat, OP_FSTAT, (uintptr_t)directory->identity);
+			ops[OP_FSTAT].references = 1;
+		}
 	}
 	return 0;
+}
+
+/* Why the directory's entries are not to be had, or 0. */
+static int refusal_of(struct bd_tree *tree, const struct bd_directory *directory)
+{
+	if (directory->fd < 0)
+		return bd_tree_result(tree, directory->op);
+	if (!identifies(tree, directory))
+		return 0;
+	if (bd_tree_result(tree, directory->op + OP_FSTAT))
+		return bd_tree_result(tree, directory->op + OP_FSTAT);
+	if (directory->depth == BD_TOP_DEPTH)
+		tree->device = directory->identity->st_dev;
+	return tree->job->is_confined && directory->identity->st_dev != tree->device ? -EXDEV : 0;
 }
 
 static int start_entries(struct bd_directory *directory, int error)
@@ -226,8 +223,7 @@ static int collect_group(struct bd_tree *tree, struct group *group)
 
 		if (!directory)
 			continue;
-		if (start_entries(directory,
-				  directory->fd < 0 ? bd_tree_result(tree, directory->op) : 0) ||
+		if (start_entries(directory, refusal_of(tree, directory)) ||
 		    collect_reads(tree, group, member, directory->op + 1))
 			return -ENOMEM;
 		group->members[kept++] = directory;
@@ -243,10 +239,6 @@ int bd_tree_read_group(struct bd_tree *tree)
 
 	if (tree->current->lost)
 		return start_entries(first, tree->current->lost);
-	if (!tree->dirents)
-		tree->dirents = malloc((size_t)BD_TREE_GROUP * READS_PER_PART * READ_SIZE);
-	if (!tree->dirents)
-		return -ENOMEM;
 	choose_group(tree, &group);
 
 	int error = queue_opens(tree, &group);
@@ -262,7 +254,7 @@ int bd_tree_read_group(struct bd_tree *tree)
 	if (!error)
 		error = call_on_entries(tree, &group);
 	/* If a descriptor can be spared, the first child stays unread, and is tried again. */
-	if (!error && shortage && !tree->batch->count && !bd_tree_evict(tree))
+	if (!error && shortage && !tree->lane->batch->count && !bd_tree_evict(tree))
 		error = start_entries(first, shortage);
 	return error;
 }

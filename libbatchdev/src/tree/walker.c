@@ -3,42 +3,46 @@
 
 #include "walker.h"
 
-#include <batchdev/calls.h>
 #include <stdlib.h>
 
-#include "tree.h"
+#include "descriptors.h"
+#include "order.h"
+#include "read.h"
 
 struct batchdev_walk {
+	struct bd_lane lane;
+	struct bd_tree_job job;
 	struct bd_tree tree;
-	unsigned int flags;
 	int error;
 	/* The current directory has been reached, but is not read to its end. */
 	bool unfinished;
 	/* The entries given out last, until their directories have been entered. */
 	const struct bd_entries *listed;
 	bool *skipped;
-	dev_t device;
 	char *path;
 	size_t path_capacity;
 };
 
-static const struct bd_tree_job job = { .follows_top = true };
-
 int batchdev_walk_new(struct batchdev_walk **walk, int dir_fd, const char *top, unsigned int flags)
 {
 	*walk = NULL;
-	if (!top || (flags & ~BATCHDEV_WALK_ONE_FILE_SYSTEM))
+	if (!top || (flags & ~(BATCHDEV_WALK_ONE_FILE_SYSTEM | BATCHDEV_WALK_FOLLOW_LINKS)))
 		return -EINVAL;
 
 	struct batchdev_walk *made = calloc(1, sizeof(*made));
 
 	if (!made)
 		return -ENOMEM;
-	made->flags = flags;
-	if (bd_tree_init(&made->tree, &job, dir_fd, "", NULL) || !bd_tree_enter(&made->tree, top)) {
+	made->job = (struct bd_tree_job){ .called_types = BD_EVERY_TYPE,
+					  .identifies = flags & BATCHDEV_WALK_FOLLOW_LINKS,
+					  .is_confined = flags & BATCHDEV_WALK_ONE_FILE_SYSTEM,
+					  .follows_links = flags & BATCHDEV_WALK_FOLLOW_LINKS };
+	if (bd_tree_init(&made->tree, &made->job, &made->lane) ||
+	    bd_tree_start(&made->tree, dir_fd, "") || !bd_tree_enter(&made->tree, top)) {
 		batchdev_walk_free(made);
 		return -ENOMEM;
 	}
+	made->tree.base->first_child->follows = true;
 	*walk = made;
 	return 0;
 }
@@ -69,8 +73,12 @@ bool bd_walk_enters(const struct batchdev_walk *walk, size_t index)
 {
 	const struct stat *status = &walk->listed->stats[index].status;
 
-	return S_ISDIR(status->st_mode) && !(walk->skipped && walk->skipped[index]) &&
-	       (!(walk->flags & BATCHDEV_WALK_ONE_FILE_SYSTEM) || status->st_dev == walk->device);
+	if (walk->skipped && walk->skipped[index])
+		return false;
+	if (S_ISLNK(status->st_mode))
+		return walk->job.follows_links;
+	return S_ISDIR(status->st_mode) &&
+	       (!walk->job.is_confined || status->st_dev == walk->tree.device);
 }
 
 void bd_walk_skip_all(struct batchdev_walk *walk)
@@ -80,9 +88,20 @@ void bd_walk_skip_all(struct batchdev_walk *walk)
 	walk->listed = NULL;
 }
 
+static int enter(struct batchdev_walk *walk, const char *name, bool may_be_link)
+{
+	struct bd_directory *child = bd_tree_enter(&walk->tree, name);
+
+	if (!child)
+		return -ENOMEM;
+	child->follows = walk->job.follows_links;
+	child->may_be_file = child->follows && may_be_link;
+	return 0;
+}
+
 int bd_walk_enter(struct batchdev_walk *walk, const char *name)
 {
-	return bd_tree_enter(&walk->tree, name) ? 0 : -ENOMEM;
+	return enter(walk, name, true);
 }
 
 static int enter_listed(struct batchdev_walk *walk)
@@ -90,24 +109,40 @@ static int enter_listed(struct batchdev_walk *walk)
 	const struct bd_entries *entries = walk->listed;
 
 	for (size_t index = 0; entries && index < entries->count; index++) {
-		if (bd_walk_enters(walk, index) && bd_walk_enter(walk, entries->names[index]))
+		if (bd_walk_enters(walk, index) &&
+		    enter(walk, entries->names[index],
+			  S_ISLNK(entries->stats[index].status.st_mode)))
 			return -ENOMEM;
 	}
 	bd_walk_skip_all(walk);
 	return 0;
 }
 
-static int find_device(struct batchdev_walk *walk)
+/* A link that leads to no directory, or out of the file system, is no failure. */
+static bool is_passed_over(const struct bd_directory *directory)
 {
-	struct bd_tree *tree = &walk->tree;
-	struct stat status = { 0 };
-	const int op = batchdev_fstat(tree->batch, batchdev_int(tree->current->fd), &status);
-	const int error = bd_tree_run(tree);
+	const int error = directory->error;
 
-	if (!error)
-		tree->current->error = bd_tree_result(tree, op);
-	walk->device = status.st_dev;
-	return error;
+	if (error == -EXDEV)
+		return directory->depth != BD_TOP_DEPTH;
+	return directory->may_be_file && !directory->was_opened &&
+	       (error == -ENOTDIR || error == -ENOENT || error == -ELOOP);
+}
+
+static int refuse_cycle(struct bd_tree *tree)
+{
+	struct bd_directory *directory = tree->current;
+
+	directory->device = directory->identity->st_dev;
+	directory->inode = directory->identity->st_ino;
+
+	const int added = bd_tree_mark_ancestor(tree);
+
+	if (!added) {
+		directory->error = -ELOOP;
+		directory->read_to_end = true;
+	}
+	return added < 0 ? added : 0;
 }
 
 /* Leave out the entries that have gone, and count the other failures. */
@@ -164,36 +199,40 @@ static int give_listing(struct batchdev_walk *walk, struct batchdev_listing *lis
 	return 1;
 }
 
-static int finish_reading(struct batchdev_walk *walk)
+static int reach_next(struct batchdev_walk *walk, bool may_call)
 {
-	const struct bd_directory *directory = walk->tree.current;
-	int error = 0;
+	struct bd_tree *tree = &walk->tree;
+	int result;
 
-	while (!error && !directory->read_to_end)
-		error = bd_tree_read_more(&walk->tree);
-	if (!error && directory->depth == BD_TOP_DEPTH && !directory->error &&
-	    (walk->flags & BATCHDEV_WALK_ONE_FILE_SYSTEM))
-		error = find_device(walk);
-	return error;
+	do
+		result = may_call ? bd_tree_next(tree) : bd_tree_next_if_ready(tree);
+	while (result > 0 && is_passed_over(tree->current));
+	if (result > 0 && walk->job.follows_links && !tree->current->error && refuse_cycle(tree))
+		return -ENOMEM;
+	return result;
 }
 
 static int step(struct batchdev_walk *walk, struct batchdev_listing *listing, bool may_call)
 {
 	struct bd_tree *tree = &walk->tree;
-	int result = enter_listed(walk);
+	int error = enter_listed(walk);
 
-	if (result)
-		return result;
+	if (error)
+		return error;
 	if (!walk->unfinished) {
-		result = may_call ? bd_tree_next(tree) : bd_tree_next_if_ready(tree);
+		const int result = reach_next(walk, may_call);
+
 		if (result <= 0)
 			return result;
 		walk->unfinished = true;
 	}
 	if (!may_call)
 		return tree->current->read_to_end ? give_listing(walk, listing) : 0;
-	result = finish_reading(walk);
-	return result ? result : give_listing(walk, listing);
+	while (!error && !tree->current->read_to_end)
+		error = bd_tree_read_more(tree);
+	if (!error)
+		error = bd_tree_rest(tree);
+	return error ? error : give_listing(walk, listing);
 }
 
 static int step_or_end(struct batchdev_walk *walk, struct batchdev_listing *listing, bool may_call)
@@ -214,7 +253,8 @@ static int step_or_end(struct batchdev_walk *walk, struct batchdev_listing *list
 int batchdev_walk_next(struct batchdev_walk *walk, struct batchdev_listing *listing,
 		       const struct batchdev_options *options)
 {
-	walk->tree.options = options;
+	bd_lane_obey(&walk->lane, options);
+	walk->tree.threads = options ? options->threads : 1;
 	return step_or_end(walk, listing, true);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What the Python package needs of a walk, beyond the public interface. */
-#ifndef BD_WALK_WALKER_H
-#define BD_WALK_WALKER_H
+#ifndef BD_TREE_WALKER_H
+#define BD_TREE_WALKER_H
 
 #include <batchdev/walk.h>
 

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Find entries in a tree, in no fixed order, with no stat unless it is wanted.
+ * What <batchdev/walk.h> says of links, depth and descriptors holds here too.
+ */
+#ifndef BATCHDEV_SCAN_H
+#define BATCHDEV_SCAN_H
+
+#include <batchdev/walk.h>
+
+BATCHDEV_BEGIN_DECLS
+
+/* Give a mount point, but do not enter it. */
+#define BATCHDEV_SCAN_ONE_FILE_SYSTEM (1U << 0)
+/* Give the lstat(2) of each entry. */
+#define BATCHDEV_SCAN_STAT (1U << 1)
+
+/* Zero is the default for each field, and NULL stands for all of them: every entry is given. */
+struct batchdev_filter {
+	/*
+	 * Arrays of fnmatch(3) patterns for the name, each ending with NULL. A directory
+	 * that is not included is still entered, and one that is excluded is not.
+	 */
+	const char *const *include;
+	const char *const *exclude;
+	/* The deepest entries to give: 1 for the top's own. */
+	size_t max_depth;
+	/* The types to give, such as 1 << DT_REG | 1 << DT_LNK. */
+	uint32_t types;
+	uint32_t flags;
+	uint64_t reserved[4];
+};
+
+/* What it points to is the scan's, and good until the next entry. */
+struct batchdev_entry {
+	const char *directory; /* the top as given, joined with the names below it */
+	const char *name;      /* NULL if the failure is that directory can't be read */
+	size_t depth;	       /* 1 for the top's own entries, and 0 if the top can't be read */
+	uint64_t inode;
+	const struct stat *status; /* NULL unless BATCHDEV_SCAN_STAT, and after a failure */
+	int type;		   /* DT_*, which is DT_UNKNOWN only after a failure */
+	int error;		   /* 0, or a negative errno */
+	uint64_t reserved[2];
+};
+
+struct batchdev_scan;
+
+/*
+ * A scan below top, which may be a link to a directory. It and the filter are copied.
+ * Free *scan with batchdev_scan_free(), at any point: that ends its threads.
+ */
+int batchdev_scan_new(struct batchdev_scan **scan, int dir_fd, const char *top,
+		      const struct batchdev_filter *filter);
+void batchdev_scan_free(struct batchdev_scan *scan);
+
+/*
+ * Give the next entry and return 1, or 0 at the end. After an error the scan is over, and
+ * returns that error again: -ECHILD in a child of fork, if it had started threads.
+ *
+ * The first call's options say how many threads, and the default is BATCHDEV_THREADS_AUTO.
+ * They go on between calls, until a few MiB of entries wait.
+ */
+int batchdev_scan_next(struct batchdev_scan *scan, struct batchdev_entry *entry,
+		       const struct batchdev_options *options);
+
+BATCHDEV_END_DECLS
+
+#endif

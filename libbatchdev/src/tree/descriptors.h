@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Holding few descriptors whatever the depth, and finding a directory again without one. */
+#ifndef BD_TREE_DESCRIPTORS_H
+#define BD_TREE_DESCRIPTORS_H
+
+#include "tree.h"
+
+void bd_tree_hold(struct bd_tree *tree, struct bd_directory *directory, int fd);
+void bd_tree_release(struct bd_tree *tree, struct bd_directory *directory);
+
+/* Release the descriptor that will be needed last. False if none can be spared. */
+bool bd_tree_evict(struct bd_tree *tree);
+
+/* Open the current directory, or its parent, again. If it can't be found, it is marked lost. */
+int bd_tree_regain(struct bd_tree *tree, struct bd_directory *directory);
+
+/* Before a pause of any length: close the descriptors that the process can't spare. */
+int bd_tree_rest(struct bd_tree *tree);
+
+#endif

@@ -1,0 +1,124 @@
+"""Find entries in a tree."""
+
+import os
+import stat as modes
+import sys
+from collections.abc import Generator, Iterable, Iterator
+from operator import index
+from typing import Any, AnyStr, Generic
+
+from . import _native, _run
+from ._entry import TYPE_SHIFT, Entry
+from ._native import ffi, lib
+from ._slices import address_of
+from ._trees import OnError, encode, os_error, patterns, require_callable
+
+# Each also goes by the letter that find -type has for it.
+_TYPES = [
+    ("file", "f", modes.S_IFREG),
+    ("directory", "d", modes.S_IFDIR),
+    ("symlink", "l", modes.S_IFLNK),
+    ("fifo", "p", modes.S_IFIFO),
+    ("socket", "s", modes.S_IFSOCK),
+    ("block", "b", modes.S_IFBLK),
+    ("char", "c", modes.S_IFCHR),
+]
+_TYPE_BITS = {word: 1 << (mode >> TYPE_SHIFT) for *words, mode in _TYPES for word in words}
+
+
+class Scan(Generic[AnyStr]):
+    """An iterator of entries. It owns threads and descriptors until it ends or is closed."""
+
+    def __init__(self, entries: Generator[Entry[AnyStr], None, None]) -> None:
+        """Private."""
+        self._entries: Generator[Entry[AnyStr], None, None] = entries
+
+    def __iter__(self) -> Iterator[Entry[AnyStr]]:
+        return self
+
+    def __next__(self) -> Entry[AnyStr]:
+        return next(self._entries)
+
+    def close(self) -> None:
+        """End the scan now. Closing twice is harmless."""
+        self._entries.close()
+
+    def __enter__(self) -> "Scan[AnyStr]":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def scan(
+    top: AnyStr | os.PathLike[AnyStr],
+    *,
+    include: Iterable[str | bytes] | None = None,
+    exclude: Iterable[str | bytes] | None = None,
+    types: Iterable[str] | None = None,
+    max_depth: int | None = None,
+    stat: bool = False,
+    one_file_system: bool = False,
+    onerror: OnError = None,
+    threads: _run.Threads = "auto",
+) -> Scan[AnyStr]:
+    """Give every entry below `top`, in no fixed order, following no link.
+
+    `include` and `exclude` hold glob patterns for the name, and an excluded directory is not
+    entered. `types` holds "file", "directory", "symlink", "fifo", "socket", "block" or "char".
+    The top's own entries have depth 1. With `stat`, each entry comes with its lstat.
+
+    `onerror` is called with each OSError. Without it, a `top` that can't be read raises, and a
+    failure below is passed over.
+    """
+    path = os.fspath(top)
+    require_callable("onerror", onerror)
+    count = _run.thread_count(threads)
+    depth = sys.maxsize if max_depth is None else min(index(max_depth), sys.maxsize)
+    if depth < 0:
+        raise ValueError(f"max_depth must not be negative, but is {max_depth}")
+    type_bits = None if types is None else _type_bits(types)
+    # To the library, 0 means no limit.
+    included, _kept = patterns(() if depth == 0 or type_bits == 0 else include)
+    excluded, _also_kept = patterns(exclude)
+    wanted = ffi.new("struct batchdev_filter *")
+    wanted.include, wanted.exclude = included, excluded
+    wanted.max_depth, wanted.types = depth or 1, type_bits or 0
+    wanted.flags = lib.BATCHDEV_SCAN_STAT if stat else 0
+    wanted.flags |= lib.BATCHDEV_SCAN_ONE_FILE_SYSTEM if one_file_system else 0
+    sys.audit("os.walk", top, True, onerror, False)
+    handle = ffi.gc(ffi.new("struct batchdev_scan **"), _free)
+    _run.checked(lib.batchdev_scan_new(handle, lib.AT_FDCWD, encode(path), wanted))
+    return Scan(_entries(handle, isinstance(path, bytes), onerror, count))
+
+
+def _type_bits(types: Iterable[str]) -> int:
+    bits = 0
+    for word in [types] if isinstance(types, str) else types:
+        if word not in _TYPE_BITS:
+            known = ", ".join(name for name, *_ in _TYPES)
+            raise ValueError(f"a type must be one of {known}, not {word!r}")
+        bits |= _TYPE_BITS[word]
+    return bits
+
+
+def _free(handle: Any) -> None:
+    lib.batchdev_scan_free(handle[0])
+
+
+def _entries(
+    handle: Any, as_bytes: bool, onerror: OnError, threads: int
+) -> Generator[Entry[Any], None, None]:
+    address = address_of(handle[0])
+    with handle:
+        while _run.checked(_run.call(lib.bd_scan_fill, handle[0], threads=threads)):
+            for entry in _native.scan_ready_entries(address, Entry, as_bytes):
+                if type(entry) is Entry:
+                    yield entry
+                    continue
+                directory, name, number, depth = entry
+                failure = os_error(number, os.path.join(directory, name) if name else directory)
+                if onerror is not None:
+                    onerror(failure)
+                elif not depth:
+                    raise failure

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+/* The entries that a scan has ready, as Python objects. */
+
+#include "module.h"
+
+#include "job_results.h"
+#include "tree/scan.h"
+
+/* About a millisecond's work. */
+#define ENOUGH_ENTRIES 2048
+
+struct maker {
+	PyObject *entry_type;
+	int as_bytes;
+	PyObject *directory;
+};
+
+static PyObject *to_path(const struct maker *maker, const char *path)
+{
+	return maker->as_bytes ? PyBytes_FromString(path) : PyUnicode_DecodeFSDefault(path);
+}
+
+static PyObject *to_record(const struct stat *status)
+{
+	if (!status)
+		Py_RETURN_NONE;
+
+	const struct batchdev_stat record = { .status = *status };
+
+	return PyBytes_FromStringAndSize((const char *)&record, sizeof(record));
+}
+
+static PyObject *make(const struct maker *maker, const struct batchdev_entry *entry)
+{
+	PyObject *name = entry->name ? to_path(maker, entry->name) : Py_NewRef(Py_None);
+
+	if (entry->error)
+		return Py_BuildValue("ONin", maker->directory, name, -entry->error, entry->depth);
+	return PyObject_CallFunction(maker->entry_type, "ONiKN", maker->directory, name,
+				     entry->type, entry->inode, to_record(entry->status));
+}
+
+static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
+{
+	struct batchdev_scan *scan;
+	struct batchdev_entry entry;
+	struct maker maker = { 0 };
+	bool is_first;
+
+	(void)module;
+	if (!PyArg_ParseTuple(args, "O&Op", bdpy_to_pointer, &scan, &maker.entry_type,
+			      &maker.as_bytes))
+		return NULL;
+
+	PyObject *entries = PyList_New(0);
+
+	while (entries && PyList_Size(entries) < ENOUGH_ENTRIES &&
+	       bd_scan_take(scan, &entry, &is_first)) {
+		if (is_first || !maker.directory) {
+			Py_XDECREF(maker.directory);
+			maker.directory = to_path(&maker, entry.directory);
+		}
+
+		PyObject *made = maker.directory ? make(&maker, &entry) : NULL;
+
+		if (!made || PyList_Append(entries, made))
+			Py_CLEAR(entries);
+		Py_XDECREF(made);
+	}
+	Py_XDECREF(maker.directory);
+	return entries;
+}
+
+PyMethodDef bdpy_scan_functions[] = {
+	{ "scan_ready_entries", scan_ready_entries, METH_VARARGS, NULL },
+	{ NULL, NULL, 0, NULL },
+};
