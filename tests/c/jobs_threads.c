@@ -178,17 +178,18 @@ CASE(threads_start_and_end_with_the_job, ON_BACKENDS)
 }
 
 /* Read the files between two FIFOs, of which the last is fed first, so threads must share them. */
-static void read_between_fifos(void (*confine)(void))
+static void read_between_fifos(size_t count, void (*confine)(void))
 {
 	MUST(mkfifo(paths[0], 0644));
-	MUST(mkfifo(paths[FILES - 1], 0644));
+	MUST(mkfifo(paths[count - 1], 0644));
 
-	const pid_t feeder = SPAWN(put(&files[FILES - 1]); put(&files[0]));
+	const pid_t feeder = SPAWN(put(&files[count - 1]); put(&files[0]));
 
 	open_descriptors();
-	confine();
+	if (confine)
+		confine();
 	alarm(PATIENCE_MS / 1000);
-	CHECK_EQ(read_with(FILES, &(struct batchdev_options){ .threads = 3 }), 0);
+	CHECK_EQ(read_with(count, &(struct batchdev_options){ .threads = 3 }), 0);
 	expect_success(feeder);
 }
 
@@ -202,7 +203,7 @@ CASE(threads_have_the_callers_user, ON_BACKENDS_IN_GUEST)
 	plan_spread();
 	for (size_t i = 1; i < FILES - 1; i++)
 		MUST(mknod(paths[i], S_IFREG | (i % 2 ? 0600 : 0644), 0));
-	read_between_fifos(act_as_nobody);
+	read_between_fifos(FILES, act_as_nobody);
 	for (size_t i = 1; i < FILES - 1; i++)
 		CHECK_EQ(received.sizes[i], i % 2 ? -EACCES : 0);
 }
@@ -218,7 +219,7 @@ CASE(threads_have_the_callers_filter, ON_BACKENDS)
 	files[FILES - 1].size = 0;
 	for (size_t i = 1; i < FILES - 1; i++)
 		put(&files[i]);
-	read_between_fifos(refuse_reads);
+	read_between_fifos(FILES, refuse_reads);
 	for (size_t i = 0; i < FILES; i++)
 		CHECK_EQ(received.sizes[i], -EDOM);
 }
@@ -376,4 +377,28 @@ CASE(threads_share_the_one_device, ON_PATHS)
 	CHECK_EQ(counters.handbacks + counters.declines, 0);
 	close(fdinfo_find_device());
 	CHECK_EQ(fdinfo_find_device(), -1);
+}
+
+CASE(threads_take_short_paths, ON_PATHS)
+{
+	static struct batchdev_stat stats[MOST_FILES];
+	const struct batchdev_options options = { .threads = 3 };
+
+	plan_files(MOST_FILES);
+	for (size_t i = 0; i < MOST_FILES; i++)
+		put(&files[i]);
+	MUST(unlink(paths[0]));
+	MUST(unlink(paths[MOST_FILES - 1]));
+	read_between_fifos(MOST_FILES, NULL);
+	CHECK_EQ(batchdev_stat_many(AT_FDCWD, paths, MOST_FILES, 0, stats, &options), 0);
+	for (size_t i = 1; i < MOST_FILES - 1; i++) {
+		check_received(i);
+		CHECK_EQ(stats[i].status.st_size, files[i].size);
+	}
+
+	/* The last stretches are too short to be named from their directory. */
+	const struct fdinfo counters = fdinfo_of_library();
+
+	CHECK_GE(counters.short_reads, MOST_FILES * 3 / 4);
+	CHECK_GE(counters.short_stats, MOST_FILES * 3 / 4);
 }

@@ -10,6 +10,7 @@ from tests.c.support import cases
 test_walk = cases.tests_of("trees_walk")
 test_walk_sanitized = pytest.mark.host(cases.tests_of("trees_walk", sanitized=True))
 test_rmtree_sanitized = cases.tests_of("trees_rmtree", sanitized=True)
+test_quirks = cases.tests_of("trees_quirks")
 
 
 @pytest.mark.host
