@@ -3,6 +3,7 @@
 
 #include <batchdev.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/landlock.h>
 #include <net/if.h>
 #include <sched.h>
@@ -89,17 +90,23 @@ static void start_sampler(void)
 	check_samples();
 }
 
+/* A process's figures settle only once it is off the CPU, which a read of this file awaits. */
+static void await_rest(pid_t child)
+{
+	static char text[MOST_BYTES];
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", child);
+	AWAIT(read_directly(path, text) <= 0 || text[0] != 'r');
+}
+
 static void await_stop(pid_t child)
 {
 	int status;
 
 	MUST(waitpid(child, &status, WUNTRACED));
 	CHECK(WIFSTOPPED(status));
-	/* Its counts of switches settle only once it is off the CPU, which this read awaits. */
-	char path[64], ignored[MOST_BYTES];
-
-	snprintf(path, sizeof(path), "/proc/%d/syscall", child);
-	read_directly(path, ignored);
+	await_rest(child);
 }
 
 /* A child that stands still until resume(), then runs these statements and stands still again. */
@@ -181,7 +188,7 @@ CASE(process_runs_a_program_then_dies_then_is_reaped, ON_BACKENDS_IN_GUEST)
 	check_samples();
 	MUST(kill(child, SIGKILL));
 	MUST(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
-	AWAIT(!strcmp(read_text(paths[6]), "0"));
+	await_rest(child);
 	check_samples();
 	expect_death(child, SIGKILL);
 	check_samples();
@@ -191,7 +198,7 @@ CASE(dead_process_has_no_network_files, ON_BACKENDS)
 {
 	const pid_t child = STOPPED_CHILD();
 
-	ADD_PATH("/proc/%d/net/protocols", child);
+	ADD_PATH("/proc/%d/net/psched", child);
 	ADD_PATH("/proc/%d/net/route", child);
 	ADD_PATH("/proc/%d/stat", child);
 	start_sampler();
@@ -201,28 +208,32 @@ CASE(dead_process_has_no_network_files, ON_BACKENDS)
 
 CASE(process_id_is_used_again, ON_BACKENDS_IN_GUEST)
 {
-	const pid_t child = sample_a_child();
-	char before[16];
+	MUST(unshare(CLONE_NEWPID));
+	expect_success(SPAWN({
+		own_proc(NULL);
 
-	end_child(child);
-	snprintf(before, sizeof(before), "%d", child - 1);
-	write_text("/proc/sys/kernel/ns_last_pid", before);
-	prctl(PR_SET_NAME, "successor");
-	CHECK_EQ(STOPPED_CHILD(), child);
-	check_samples();
+		const pid_t child = sample_a_child();
+
+		end_child(child);
+		write_text("/proc/sys/kernel/ns_last_pid", "1");
+		prctl(PR_SET_NAME, "successor");
+		CHECK_EQ(STOPPED_CHILD(), child);
+		check_samples();
+	}));
 }
 
 CASE(process_moves_to_other_namespaces, ON_BACKENDS_IN_GUEST)
 {
 	write_text("file", "here");
+	MUST(unshare(CLONE_NEWNET));
+	MUST(socket(AF_UNIX, SOCK_STREAM, 0));
 
 	const pid_t child = STOPPED_CHILD(MUST(unshare(CLONE_NEWNET)); mount_privately("tmpfs");
 					  MUST(chdir("/")));
 
-	ADD_PATH("/proc/%d/net/dev", child);
+	ADD_PATH("/proc/%d/net/unix", child);
 	ADD_PATH("/proc/%d/mounts", child);
 	ADD_PATH("/proc/%d/cwd/file", child);
-	MUST(unshare(CLONE_NEWNET));
 	start_sampler();
 	resume(child);
 	check_samples();
@@ -386,6 +397,7 @@ CASE(processes_are_hidden_from_another_namespace, ON_BACKENDS_IN_GUEST)
 		own_mounts(); MUST(mount(NULL, "/proc", NULL, MS_REMOUNT, "hidepid=invisible")));
 
 	ADD_PATH("/proc/%d/comm", hider);
+	MUST(setgroups(0, NULL));
 	MUST(setegid(NOBODY));
 	MUST(seteuid(NOBODY));
 	start_sampler();
