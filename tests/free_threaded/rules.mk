@@ -6,7 +6,7 @@ FT := build/free-threaded
 FT_PYTHON := $(FT)/venv/bin/python
 # The bound on stat_many can't hold there, as that Python's allocator copies a bytearray to grow it.
 FT_TESTS := tests/jobs tests/python tests/trees --ignore-glob '*/test_c.py' \
-	--ignore tests/python/test_install.py \
+	--ignore tests/python/test_install.py -k 'not greenlet' \
 	--deselect 'tests/jobs/test_bounds.py::test_working_memory_is_bounded[stat]'
 FREE_THREADED_PYTHON ?= $(FT)/conda/bin/python3.14t
 
@@ -17,10 +17,11 @@ $(FT)/conda/bin/python3.14t:
 	micromamba create -qy -p $(CURDIR)/$(FT)/conda --override-channels -c conda-forge \
 		python-freethreading=3.14
 
+# gevent has no wheel for it, and takes minutes to compile.
 $(FT)/venv/installed: tools/requirements/test.txt tools/requirements/python.txt | $(FREE_THREADED_PYTHON)
 	$(FREE_THREADED_PYTHON) -m venv $(@D)
-	$(FT_PYTHON) -m pip install -q --disable-pip-version-check $(addprefix -r ,$^)
-	@touch $@
+	grep -hvx gevent $^ >$@
+	$(FT_PYTHON) -m pip install -q --disable-pip-version-check -r $@
 
 # From a copy, since setuptools writes among the sources and another check may be doing so.
 free-threaded-package: $(FT)/venv/installed | needs-build
