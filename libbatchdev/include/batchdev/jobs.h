@@ -9,9 +9,13 @@
  *   -EINVAL     unknown flags, or a NULL array or path; no item was tried
  *   -ENOMEM, or any other error of batchdev_run()
  *
- * Relative paths start at dir_fd, which may be AT_FDCWD. EINTR is never a result.
- * Whatever the count, a job needs one descriptor and a few MiB of memory. While the
- * lower half of RLIMIT_NOFILE has room, it may hold up to eight directories open too.
+ * Relative paths start at dir_fd, which may be AT_FDCWD. A call that a signal
+ * interrupts is made again. Whatever the count, a job needs one descriptor and a few
+ * MiB of memory. While the lower half of RLIMIT_NOFILE has room, it may hold up to
+ * eight directories open too.
+ *
+ * With threads in the options, those figures are for each thread. Effects then keep
+ * their order only among paths whose directory is spelt alike. Sends use one thread.
  */
 #ifndef BATCHDEV_JOBS_H
 #define BATCHDEV_JOBS_H

@@ -138,7 +138,7 @@ static size_t next_rows(const struct bd_chunk *chunk, size_t rows)
 
 static void run_stretches(struct run *run, struct bd_chunk *chunk)
 {
-	struct bd_shortcuts shortcuts = { 0 };
+	struct bd_shortcuts shortcuts = { .backend = chunk->lane->options.backend };
 	struct stretch stretch = { 0 };
 	size_t rows = run->job->most_rows;
 

@@ -2,6 +2,7 @@
 
 #include "shortcut.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 
@@ -10,6 +11,7 @@
 
 /* Fewer would not repay opening the directory. */
 #define FEWEST_NEIGHBOURS 16
+#define FEWEST_FOR_DRIVER 4
 
 /* A path that is too long as a whole must still fail. */
 static bool is_in(const char *path, const char *directory, size_t length)
@@ -32,10 +34,11 @@ static int open_directory(int dir_fd, const char *path, size_t length)
 {
 	char directory[PATH_MAX];
 
-	/* In /proc/self/fd, the shortcut itself would show. */
-	if (ends_with(path, length, "fd/") || ends_with(path, length, "fdinfo/"))
+	/* In /proc/self/fd, the shortcut itself would show. A bare number may be in there. */
+	if ((!length && isdigit((unsigned char)*path)) || ends_with(path, length, "fd/") ||
+	    ends_with(path, length, "fdinfo/"))
 		return -1;
-	*(char *)mempcpy(directory, path, length) = '\0';
+	memcpy(mempcpy(directory, path, length), length ? "" : ".", length ? 1 : 2);
 
 	const long fd =
 		bd_syscall3(SYS_openat, dir_fd, (long)directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -52,6 +55,25 @@ bool bd_paths_are_whole(const struct bd_paths *paths, size_t count)
 			return false;
 	}
 	return true;
+}
+
+/* Asking costs a call or two, which a small job should not pay. */
+static bool has_driver(struct bd_shortcuts *shortcuts, size_t rows)
+{
+	if (!shortcuts->has_probed && rows >= FEWEST_NEIGHBOURS) {
+		const int backend = batchdev_probe(shortcuts->backend, NULL);
+
+		shortcuts->backend = backend < 0 ? BATCHDEV_BACKEND_EMULATOR : backend;
+		shortcuts->has_probed = true;
+	}
+	return shortcuts->has_probed && shortcuts->backend != BATCHDEV_BACKEND_EMULATOR;
+}
+
+/* Names in the working directory save no walk, so they gain only from the short paths. */
+static bool repays(struct bd_shortcuts *shortcuts, size_t rows, size_t neighbours, size_t length)
+{
+	return (length && neighbours >= FEWEST_NEIGHBOURS) ||
+	       (neighbours >= FEWEST_FOR_DRIVER && has_driver(shortcuts, rows));
 }
 
 /* Each is named from dir_fd, by its path less this many bytes. */
@@ -80,11 +102,14 @@ size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *
 		const char *path = bd_path_at(&all, first + row);
 		const size_t length = bd_parent_length(path);
 		size_t end = row;
+		const bool may_gain =
+			length || (all.dir_fd == AT_FDCWD && has_driver(shortcuts, count));
 
-		while (length && end < count && is_in(bd_path_at(&all, first + end), path, length))
+		while (may_gain && end < count &&
+		       is_in(bd_path_at(&all, first + end), path, length))
 			end++;
 
-		const int fd = end - row >= FEWEST_NEIGHBOURS
+		const int fd = repays(shortcuts, count, end - row, length)
 				       ? open_directory(all.dir_fd, path, length)
 				       : -1;
 

@@ -2,11 +2,12 @@
 /*
  * Walking a path is much of the cost of stat or open. So where many neighbours are
  * in one directory, that is opened for the length of a chunk and they are named from it.
+ * That is also what lets the driver take its short paths.
  */
 #ifndef BD_ENGINE_SHORTCUT_H
 #define BD_ENGINE_SHORTCUT_H
 
-#include <stdbool.h>
+#include <batchdev/backend.h>
 #include <string.h>
 
 #define BD_MOST_SHORTCUTS 8
@@ -26,6 +27,9 @@ struct bd_place {
 };
 
 struct bd_shortcuts {
+	/* The backend that is wanted and, once that has mattered, the one that runs. */
+	enum batchdev_backend backend;
+	bool has_probed;
 	unsigned int count;
 	int fds[BD_MOST_SHORTCUTS];
 };
