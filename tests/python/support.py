@@ -11,6 +11,8 @@ import time
 from pathlib import Path
 
 PATIENCE_SECONDS = 60
+# Under -X dev, asyncio warns of each slow step, which on a busy machine may be any.
+QUIET_ASYNCIO = "import logging; logging.getLogger('asyncio').setLevel(logging.ERROR)\n"
 
 
 def open_descriptors():
@@ -63,5 +65,7 @@ def add_signal(batch, number):
 
 
 def run_python(code, *args, wrapper=()):
+    if "asyncio" in code:
+        code = QUIET_ASYNCIO + code
     command = [*wrapper, sys.executable, "-X", "dev", "-c", code, *args]
     return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
