@@ -72,7 +72,7 @@ static void *signal_and_release(void *unused)
 }
 
 /* The kernel restarts the call by itself, with no return to the library. */
-CASE(a_handler_stops_the_call_after_one_that_restarts, ON_EMULATOR)
+CASE(a_handler_stops_the_call_after_one_that_restarts, ON_BACKENDS)
 {
 	BATCH(batch);
 
