@@ -13,7 +13,7 @@ LIB_CPPFLAGS := -D_GNU_SOURCE= -DBATCHDEV_VERSION='"$(LIB_VERSION)"' \
 LIB_CFLAGS := -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -fno-semantic-interposition -pthread
 CFLAGS ?= -O2 -g
 
-lib: $(LIB_STATIC) $(LIB_SHARED) ## Build the C library
+lib: $(LIB_STATIC) $(LIB_SHARED) ## Build the C library and the batchdev command
 
 build/lib/objects/%.o: libbatchdev/src/%.c VERSION | needs-build
 	@mkdir -p $(@D)

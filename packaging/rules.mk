@@ -9,10 +9,10 @@ MANDIR ?= $(PREFIX)/share/man
 INSTALLER = DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' LIBDIR='$(LIBDIR)' INCLUDEDIR='$(INCLUDEDIR)' \
 	MANDIR='$(MANDIR)' packaging/install
 
-install: lib-as-owner ## Install the library and the driver, and load it [PREFIX=/usr/local] [DESTDIR=]
+install: lib-as-owner ## Install the library, the command and the driver, and load it [PREFIX=/usr/local] [DESTDIR=]
 	@$(INSTALLER) all
 
-install-lib: lib-as-owner ## Install the library alone [PREFIX=/usr/local] [DESTDIR=]
+install-lib: lib-as-owner ## Install the library and the command [PREFIX=/usr/local] [DESTDIR=]
 	@$(INSTALLER) library
 
 uninstall: ## Undo install or install-lib [PREFIX=/usr/local] [DESTDIR=]

@@ -33,10 +33,17 @@ def call_numbers() -> str:
 def preamble() -> str:
     system = ["<fcntl.h>", "<sys/mman.h>", "<sys/stat.h>", "<sys/syscall.h>"]
     library = [f"<batchdev/{path.name}>" for path in files("libbatchdev/include/batchdev", "*.h")]
-    private = ['"map/packed.h"', '"tree/rmtree.h"', '"tree/scan.h"']
+    private = ['"../cli/command.h"', '"map/packed.h"', '"tree/rmtree.h"', '"tree/scan.h"']
     glue = [f'"{path.name}"' for path in files("python/glue", "*.h")]
     includes = "".join(f"#include {header}\n" for header in system + library + private + glue)
     return f"{includes}#define PyInit__native bdpy_cffi_module\n"
+
+
+def sources() -> list[str]:
+    command = [path for path in files("libbatchdev/cli", "*.c") if path.name != "main.c"]
+    return list(
+        map(str, files("libbatchdev/src", "**/*.c") + command + files("python/glue", "*.c"))
+    )
 
 
 builder = FFI()
@@ -47,9 +54,7 @@ builder.cdef(call_numbers())
 builder.set_source(
     "batchdev._native",
     preamble(),
-    sources=[
-        str(path) for path in files("libbatchdev/src", "**/*.c") + files("python/glue", "*.c")
-    ],
+    sources=sources(),
     include_dirs=["libbatchdev/include", "libbatchdev/src", "driver/uapi", "driver", "python/glue"],
     define_macros=[
         ("_GNU_SOURCE", "1"),

@@ -32,7 +32,8 @@ build/python/glue/%.o: python/glue/%.c
 	$(PY_CC) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # A missing symbol shows only on loading, so load it before it replaces the one in use.
-$(PY_EXTENSION): build/python/_native.o $(PY_GLUE_OBJECTS) $(LIB_OBJECTS) python/exports.map
+$(PY_EXTENSION): build/python/_native.o $(PY_GLUE_OBJECTS) $(CLI_OBJECTS) $(LIB_OBJECTS) \
+		python/exports.map
 	@$(CC) $(LDFLAGS) -shared -pthread -Wl,--version-script=python/exports.map -o $@.new \
 		$(filter %.o,$^)
 	@$(PYTHON) -c 'import ctypes; ctypes.CDLL("$@.new")'

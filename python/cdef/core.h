@@ -38,14 +38,11 @@ int batchdev_probe(enum batchdev_backend wanted, enum batchdev_reason *reason);
 const char *batchdev_version(void);
 
 enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted);
-struct batchdev_requirement {
-	const char *name;
-	const char *cause;
-};
-const struct batchdev_requirement *batchdev_unmet_requirement(void);
 const char *batchdev_reason_name(enum batchdev_reason reason);
 const char *batchdev_reason_cause(enum batchdev_reason reason);
 const char *batchdev_reason_remedy(enum batchdev_reason reason);
+
+int bd_command(int count, char **words);
 
 struct bdpy_run {
 	struct batchdev_report report;

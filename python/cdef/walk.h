@@ -9,10 +9,8 @@
 #define BATCHDEV_SCAN_ONE_FILE_SYSTEM ...
 #define BATCHDEV_SCAN_STAT ...
 #define BATCHDEV_DU_ONE_FILE_SYSTEM ...
-#define BATCHDEV_DU_OVERLAPPING ...
 
 struct batchdev_walk;
-struct batchdev_du;
 
 struct batchdev_listing {
 	size_t depth;
@@ -20,21 +18,7 @@ struct batchdev_listing {
 	...;
 };
 
-struct batchdev_usage {
-	uint64_t bytes;
-	uint64_t apparent_bytes;
-	uint64_t files;
-	uint64_t failures;
-	uint64_t bytes_high, apparent_bytes_high;
-	...;
-};
-
 int batchdev_walk_new(struct batchdev_walk **walk, int dir_fd, const char *top, unsigned int flags);
-int batchdev_du_new(struct batchdev_du **du, unsigned int flags,
-		    int (*on_failure)(void *, const char *, int), void *context);
-void batchdev_du_free(struct batchdev_du *du);
-int batchdev_du_measure(struct batchdev_du *du, int dir_fd, const char *path,
-			struct batchdev_usage *usage, const struct batchdev_options *options);
 
 struct bdpy_walk {
 	struct batchdev_walk *walk;
@@ -87,4 +71,3 @@ void batchdev_scan_free(struct batchdev_scan *scan);
 extern "Python" int bdpy_hear_failure(void *context, const char *path, int error);
 extern "Python" int bdpy_hear_step(void *context, const char *path, int error,
 				   enum bd_removal_step step);
-extern "Python" int bdpy_du_complain(void *context, const char *path, int error);

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 
 import pytest
 
@@ -16,7 +15,7 @@ test_cause = cases.tests_of("diagnose_causes")
 
 
 def doctor(*words, backend="", wrapper=()):
-    command = [*wrapper, sys.executable, "-m", "batchdev", "doctor", *words]
+    command = [*wrapper, CHECKOUT / "build/bin/batchdev", "doctor", *words]
     environment = os.environ | {"BATCHDEV_BACKEND": backend}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert not result.stderr

@@ -36,6 +36,8 @@ def test_files_land_where_their_readers_look_and_all_go_again(tmp_path, prefix, 
         f"{prefix}/lib/libbatchdev.so.{VERSION}",
         f"{prefix}/include/linux/batchdev.h",
         f"{prefix}/include/batchdev-compat/linux/batch.h",
+        f"{prefix}/bin/batchdev",
+        f"{prefix}/share/man/man1/batchdev.1",
         f"{prefix}/share/man/man3/libbatchdev.3",
         f"{prefix}/share/man/man4/batch.4",
         f"{settings}/udev/rules.d/60-batchdev.rules",
@@ -154,6 +156,7 @@ def test_debian_packages_share_out_the_files(source_copy):
     for package, path in [
         ("batchdev-dkms", f"usr/src/batchdev-{VERSION}/dkms.conf"),
         ("batchdev-dkms", "usr/lib/udev/rules.d/60-batchdev.rules"),
+        ("batchdev", "/usr/bin/batchdev"),
         ("libbatchdev0", "/libbatchdev.so.0 "),
         ("libbatchdev-dev", "/pkgconfig/batchdev.pc"),
     ]:

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import struct
 import subprocess
 from pathlib import Path
@@ -64,6 +65,7 @@ def opens_in(directory):
 
 
 def gnu_du(*words):
-    """The status and output of `du -s`."""
-    result = subprocess.run(["du", "-sk", *words], capture_output=True)
+    """The status and output of `du`, which is given -s unless the words ask for more."""
+    lists = any(re.match(r"-[a-z0]*[ad]|--all|--max", word) for word in words)
+    result = subprocess.run(["du", "-k" if lists else "-sk", *words], capture_output=True)
     return result.returncode, result.stdout

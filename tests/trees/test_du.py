@@ -1,20 +1,29 @@
 """`batchdev du` against GNU du."""
 
+import fcntl
 import os
 import pty
+import signal
 import subprocess
 import sys
 import tempfile
+import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import batchdev
-from batchdev import _cli, _du
+from batchdev import _cli
+from tests.conftest import CHECKOUT
 from tests.jobs.trees import build, seeded, trees
 from tests.python.support import wait_until
 from tests.trees.support import gnu_du, make, unprivileged
+
+PROGRAM = CHECKOUT / "build/bin/batchdev"
+OPTIONS = ["-a", "-b", "-c", "-d0", "-d1", "-d2", "-h", "-k", "-l", "-m", "-0", "--si"]
+OPTIONS += ["--inodes", "--apparent-size", "--exclude=a*", "--exclude=*/?/b"]
 
 
 @pytest.fixture
@@ -22,10 +31,9 @@ def check(no_leaks, capfdbinary):
     """check(*words) compares the command with GNU's, and returns its complaints."""
 
     def compare(*words):
-        args = _cli.parse(["du", *words])
-        status = args.main(args)
+        status = _cli.run(["du", *words])
         output, complaints = capfdbinary.readouterr()
-        assert (status, output) == gnu_du(*words)
+        assert (status, output) == gnu_du(*(w for w in words if not w.startswith("--threads")))
         return complaints
 
     return compare
@@ -42,7 +50,9 @@ def tree():
 
 @pytest.mark.host
 @seeded(100)
-@given(trees, st.lists(st.integers(0, 99), max_size=3), st.sampled_from([[], ["-b"]]))
+@given(
+    trees, st.lists(st.integers(0, 99), max_size=3), st.lists(st.sampled_from(OPTIONS), max_size=4)
+)
 def test_generated_trees(check, tree, choices, options):
     top = tempfile.mkdtemp(dir=".")
     paths = [top, *(os.path.join(top, os.fsdecode(path)) for path in build(top, tree))]
@@ -69,6 +79,18 @@ def test_hard_links_and_nested_arguments(check):
         "top/// top/a/..",
         "none top top/a/file/",
         "-sx top",
+        "-sh top",
+        "top/a -k top/b",
+        "-chd1 top top/a none",
+        "-al0 top top",
+        "--all --max-depth 1 --si --apparent-size top/",
+        "-a --inodes top link",
+        "-bh -a top",
+        "-hm -d9 top///",
+        "-a --exclude=file --exclude top/e* top",
+        "--exclude=t*k top link",
+        "-c --exclude=top top",
+        "-- top",
     ],
 )
 def test_arguments(check, words):
@@ -79,11 +101,17 @@ def test_arguments(check, words):
 def test_goes_on_after_what_it_cannot_read(check):
     with unprivileged({"top/a": 0, "top/b": 0o444}):
         complaints = check("-b", "none", "", "top")
+        assert sorted(check("-ab", "none", "", "top").splitlines()) == sorted(
+            complaints.splitlines()
+        )
+        assert sorted(check("-d1", "none", "", "top").splitlines()) == sorted(
+            complaints.splitlines()
+        )
     assert sorted(complaints.decode().splitlines()) == [
         "batchdev du: '': No such file or directory",
         "batchdev du: 'none': No such file or directory",
         "batchdev du: 'top/a': Permission denied",
-        "batchdev du: 'top/b/\\udcfe': Permission denied",
+        "batchdev du: 'top/b/\\xfe': Permission denied",
         "batchdev du: 'top/b/link': Permission denied",
     ]
 
@@ -99,58 +127,86 @@ def test_mounts(check):
         check("-b", "top")
         check("-bx", "top")
         check("-bx", "top", "top/other")
+        for options in "-ab", "-abx", "-bd1", "-bxd1":
+            check(options, "top")
     finally:
         subprocess.run(["umount", "top/other", "top/a/cycle", "top/twice"], check=True)
 
 
 @pytest.mark.host
+@pytest.mark.parametrize("options", ["-bh", "--si"])
+def test_sizes_round_as_in_gnu_du(check, options):
+    edges = [
+        base**power * times for base in (1000, 1024) for power in (1, 2, 3) for times in (1, 10)
+    ]
+    sizes = {
+        edge * parts // 100 + more for edge in edges for parts in (99, 100) for more in (-1, 0, 1)
+    }
+    for size in sizes:
+        with open(str(size), "wb") as file:
+            file.truncate(size)
+    check("-a", "--apparent-size", options)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("threads", ["1", "3", "auto"])
+def test_threads_change_no_line(check, threads):
+    make(*(f"top/{a}/{b}/{c}/file" for a in range(3) for b in range(12) for c in range(4)))
+    for b in range(12):
+        os.link("top/1/0/0/file", f"top/{b % 3}/{b}/link")
+    for options in "-b", "-bd1", "-ba":
+        check(options, f"--threads={threads}", "top")
+
+
+@pytest.mark.host
+def test_a_very_large_directory_comes_in_gnu_order(check):
+    make("top/")
+    for name in range(10_001):
+        os.mknod(f"top/n{name}")
+    check("-a", "top")
+
+
+@pytest.mark.host
 @pytest.mark.usefixtures("tree")
-def test_as_a_program():
+@pytest.mark.parametrize("program", [[PROGRAM], [sys.executable, "-m", "batchdev"]])
+def test_as_a_program(program):
     def run(*words):
-        command = [sys.executable, "-m", "batchdev", "du", *words]
-        return subprocess.run(command, capture_output=True)
+        return subprocess.run([*program, "du", *words], capture_output=True)
 
     result = run("top")
     assert (result.returncode, result.stdout, result.stderr) == (*gnu_du("top"), b"")
     assert run("none").returncode == 1
     assert b"--one-file-system" in run("--help").stdout
+    assert run("-h").stdout == run("--help").stdout
     assert batchdev.__version__.encode() in run("--version").stdout
+    assert b"'\\x1b[2J'" in run("\x1b[2J").stderr
+    for mistake in "-z", "-d", "-d-1", "-dx", "--threads=0", "--threads=", "-sa", "-sd1":
+        refused = run("top", mistake)
+        assert (refused.returncode, refused.stdout) == (2, b""), mistake
+        assert b"--help" in refused.stderr
 
 
 @pytest.mark.host
 @pytest.mark.usefixtures("tree")
-def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch):
+@pytest.mark.parametrize("interrupts", [False, True])
+def test_progress_shows_on_a_terminal_and_is_erased(interrupts):
     master, slave = pty.openpty()
-    os.set_blocking(master, False)
-    shown = bytearray()
-    call = _du._run.call
-
-    def screen_has(text):
-        with open(master, "rb", buffering=0, closefd=False) as reader:
-            shown.extend(reader.read() or b"")
-        return text in shown
-
-    def slow_call(*args):
-        result = call(*args)
-        wait_until(lambda: screen_has(b"7 files, 0 MiB so far"))
-        return result
-
-    with open(slave, "w") as terminal, monkeypatch.context() as patch:
-        patch.setattr(_du._run, "call", slow_call)
-        patch.setattr(sys, "stderr", terminal)
-        patch.setattr(sys, "stdout", terminal)
-        assert _du.main(_cli.parse(["du", "top"])) == 0
-        wait_until(lambda: screen_has(b"top\r\n"))
+    reader, writer = os.pipe()
+    # A full pipe holds the first line up for longer than progress waits.
+    filling = os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    with subprocess.Popen([PROGRAM, "du", "top/a", "top"], stdout=writer, stderr=slave) as du:
+        os.close(writer)
+        wait_until(lambda: "pipe_write" in Path(f"/proc/{du.pid}/wchan").read_text())
+        time.sleep(0.25)
+        if interrupts:
+            du.send_signal(signal.SIGINT)
+        with open(reader, "rb") as pipe:
+            output = pipe.read()[filling:]
+    shown = os.read(master, 4096)
+    os.close(slave)
     os.close(master)
-    assert shown.endswith(b"\r\x1b[K" + gnu_du("top")[1].replace(b"\n", b"\r\n"))
-
-
-@pytest.mark.host
-def test_ctrl_c_while_complaining(monkeypatch):
-    def write(self, stream, line):
-        if line:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(_du.Screen, "write", write)
-    with pytest.raises(KeyboardInterrupt):
-        _du.main(_cli.parse(["du", "none"]))
+    assert shown.startswith(b"\r\x1b[K2 files, 0 MiB so far\r\x1b[K")
+    if interrupts:
+        assert du.returncode == 128 + signal.SIGINT
+    else:
+        assert (du.returncode, output) == gnu_du("top/a", "top")

@@ -16,6 +16,5 @@ def test_sum_is_exact(backend, capfd, huge_files):
         for name, size in enumerate(sizes):
             with open(f"{top}/{name}", "wb") as file:
                 file.truncate(size)
-        args = _cli.parse(["du", "-b", top])
-        assert args.main(args) == 0
+        assert _cli.run(["du", "-b", top]) == 0
         assert capfd.readouterr().out == f"{sum(sizes) + os.stat(top).st_size}\t{top}\n"

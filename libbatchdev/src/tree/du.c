@@ -84,7 +84,7 @@ static inline int is_new(struct bd_tree *tree, const struct stat *status)
 
 	if ((flags & BATCHDEV_DU_ONE_FILE_SYSTEM) && status->st_dev != measure->device)
 		return 0;
-	if ((flags & BATCHDEV_DU_OVERLAPPING) || (!is_directory && status->st_nlink > 1))
+	if (bd_du_remembers(measure->du, status))
 		return count_once(measure, status);
 	/* A bind mount can show a directory again below itself. */
 	return !is_directory || !bd_inode_set_has(&tree->ancestors, status->st_dev, status->st_ino);
@@ -156,10 +156,18 @@ static void publish(const struct bd_tree *tree, const struct batchdev_size *sum)
 
 static int sift(struct bd_tree *tree, struct bd_directory *directory, const char *name)
 {
-	const struct measure *measure = tree->job->context;
+	const struct batchdev_du *du = ((const struct measure *)tree->job->context)->du;
 
-	(void)directory;
-	return !bd_patterns_match(measure->du->exclude, name);
+	if (du->exclude && bd_patterns_match(du->exclude, name))
+		return 0;
+	if (!du->excludes)
+		return 1;
+
+	char *path = bd_directory_path(directory, name);
+	const int keeps = path ? !du->excludes(du->context, path) : -ENOMEM;
+
+	free(path);
+	return keeps;
 }
 
 static int visit(struct bd_tree *tree)
@@ -205,7 +213,7 @@ int bd_du_measure(struct batchdev_du *du, int dir_fd, const char *path, struct b
 		  const struct batchdev_options *options, uint64_t default_threads)
 {
 	struct measure measure = { .traversal.crew.open = tell_handler, .du = du, .size = size };
-	const struct bd_tree_job job = { .sift = du->exclude ? sift : NULL,
+	const struct bd_tree_job job = { .sift = du->exclude || du->excludes ? sift : NULL,
 					 .visit = visit,
 					 .called_types = BD_EVERY_TYPE,
 					 .context = &measure };
@@ -218,6 +226,8 @@ int bd_du_measure(struct batchdev_du *du, int dir_fd, const char *path, struct b
 
 	if (!error)
 		error = bd_tree_start(&measure.traversal.tree, dir_fd, "");
+	if (!error)
+		error = bd_inode_set_copy(&measure.traversal.tree.ancestors, &du->ancestors);
 	if (!error)
 		error = count_top(&measure.traversal.tree, path);
 	error = bd_traversal_run(&measure.traversal, error);

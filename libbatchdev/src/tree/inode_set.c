@@ -97,8 +97,10 @@ int bd_inode_set_copy(struct bd_inode_set *copy, const struct bd_inode_set *set)
 	if (!size)
 		return 0;
 	copy->slots = malloc(size);
-	if (!copy->slots)
+	if (!copy->slots) {
+		*copy = (struct bd_inode_set){ 0 };
 		return -ENOMEM;
+	}
 	memcpy(copy->slots, set->slots, size);
 	return 0;
 }

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+
+#include "du.h"
+
+#include <batchdev/diagnose.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "du_list.h"
+#include "output.h"
+
+static int count_path(struct bd_du_run *run, char *path, bd_amount *total)
+{
+	/* As GNU prints them, several slashes at the end are one. */
+	for (size_t end = strlen(path); end > 2 && !strcmp(path + end - 2, "//");)
+		path[--end] = '\0';
+	if (bd_du_excludes(&run->settings, path))
+		return 0;
+
+	const int error = run->settings.max_depth ? bd_du_list(run, path, total)
+						  : bd_du_run_measure(run, path, total);
+
+	bd_flush();
+	return error;
+}
+
+static int explain(const char *command, int error)
+{
+	if (error == -ECANCELED)
+		return 128 + SIGINT;
+	bd_complain(command, NULL,
+		    batchdev_probe(BATCHDEV_BACKEND_DEFAULT, NULL) < 0
+			    ? batchdev_reason_cause(batchdev_diagnose(BATCHDEV_BACKEND_DEFAULT))
+			    : strerror(-error));
+	return 1;
+}
+
+static int count_paths(struct bd_du_run *run, const char *command, char **paths, int count)
+{
+	char working_directory[] = ".";
+	bd_amount total = 0;
+
+	bd_du_run_begin(run, count > 1);
+
+	int error = count ? 0 : count_path(run, working_directory, &total);
+
+	for (int i = 0; !error && i < count; i++)
+		error = count_path(run, paths[i], &total);
+	if (error)
+		return explain(command, error);
+	if (run->settings.prints_total)
+		bd_du_print(&run->settings, total, "total");
+	return run->has_failed;
+}
+
+int bd_du_command(int count, char **words)
+{
+	struct bd_du_run run = { 0 };
+	int status = bd_du_parse(&run.settings, count, words);
+
+	if (status == BD_GO_ON)
+		status = count_paths(&run, words[0], words + optind, count - optind);
+	bd_inode_set_destroy(&run.du.counted);
+	bd_inode_set_destroy(&run.du.ancestors);
+	free(run.settings.patterns);
+	return status;
+}

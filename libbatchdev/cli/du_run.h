@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* One run of `batchdev du`, and measuring a path of which only the total is printed. */
+#ifndef BD_CLI_DU_RUN_H
+#define BD_CLI_DU_RUN_H
+
+#include "du_settings.h"
+#include "tree/du.h"
+
+struct bd_du_run {
+	struct bd_du_settings settings;
+	struct batchdev_du du;
+	struct batchdev_options options;
+	/* For the line of progress: what is done, and what is being measured. */
+	struct batchdev_usage done, usage;
+	int64_t next_progress;
+	bool has_failed;
+};
+
+/* Once the settings are there. */
+void bd_du_run_begin(struct bd_du_run *run, bool has_several_paths);
+
+void bd_du_run_fail(struct bd_du_run *run, const char *path, int error);
+
+/* Print the path's line, unless it failed or was counted before, and add it to *sum. */
+int bd_du_run_measure(struct bd_du_run *run, const char *path, bd_amount *sum);
+
+#endif

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: MIT
+
+#include "du_settings.h"
+
+#include <batchdev/backend.h>
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <langinfo.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output.h"
+
+#define KIB 1024
+
+static const char help[] =
+	"usage: batchdev du [OPTION]... [PATH]...\n"
+	"\n"
+	"Print the disk usage of each PATH, or of the working directory, in KiB.\n"
+	"\n"
+	"  -a, --all              also print a line for each file and directory below\n"
+	"  -d, --max-depth=N      also print a line for each directory down to N levels below\n"
+	"  -s, --summarize        print one line for each PATH, as is the default\n"
+	"  -c, --total            end with the sum of all\n"
+	"  -0, --null             end each line with NUL\n"
+	"  -h, --human-readable   print sizes like 1.5K, in powers of 1024; alone, this help\n"
+	"      --si               the same in powers of 1000\n"
+	"  -k, -m                 print KiB, or MiB\n"
+	"      --apparent-size    add up the lengths of files, not the space that they take\n"
+	"  -b, --bytes            the same, printed in bytes\n"
+	"      --inodes           count files and directories\n"
+	"  -l, --count-links      count a file again for each of its names\n"
+	"  -x, --one-file-system  leave out other file systems\n"
+	"      --exclude=PATTERN  leave out the paths, or ends of paths, that match\n"
+	"      --threads=N        use at most N threads; the default is auto\n"
+	"\n"
+	"A file counts once, for the first PATH that reaches it.\n"
+	"The exit status is 1 if anything could not be read.\n";
+
+enum {
+	OPTION_SI = BD_FIRST_OWN_OPTION,
+	OPTION_APPARENT,
+	OPTION_INODES,
+	OPTION_EXCLUDE,
+	OPTION_THREADS
+};
+
+static const struct option options[] = {
+	{ "all", no_argument, NULL, 'a' },
+	{ "apparent-size", no_argument, NULL, OPTION_APPARENT },
+	{ "bytes", no_argument, NULL, 'b' },
+	{ "count-links", no_argument, NULL, 'l' },
+	{ "exclude", required_argument, NULL, OPTION_EXCLUDE },
+	{ "human-readable", no_argument, NULL, 'h' },
+	{ "inodes", no_argument, NULL, OPTION_INODES },
+	{ "max-depth", required_argument, NULL, 'd' },
+	{ "null", no_argument, NULL, '0' },
+	{ "one-file-system", no_argument, NULL, 'x' },
+	{ "si", no_argument, NULL, OPTION_SI },
+	{ "summarize", no_argument, NULL, 's' },
+	{ "threads", required_argument, NULL, OPTION_THREADS },
+	{ "total", no_argument, NULL, 'c' },
+	BD_COMMON_OPTIONS,
+	{ 0 },
+};
+
+/* What only matters once every option has been seen. */
+struct pending {
+	bool summarizes, has_depth, is_apparent, counts_inodes;
+};
+
+/* Anything past 63 bits is as good as no limit. */
+static bool parse_count(const char *text, uint64_t *count)
+{
+	char *end;
+
+	*count = strtoll(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end;
+}
+
+static int refuse(const char *command, const char *subject, const char *complaint)
+{
+	bd_complain(command, subject, complaint);
+	return bd_refuse_usage(command);
+}
+
+static int take_option(struct bd_du_settings *settings, struct pending *pending, int option,
+		       const char *command)
+{
+	uint64_t depth;
+
+	switch (option) {
+	case '0':
+		settings->line_end = '\0';
+		break;
+	case 'a':
+		settings->lists_files = true;
+		break;
+	case 'b':
+		pending->is_apparent = true;
+		settings->unit = 1;
+		break;
+	case 'c':
+		settings->prints_total = true;
+		break;
+	case 'd':
+		if (!parse_count(optarg, &depth))
+			return refuse(command, optarg, "a depth must be 0 or more");
+		settings->max_depth = depth;
+		pending->has_depth = true;
+		break;
+	case 'h':
+	case OPTION_SI:
+		settings->unit = 0;
+		settings->base = option == 'h' ? KIB : 1000;
+		break;
+	case 'k':
+	case 'm':
+		settings->unit = option == 'k' ? KIB : KIB * KIB;
+		break;
+	case 'l':
+		settings->counts_links = true;
+		break;
+	case 's':
+		pending->summarizes = true;
+		break;
+	case 'x':
+		settings->is_confined = true;
+		break;
+	case OPTION_APPARENT:
+		pending->is_apparent = true;
+		break;
+	case OPTION_INODES:
+		pending->counts_inodes = true;
+		break;
+	case OPTION_EXCLUDE:
+		settings->patterns[settings->pattern_count++] = optarg;
+		break;
+	case OPTION_THREADS:
+		if (!strcmp(optarg, "auto"))
+			settings->threads = BATCHDEV_THREADS_AUTO;
+		else if (!parse_count(optarg, &settings->threads) || !settings->threads)
+			return refuse(command, optarg, "threads must be auto, or 1 or more");
+		break;
+	default:
+		return bd_answer_common_option(option, command, help);
+	}
+	return BD_GO_ON;
+}
+
+int bd_du_parse(struct bd_du_settings *settings, int count, char **words)
+{
+	struct pending pending = { 0 };
+
+	*settings =
+		(struct bd_du_settings){ .unit = KIB,
+					 .line_end = '\n',
+					 .threads = BATCHDEV_THREADS_AUTO,
+					 .patterns = calloc(count, sizeof(*settings->patterns)) };
+	if (!settings->patterns) {
+		bd_complain(words[0], NULL, strerror(ENOMEM));
+		return 1;
+	}
+	if (count == 2 && !strcmp(words[1], "-h"))
+		return bd_answer_common_option(BD_OPTION_HELP, words[0], help);
+	for (int option;
+	     (option = getopt_long(count, words, "0abcd:hklmsx", options, NULL)) != -1;) {
+		const int status = take_option(settings, &pending, option, words[0]);
+
+		if (status != BD_GO_ON)
+			return status;
+	}
+	if (pending.summarizes && (settings->lists_files || settings->max_depth))
+		return refuse(words[0], NULL, "-s asks for one line a path, and -a or -d for more");
+	if (settings->lists_files && !pending.has_depth)
+		settings->max_depth = SIZE_MAX;
+	settings->measures = pending.is_apparent ? BD_APPARENT_SIZE : BD_DISK_USAGE;
+	if (pending.counts_inodes) {
+		settings->measures = BD_INODES;
+		settings->unit = !!settings->unit;
+	}
+	return BD_GO_ON;
+}
+
+bool bd_du_excludes(const struct bd_du_settings *settings, const char *path)
+{
+	for (size_t i = 0; i < settings->pattern_count; i++) {
+		if (!fnmatch(settings->patterns[i], path, 0))
+			return true;
+		for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+			if (slash[1] != '/' && !fnmatch(settings->patterns[i], slash + 1, 0))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bd_amount divide_up(bd_amount amount, bd_amount unit)
+{
+	return amount / unit + (amount % unit != 0);
+}
+
+/* printf has no conversion for 128 bits. */
+static void print_whole(bd_amount number)
+{
+	const unsigned long long split = 10000000000000000000ULL;
+
+	if (number < split)
+		bd_print("%llu", (unsigned long long)number);
+	else
+		bd_print("%llu%019llu", (unsigned long long)(number / split),
+			 (unsigned long long)(number % split));
+}
+
+/* Rounded up, in the largest unit that it reaches, and with a decimal if that leaves one digit. */
+static void print_scaled(bd_amount amount, unsigned int base)
+{
+	const char *suffix = base == KIB ? "KMGTPEZY" : "kMGTPEZY";
+	bd_amount unit = base;
+
+	if (amount < base) {
+		print_whole(amount);
+		return;
+	}
+	for (; suffix[1] && divide_up(amount, unit) >= base; suffix++)
+		unit *= base;
+
+	const bd_amount tenths = divide_up(10 * amount, unit);
+
+	if (tenths < 100)
+		bd_print("%d%s%d", (int)tenths / 10, nl_langinfo(RADIXCHAR), (int)tenths % 10);
+	else
+		print_whole(divide_up(amount, unit));
+	bd_print("%c", *suffix);
+}
+
+void bd_du_print(const struct bd_du_settings *settings, bd_amount amount, const char *path)
+{
+	if (settings->unit)
+		print_whole(divide_up(amount, settings->unit));
+	else
+		print_scaled(amount, settings->base);
+	bd_print("\t%s%c", path, settings->line_end);
+}
