@@ -28,13 +28,16 @@ JOBS = (
     *("stat_many", "read_many", "readlink_many", "write_many", "unlink_many", "send_many"),
     *("Sampler", "walk", "rmtree", "stat_many_contended", "c_du"),
 )
-MEMORY_JOBS = ("stat_many", "read_many", "write_many", "walk", "rmtree")
+MEMORY_THREADS = 2
+THREADED_MEMORY_JOBS = ("scan", "tree_size")
+# rmtree is last, as it takes the tree with it.
+MEMORY_JOBS = ("stat_many", "read_many", "write_many", "walk", *THREADED_MEMORY_JOBS, "rmtree")
 # The driver has short paths for these. They are also counted where it may gain less.
 SHORT_PATH_JOBS = ("stat_many", "c_du", "walk", "read_many")
 
 REAL = (
     *("disk_usage", "find", "stat_tree", "remove_tree"),
-    *("stat_files", "read_files", "write_files"),
+    *("stat_files", "read_files", "read_few", "write_files"),
 )
 
 # What ONLY= may name.

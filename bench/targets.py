@@ -30,6 +30,14 @@ _JOB_RATIOS = (
 _REAL_RATIOS = (
     ("warm", "disk_usage", "batchdev du", "diskus", 1.3),
     ("cold", "disk_usage", "batchdev du", "diskus", 1.05),
+    ("warm", "disk_usage", "tree_size", "diskus", 1.3),
+    ("cold", "disk_usage", "tree_size", "diskus", 1.05),
+    ("warm", "find", "scan", "fd", 1.3),
+    ("cold", "find", "scan", "fd", 1.4),
+    ("warm", "read_files", 'read_many(threads="auto")', "os.read", 1.8),
+    ("cold", "read_files", 'read_many(threads="auto")', "16 threads", 1.2),
+    ("warm", "remove_tree", 'rmtree(threads="auto")', "rmz", 1.0),
+    ("warm", "read_few", 'read_many(threads="auto")', "one thread", 0.95),
 )
 # The fewest instructions an item seen on 0.1.0's emulator: a dearer one can't pass for a gain.
 _RELEASED_EMULATOR = {"stat_many": 4138, "c_du": 4276, "walk": 4737, "read_many": 9573}
@@ -38,6 +46,7 @@ _RING_OVER_FLOOR = 35
 _EMULATOR_OVER_DIRECT = 40
 _BREAK_EVEN = 6
 _FLAT = 1.1
+_MIB_A_THREAD = 8
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,12 @@ class _Judge:
         measured = ", ".join(f"{each:.2f}x" for each in growth)
         yield self.verdict("getuid", target, measured, max(growth) <= _FLAT)
 
+    def memory(self, job: str) -> Iterator[Row]:
+        for row in matching(self.results.memory, workload=job):
+            mib = (row["peak_bytes"] - row["returned_bytes"]) / catalog.MEMORY_THREADS / (1 << 20)
+            target = f"at most {_MIB_A_THREAD} a thread, at {row['n']:,} entries"
+            yield self.verdict(job, target, f"{mib:.1f}", mib <= _MIB_A_THREAD)
+
 
 def driver_gain(results: Results, job: str, table: str) -> float | None:
     """Return how many times fewer instructions the ring takes than the emulator."""
@@ -146,4 +161,6 @@ def judge(results: Results) -> list[Row]:
         verdicts += _Judge(results, table, NANOSECONDS).ratio(work, contender, rival, least)
     for target in _JOB_RATIOS:
         verdicts += _Judge(results, "jobs", NANOSECONDS).ratio(*target)
+    for job in catalog.THREADED_MEMORY_JOBS:
+        verdicts += _Judge(results, "memory", "MiB").memory(job)
     return verdicts

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import batchdev
 
-from ..catalog import FILE_BYTES, MEMORY_JOBS
+from ..catalog import FILE_BYTES, MEMORY_JOBS, MEMORY_THREADS
 from .cases import files_in, make_tree
 
 _DESCRIPTORS = 64
@@ -41,6 +41,13 @@ def _run(job: str, paths: Iterator[str], items: int, large_tree: str) -> Outcome
     if job == "walk":
         found = sum(len(names) for top, names, _ in batchdev.walk(large_tree) if top != large_tree)
         return None, lambda: found
+    if job == "scan":
+        with batchdev.scan(large_tree, stat=True, threads=MEMORY_THREADS) as entries:
+            found = sum(entry.is_file() for entry in entries)
+        return None, lambda: found
+    if job == "tree_size":
+        size = batchdev.tree_size(large_tree, threads=MEMORY_THREADS)
+        return None, lambda: size.files
     batchdev.rmtree(large_tree)
     return None, lambda: 0 if os.path.exists(large_tree) else items
 
@@ -89,7 +96,7 @@ def main() -> None:
     has_room = os.statvfs(work).f_favail > 1.1 * items
     large_tree = make_tree(work, "large", items, size=0) if has_room else ""
     for job in MEMORY_JOBS:
-        if job in ("walk", "rmtree") and not has_room:
+        if not job.endswith("_many") and not has_room:
             print(json.dumps({"workload": job, "contender": "batchdev", "absent": "no room"}))
             continue
         child = multiprocessing.get_context("spawn").Process(

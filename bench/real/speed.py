@@ -76,7 +76,7 @@ def main() -> None:
     # This also warms the cache.
     _, expected = _sample(work, reference, None)
     measure(arguments.name, work, plan.slow_rounds if work.writes else plan.rounds, expected)
-    if arguments.disk and not work.writes:
+    if arguments.disk and work.also_cold:
         measure(arguments.name, work, plan.slow_rounds, expected, arguments.disk.mount)
 
 

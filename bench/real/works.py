@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import batchdev
 from tests.vm import host
@@ -19,6 +19,8 @@ from ..jobs import loops
 
 _BATCHDEV = host.VENV / "bin/batchdev"
 _POOL_THREADS = 16
+_FEW_FILES = 10
+_FEW_REPEATS = 1000
 
 Way = Callable[[], Any]
 
@@ -48,8 +50,9 @@ class Work:
     before: Callable[[], object] = lambda: None
     # Gives the answer from a way's return value and effects, and undoes those.
     after: Callable[[Any], object] = lambda returned: returned
-    # Work that writes has no cold row, and takes so long to set up that it gets fewer rounds.
+    # Work that writes takes so long to set up that it gets fewer rounds.
     writes: bool = False
+    also_cold: bool = True
 
 
 def _command(*words: str | Path, parse: Callable[[str], Any] = str) -> Way:
@@ -71,7 +74,10 @@ def _disk_usage(tree: Tree) -> Work:
     return Work(
         "Disk usage",
         tree.entries,
-        {"batchdev du": _command(_BATCHDEV, "du", tree.top, parse=kib)},
+        {
+            "tree_size": lambda: batchdev.tree_size(tree.top).disk_usage,
+            "batchdev du": _command(_BATCHDEV, "du", tree.top, parse=kib),
+        },
         {
             "diskus": _if_installed("diskus", tree.top, parse=_first_number),
             "GNU du": _command("du", "-sk", tree.top, parse=kib),
@@ -82,11 +88,9 @@ def _disk_usage(tree: Tree) -> Work:
 def _find(tree: Tree) -> Work:
     top, suffix = tree.top, tree.suffix
 
-    def walk() -> list[str]:
-        listings = batchdev.walk(top)
-        return [
-            f"{at}/{name}" for at, names, _ in listings for name in names if name.endswith(suffix)
-        ]
+    def scan() -> list[str]:
+        with batchdev.scan(top, include=[f"*{suffix}"]) as entries:
+            return [entry.path for entry in entries]
 
     def scandir_rs() -> list[str]:
         search = import_module("scandir_rs").Walk(
@@ -97,7 +101,7 @@ def _find(tree: Tree) -> Work:
     return Work(
         f"Find `*{suffix}`",
         tree.entries,
-        {"walk": walk},
+        {"scan": scan},
         {
             "fd": _if_installed("fd", "-u", "-e", suffix[1:], ".", top, parse=str.splitlines),
             "scandir-rs": scandir_rs if find_spec("scandir_rs") else None,
@@ -117,10 +121,13 @@ def _stat_tree(tree: Tree) -> Work:
 
 
 def _stat_files(tree: Tree) -> Work:
+    def stat_many() -> int:
+        return sum(batchdev.stat_many(tree.files, follow_symlinks=False, threads="auto").st_size)
+
     return Work(
         f"Stat {len(tree.files):,} files",
         len(tree.files),
-        {"stat_many": lambda: sum(batchdev.stat_many(tree.files, follow_symlinks=False).st_size)},
+        {'stat_many(threads="auto")': stat_many},
         {"os.lstat": lambda: loops.sum_sizes(tree.files)},
     )
 
@@ -140,9 +147,30 @@ def _read_files(tree: Tree) -> Work:
     return Work(
         f"Read {len(tree.files):,} files",
         len(tree.files),
-        {"read_many": lambda: batchdev.read_many(tree.files)},
+        {
+            "read_many": lambda: batchdev.read_many(tree.files),
+            'read_many(threads="auto")': lambda: batchdev.read_many(tree.files, threads="auto"),
+        },
         {f"{_POOL_THREADS} threads": in_threads, "os.read": lambda: loops.read_files(tree.files)},
         after=_checksums,
+    )
+
+
+def _read_few(tree: Tree) -> Work:
+    few = tree.files[:_FEW_FILES]
+
+    def repeated(threads: Literal[1, "auto"]) -> list[bytes]:
+        for _ in range(_FEW_REPEATS):
+            contents = batchdev.read_many(few, threads=threads)
+        return contents
+
+    return Work(
+        f"Read {len(few)} files",
+        len(few) * _FEW_REPEATS,
+        {'read_many(threads="auto")': lambda: repeated("auto")},
+        {"one thread": lambda: repeated(1)},
+        after=_checksums,
+        also_cold=False,
     )
 
 
@@ -163,11 +191,12 @@ def _write_files(tree: Tree) -> Work:
     return Work(
         f"Write {len(items):,} files",
         len(items),
-        {"write_many": lambda: batchdev.write_many(items)},
+        {'write_many(threads="auto")': lambda: batchdev.write_many(items, threads="auto")},
         {"os.write": lambda: loops.write_files(items)},
         before=make_directories,
         after=read_and_remove,
         writes=True,
+        also_cold=False,
     )
 
 
@@ -177,11 +206,12 @@ def _remove_tree(tree: Tree) -> Work:
     return Work(
         f"Remove {entries:,} entries",
         entries,
-        {"rmtree": lambda: batchdev.rmtree(doomed)},
+        {'rmtree(threads="auto")': lambda: batchdev.rmtree(doomed, threads="auto")},
         {"rmz": _if_installed("rmz", doomed), "shutil.rmtree": lambda: shutil.rmtree(doomed)},
         before=lambda: subprocess.run(["cp", "-r", original, doomed], check=True),
         after=lambda _: doomed.exists(),
         writes=True,
+        also_cold=False,
     )
 
 
@@ -192,6 +222,7 @@ WORKS: dict[str, Callable[[Tree], Work]] = {
     "stat_tree": _stat_tree,
     "stat_files": _stat_files,
     "read_files": _read_files,
+    "read_few": _read_few,
     "write_files": _write_files,
     "remove_tree": _remove_tree,
 }
