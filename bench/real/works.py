@@ -17,7 +17,7 @@ from tests.vm import host
 
 from ..jobs import loops
 
-_BATCHDEV = host.VENV / "bin/batchdev"
+_BATCHDEV = host.BUILD / "bin/batchdev"
 _POOL_THREADS = 16
 _FEW_FILES = 10
 _FEW_REPEATS = 1000
