@@ -177,13 +177,13 @@ CASE(threads_start_and_end_with_the_job, ON_BACKENDS)
 	AWAIT(count_entries("/proc/self/task") <= 1 + SANITIZERS_THREADS);
 }
 
-/* Read the files between two FIFOs, of which the last is fed first, so threads must share them. */
-static void read_between_fifos(size_t count, void (*confine)(void))
+/* The first file and a later one are FIFOs, fed backwards, so threads must share the job. */
+static void read_with_fifos(size_t count, size_t later, void (*confine)(void))
 {
 	MUST(mkfifo(paths[0], 0644));
-	MUST(mkfifo(paths[count - 1], 0644));
+	MUST(mkfifo(paths[later], 0644));
 
-	const pid_t feeder = SPAWN(put(&files[count - 1]); put(&files[0]));
+	const pid_t feeder = SPAWN(put(&files[later]); put(&files[0]));
 
 	open_descriptors();
 	if (confine)
@@ -191,6 +191,14 @@ static void read_between_fifos(size_t count, void (*confine)(void))
 	alarm(PATIENCE_MS / 1000);
 	CHECK_EQ(read_with(count, &(struct batchdev_options){ .threads = 3 }), 0);
 	expect_success(feeder);
+}
+
+CASE(device_is_not_in_the_way_under_a_low_limit, ON_BACKENDS)
+{
+	MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, 64 }));
+	plan_files(2);
+	read_with_fifos(2, 1, NULL);
+	check_received(1);
 }
 
 static void act_as_nobody(void)
@@ -203,7 +211,7 @@ CASE(threads_have_the_callers_user, ON_BACKENDS_IN_GUEST)
 	plan_spread();
 	for (size_t i = 1; i < FILES - 1; i++)
 		MUST(mknod(paths[i], S_IFREG | (i % 2 ? 0600 : 0644), 0));
-	read_between_fifos(FILES, act_as_nobody);
+	read_with_fifos(FILES, FILES - 1, act_as_nobody);
 	for (size_t i = 1; i < FILES - 1; i++)
 		CHECK_EQ(received.sizes[i], i % 2 ? -EACCES : 0);
 }
@@ -219,7 +227,7 @@ CASE(threads_have_the_callers_filter, ON_BACKENDS)
 	files[FILES - 1].size = 0;
 	for (size_t i = 1; i < FILES - 1; i++)
 		put(&files[i]);
-	read_between_fifos(FILES, refuse_reads);
+	read_with_fifos(FILES, FILES - 1, refuse_reads);
 	for (size_t i = 0; i < FILES; i++)
 		CHECK_EQ(received.sizes[i], -EDOM);
 }
@@ -383,17 +391,19 @@ CASE(threads_take_short_paths, ON_PATHS)
 {
 	static struct batchdev_stat stats[MOST_FILES];
 	const struct batchdev_options options = { .threads = 3 };
+	/* Early, as threads run only so far ahead of a caller that is blocked. */
+	const size_t fifo = 200;
 
 	plan_files(MOST_FILES);
-	for (size_t i = 0; i < MOST_FILES; i++)
-		put(&files[i]);
-	MUST(unlink(paths[0]));
-	MUST(unlink(paths[MOST_FILES - 1]));
-	read_between_fifos(MOST_FILES, NULL);
+	for (size_t i = 1; i < MOST_FILES; i++) {
+		if (i != fifo)
+			put(&files[i]);
+	}
+	read_with_fifos(MOST_FILES, fifo, NULL);
 	CHECK_EQ(batchdev_stat_many(AT_FDCWD, paths, MOST_FILES, 0, stats, &options), 0);
-	for (size_t i = 1; i < MOST_FILES - 1; i++) {
+	for (size_t i = 0; i < MOST_FILES; i++) {
 		check_received(i);
-		CHECK_EQ(stats[i].status.st_size, files[i].size);
+		CHECK_EQ(stats[i].status.st_size, i == fifo ? 0 : files[i].size);
 	}
 
 	/* The last stretches are too short to be named from their directory. */

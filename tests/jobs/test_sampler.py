@@ -164,7 +164,7 @@ def test_samplers_leave_half_of_the_descriptors(backend):
         batchdev.Sampler(paths) as second,
     ):
         assert first.sample() == second.sample() == [read(paths[0])] * 100
-        assert max(map(int, open_descriptors() - before)) == 31
+        assert max(map(int, open_descriptors() - before)) == 30
 
 
 def test_closed_sampler():

@@ -86,6 +86,8 @@ print(gevent.spawn(job).get())
 """
 
 
+# Importing gevent takes a guest twenty seconds.
+@pytest.mark.host
 def test_greenlet_blocked_on_a_fifo(backend):
     result = run_python(UNDER_GEVENT)
     assert result.stdout == "[b'fed']\n", result.stderr

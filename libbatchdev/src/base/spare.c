@@ -11,9 +11,10 @@ int bd_spare_ceiling(void)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit))
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur < 2)
 		return 0;
-	return (limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX) / 2;
+	/* One fewer, since under a low limit the device takes the highest number. */
+	return (limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX) / 2 - 1;
 }
 
 bool bd_spare_keep(int fd)
