@@ -15,8 +15,7 @@ From the root of the checkout, with build/venv/bin/python (`--help` has the rest
 
 The kernels are 6.12, 6.1, debug, latest and host. All but the last are unpacked into
 ${XDG_CACHE_HOME:-~/.cache}/batchdev; remove one's directory there to get a newer version.
-One guest runs at a time on a machine, or in each lane of `make test-all`. Others queue, and their
-time limits start when they boot.
+One guest runs at a time on a machine. Others queue, and their time limits start when they boot.
 
 The command runs under bash as root, in the checkout, with no input. It sees:
 

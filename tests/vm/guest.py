@@ -52,7 +52,7 @@ def run(command: str | None, kernel: Kernel, options: Options | None = None) -> 
         _stage(exchange, command, kernel, options)
         boot = virtme.command(kernel, options, exchange, interactive=command is None)
         captured = io.BytesIO()
-        with cache.locked(_queue(), "another guest to finish"):
+        with cache.locked(cache.CACHE / "locks/guest", "another guest to finish"):
             try:
                 if command is None:
                     subprocess.run(boot, check=False, env=host.tool_environment())
@@ -62,12 +62,6 @@ def run(command: str | None, kernel: Kernel, options: Options | None = None) -> 
                 message = f"the guest was still running after {options.timeout:g} s"
                 raise GuestTimeoutError(message + _last_words(exchange)) from None
         return Result(_verdict(exchange), captured.getvalue().decode(errors="replace"))
-
-
-def _queue() -> Path:
-    # Guests take turns, but each of `make test-all`'s lanes has turns of its own.
-    lane = os.environ.get("BATCHDEV_LANE", "0")
-    return cache.CACHE / "locks" / ("guest" if lane == "0" else f"guest-{lane}")
 
 
 def _stage(exchange: Path, command: str | None, kernel: Kernel, options: Options) -> None:
