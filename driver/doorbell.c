@@ -143,7 +143,7 @@ static int bd_doorbell_drain(struct bd_host *host, struct bd_ring *ring, u32 pol
 		if (!bd_doorbell_has_entry(ring)) {
 			if (likely(!poll_us))
 				return 0;
-			if (!bd_doorbell_poll(host, ring, poll_us))
+			if (!host->budget || !bd_doorbell_poll(host, ring, poll_us))
 				return BD_CAME_BACK_EARLY;
 			if (!bd_doorbell_has_entry(ring))
 				return 0;

@@ -79,5 +79,8 @@ long bd_short_call(struct bd_host *host, unsigned long nr)
 		else if (nr == __NR_openat)
 			result = bd_short_try_open(host);
 	}
-	return result == BD_DECLINED ? static_call(bd_dispatch)(&host->regs, nr) : result;
+	/* After these two errors, a real call tries again. */
+	if (result == BD_DECLINED || result == -ESTALE || result == -ECHILD)
+		return static_call(bd_dispatch)(&host->regs, nr);
+	return result;
 }

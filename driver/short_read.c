@@ -74,7 +74,8 @@ long bd_short_open(struct bd_held_file *held, int directory, u64 name, int flags
 	}
 	if (error) {
 		put_unused_fd(fd);
-		return error;
+		/* As in do_open(): a faulty hook's positive refusal must not pass for a number. */
+		return error > 0 ? -EINVAL : error;
 	}
 	held->fd = fd;
 	return fd;

@@ -118,6 +118,9 @@ static __always_inline int bd_uncounted(struct bd_machine *machine, int state)
 
 static __always_inline int bd_returned(struct bd_host *host, struct bd_step *step, __s64 value)
 {
+	/* The commonest result, so it is tested first. */
+	if (value == 0)
+		return bd_settle_call(step, 0);
 	if (unlikely(value < 0)) {
 		int state = bd_host_failed(host, value);
 

@@ -26,6 +26,7 @@ static inline void bd_transfer_results(struct batchdev_result *to,
 	if (count % 2)
 		to[0] = from[0];
 	/* Counting up to zero needs no comparison. */
+#pragma GCC unroll 4
 	for (ptrdiff_t i = -(ptrdiff_t)(count - count % 2); i; i += 2) {
 		(to + count)[i] = (from + count)[i];
 		(to + count)[i + 1] = (from + count)[i + 1];
