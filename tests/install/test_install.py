@@ -62,7 +62,8 @@ def test_dkms_gets_the_whole_driver(tmp_path):
 
 
 def test_dkms_gets_new_folders_but_no_products_of_a_build(tmp_path, source_copy):
-    shutil.copytree(CHECKOUT / "build/lib", source_copy / "build/lib", symlinks=True)
+    for built in "build/lib", "build/bin":
+        shutil.copytree(CHECKOUT / built, source_copy / built, symlinks=True)
     (source_copy / "driver/a/b").mkdir(parents=True)
     for name in ("a/b/entry.S", "a/b/entry.o", "batchdev.ko", "batchdev.mod.c", ".main.o.cmd"):
         (source_copy / "driver" / name).touch()
@@ -86,7 +87,8 @@ def test_install_lib_stays_in_its_prefix_and_uninstall_spares_others(tmp_path):
 def test_a_new_version_replaces_the_old(tmp_path, source_copy):
     root = tmp_path / "root"
     make("install", f"DESTDIR={root}")
-    shutil.copytree(CHECKOUT / "build/lib", source_copy / "build/lib", symlinks=True)
+    for built in "build/lib", "build/bin":
+        shutil.copytree(CHECKOUT / built, source_copy / built, symlinks=True)
     (source_copy / "VERSION").write_text("9.8.7\n")
     make("--assume-old=lib-as-owner", "install", f"DESTDIR={root}", cwd=source_copy)
     assert not list(root.rglob(f"*{VERSION}*"))

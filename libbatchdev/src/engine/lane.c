@@ -33,15 +33,23 @@ bool bd_lane_is_abandoned(struct bd_lane *lane, bool signalled)
 	return options->check(options->context, signalled || interrupted);
 }
 
+/* A chunk is too short for batchdev_run() to call check by itself. */
+static bool stops_before_run(struct bd_lane *lane)
+{
+	lane->ops_unchecked += lane->batch->count;
+	if (lane->ops_unchecked < lane->ops_per_check)
+		return false;
+	lane->ops_unchecked = 0;
+	return bd_lane_is_abandoned(lane, false);
+}
+
 int bd_lane_run(struct bd_lane *lane)
 {
 	struct batchdev_batch *batch = lane->batch;
 
 	batch->result_count = 0;
 
-	/* A chunk is too short for batchdev_run() to call check by itself. */
-	const int error = bd_lane_is_abandoned(lane, false) ? -ECANCELED
-							    : batchdev_run(batch, &lane->options);
+	const int error = stops_before_run(lane) ? -ECANCELED : batchdev_run(batch, &lane->options);
 
 	for (uint32_t op = batch->result_count; op < batch->count; op++)
 		batch->results[op] =

@@ -18,6 +18,9 @@ struct bd_lane {
 	/* The caller's, but with one thread: a job within a job starts none. */
 	struct batchdev_options options;
 	struct batchdev_batch *batch;
+	/* The options are asked whether to go on once this many ops have come. 0: before each run.
+	 */
+	unsigned int ops_per_check, ops_unchecked;
 };
 
 static inline size_t bd_min(size_t a, size_t b)

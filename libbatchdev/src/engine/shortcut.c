@@ -12,6 +12,8 @@
 /* Fewer would not repay opening the directory. */
 #define FEWEST_NEIGHBOURS 16
 #define FEWEST_FOR_DRIVER 4
+/* The directory is then looked up again, in case it has been renamed. */
+#define MOST_USES 1024
 
 /* A path that is too long as a whole must still fail. */
 static bool is_in(const char *path, const char *directory, size_t length)
@@ -91,13 +93,38 @@ void bd_places_fill(const struct bd_paths *paths, size_t first, size_t count,
 	fill(*paths, first, count, paths->dir_fd, 0, places);
 }
 
+/* Close the short cuts, but for the last if the first rows can go on with it. Returns how many. */
+static size_t carry_over(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,
+			 size_t count, struct bd_place *places)
+{
+	if (!shortcuts->count)
+		return 0;
+
+	const int fd = shortcuts->fds[--shortcuts->count];
+	const char *path = shortcuts->last_path;
+	const size_t length = bd_parent_length(path);
+	size_t rows = 0;
+
+	bd_shortcuts_close(shortcuts);
+	while (shortcuts->last_uses + count <= MOST_USES && rows < count &&
+	       is_in(bd_path_at(paths, first + rows), path, length))
+		rows++;
+	if (!rows) {
+		bd_close(fd);
+		return 0;
+	}
+	shortcuts->fds[shortcuts->count++] = fd;
+	shortcuts->last_uses += rows;
+	fill(*paths, first, rows, fd, length, places);
+	return rows;
+}
+
 size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,
 			 size_t count, struct bd_place *places)
 {
 	const struct bd_paths all = *paths;
-	size_t row = 0;
+	size_t row = carry_over(shortcuts, &all, first, count, places);
 
-	bd_shortcuts_close(shortcuts);
 	while (row < count && shortcuts->count < BD_MOST_SHORTCUTS) {
 		const char *path = bd_path_at(&all, first + row);
 		const size_t length = bd_parent_length(path);
@@ -114,8 +141,11 @@ size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *
 				       : -1;
 
 		end += end == row;
-		if (fd >= 0)
+		if (fd >= 0) {
 			shortcuts->fds[shortcuts->count++] = fd;
+			shortcuts->last_path = path;
+			shortcuts->last_uses = end - row;
+		}
 		fill(all, first + row, end - row, fd < 0 ? all.dir_fd : fd, fd < 0 ? 0 : length,
 		     places + row);
 		row = end;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Walking a path is much of the cost of stat or open. So where many neighbours are
- * in one directory, that is opened for the length of a chunk and they are named from it.
+ * in one directory, that is opened for a chunk or a few, and they are named from it.
  * That is also what lets the driver take its short paths.
  */
 #ifndef BD_ENGINE_SHORTCUT_H
@@ -32,6 +32,9 @@ struct bd_shortcuts {
 	bool has_probed;
 	unsigned int count;
 	int fds[BD_MOST_SHORTCUTS];
+	/* A path in the last of them, and how many items that has served. */
+	const char *last_path;
+	size_t last_uses;
 };
 
 static inline const char *bd_path_at(const struct bd_paths *paths, size_t index)

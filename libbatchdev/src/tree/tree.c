@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* Many of a tree's chunks are only a few ops. */
+#define OPS_PER_CHECK 1024
+
 int bd_tree_init(struct bd_tree *tree, const struct bd_tree_job *job, struct bd_lane *lane)
 {
 	*tree = (struct bd_tree){
@@ -13,6 +16,7 @@ int bd_tree_init(struct bd_tree *tree, const struct bd_tree_job *job, struct bd_
 		.budget = BD_TREE_HELD,
 		.dirents = malloc((size_t)BD_TREE_GROUP * BD_READS_PER_PART * BD_READ_SIZE),
 	};
+	lane->ops_per_check = OPS_PER_CHECK;
 	return tree->dirents ? bd_lane_open(lane, 1) : -ENOMEM;
 }
 
