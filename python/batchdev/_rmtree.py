@@ -53,8 +53,10 @@ def rmtree(
             failures.append(os_error(number, where))
         if handler is None:
             return
-        is_top = step == lib.BD_STEP_OPEN and len(where) <= len(top)
-        for name in _steps_at_top(where, number, dir_fd) if is_top else [_FUNCTIONS[step]]:
+        # The library drops the top's final slashes.
+        is_top = os.fsencode(top).startswith(os.fsencode(where))
+        is_unopened = is_top and step == lib.BD_STEP_OPEN
+        for name in _steps_at_top(where, number, dir_fd) if is_unopened else [_FUNCTIONS[step]]:
             function = os.path.islink if name == "islink" else getattr(os, name)
             _handle(handler, function, path if is_top else where, os_error(number, where))
 
@@ -72,7 +74,7 @@ def rmtree(
 def _steps_at_top(top: str | bytes, number: int, dir_fd: int | None) -> list[str]:
     """The functions that shutil.rmtree() blames when the top can't be opened."""
     try:
-        os.readlink(top, dir_fd=dir_fd)
+        os.readlink(encode(top), dir_fd=dir_fd)
     except OSError as error:
         if error.errno != errno.EINVAL:
             return ["lstat"]

@@ -78,8 +78,10 @@ def scan(
     if depth < 0:
         raise ValueError(f"max_depth must not be negative, but is {max_depth}")
     type_bits = None if types is None else _type_bits(types)
+    included, _kept = patterns(include)
     # To the library, 0 means no limit.
-    included, _kept = patterns(() if depth == 0 or type_bits == 0 else include)
+    if depth == 0 or type_bits == 0:
+        included, _kept = patterns(())
     excluded, _also_kept = patterns(exclude)
     wanted = ffi.new("struct batchdev_filter *")
     wanted.include, wanted.exclude = included, excluded

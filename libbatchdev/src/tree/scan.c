@@ -130,7 +130,9 @@ static int visit_entry(struct bd_tree *tree, size_t index, struct bd_parcel **pa
 	    !(scan->job.is_confined && status && status->st_dev != tree->device) &&
 	    !bd_tree_enter(tree, name))
 		return -ENOMEM;
-	if (!head.error && may_be_directory(name) && !is_wanted(scan, name, head.type))
+	/* sift() has judged the rest, unless it was replaced since the listing. */
+	if (!head.error && (may_be_directory(name) || head.type != bd_entry_type(name)) &&
+	    !is_wanted(scan, name, head.type))
 		return 0;
 	if (!*parcel && !(*parcel = begin_parcel(tree, index, 0)))
 		return -ENOMEM;
