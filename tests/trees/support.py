@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import re
+import resource
 import struct
 import subprocess
 from pathlib import Path
@@ -69,3 +70,48 @@ def gnu_du(*words):
     lists = any(re.match(r"-[a-z0]*[ad]|--all|--max", word) for word in words)
     result = subprocess.run(["du", "-k" if lists else "-sk", *words], capture_output=True)
     return result.returncode, result.stdout
+
+
+def make_wide(top, branches, files):
+    """A tree that gives each thread work."""
+    for branch in range(branches):
+        make_links(f"{top}/{branch}/below", files)
+
+
+def below(top):
+    """The path of every entry, by os.walk()."""
+    return sorted(
+        os.path.join(path, name) for path, some, others in os.walk(top) for name in some + others
+    )
+
+
+def thread_count():
+    return len(os.listdir("/proc/self/task"))
+
+
+@contextlib.contextmanager
+def descriptor_limit(spare):
+    """At least this many are spare. Gives a function that lists those open in the upper half."""
+
+    def open_from(lowest):
+        numbers = map(int, os.listdir("/proc/self/fd"))
+        return [fd for fd in numbers if fd >= lowest and os.path.lexists(f"/proc/self/fd/{fd}")]
+
+    batchdev.backend()
+    half = max(open_from(0)) + 8 + spare
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (2 * half, before[1]))
+    try:
+        yield lambda: open_from(half)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+@contextlib.contextmanager
+def no_spare_descriptors():
+    with descriptor_limit(0) as in_upper_half, contextlib.ExitStack() as taken:
+        half = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2
+        while (fd := os.open(".", os.O_PATH)) < half:
+            taken.callback(os.close, fd)
+        os.close(fd)
+        yield in_upper_half

@@ -6,11 +6,15 @@ import subprocess
 import pytest
 
 from tests.c.support import cases
+from tests.conftest import CHECKOUT
 
 test_walk = cases.tests_of("trees_walk")
 test_walk_sanitized = pytest.mark.host(cases.tests_of("trees_walk", sanitized=True))
 test_rmtree_sanitized = cases.tests_of("trees_rmtree", sanitized=True)
 test_quirks = cases.tests_of("trees_quirks")
+test_scan = cases.tests_of("trees_scan")
+test_threads = cases.tests_of("trees_threads")
+test_threads_sanitized = pytest.mark.host(cases.tests_of("trees_threads", sanitized=True))
 
 
 @pytest.mark.host
@@ -19,3 +23,12 @@ def test_a_million_entries_in_bounded_memory(c_program):
     environment = os.environ | {"TMPDIR": "/dev/shm"}
     output = subprocess.check_output([c_program("trees_large")], env=environment, text=True)
     assert output.startswith("ok huge_directory")
+
+
+@pytest.mark.host
+def test_threads_do_not_race():
+    program = "build/tests-tsan/trees_threads"
+    subprocess.run(["make", "-s", program], cwd=CHECKOUT, check=True)
+    # The sanitizer can't place its own memory where a kernel randomizes many bits.
+    command = ["setarch", "--addr-no-randomize", CHECKOUT / program]
+    subprocess.run(command, env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"}, check=True)
