@@ -204,6 +204,7 @@ CASE(every_flag, ON_PATHS)
 		const long flag = 1L << bit;
 
 		compare(REQUEST(false, dir, "link", flag), EITHER_PATH);
+		compare(REQUEST(false, dir, "file", flag), EITHER_PATH);
 		compare(REQUEST(true, dir, "file", READ_FLAGS ^ flag), EITHER_PATH);
 		if (flag == O_TRUNC) {
 			CHECK_EQ(batched[0].values[FIRST_READ], 0);
