@@ -9,6 +9,7 @@
 
 static const uint64_t thread_counts[] = { 1, 2, 3, 8, BATCHDEV_THREADS_AUTO };
 static _Atomic int started, may_start = INT32_MAX;
+static void (*before_first_start)(void);
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 __typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
@@ -18,7 +19,8 @@ int __wrap_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 {
 	if (may_start-- <= 0)
 		return EAGAIN;
-	started++;
+	if (!started++ && before_first_start)
+		before_first_start();
 	return __real_pthread_create(id, attributes, run, argument);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -208,14 +210,15 @@ CASE(no_spare_descriptors_lose_nothing, ON_BACKENDS)
 	count_descriptors();
 	MUST(setrlimit(RLIMIT_NOFILE, &limit));
 	for (int taken = 512; taken > 512 - 6 * rounds(4); taken -= 6) {
-		const int first = MUST(dup(STDERR_FILENO));
+		int copies[512], count = 0;
 
 		make_top(taken, 50 * rounds(4));
-		while (MUST(dup(STDERR_FILENO)) < taken)
-			continue;
+		do
+			copies[count] = MUST(dup(STDERR_FILENO));
+		while (copies[count++] < taken);
 		check_jobs(&(struct batchdev_options){ .threads = 4 });
-		for (int fd = first; fd <= taken; fd++)
-			close(fd);
+		while (count)
+			close(copies[--count]);
 	}
 	CHECK(started > 0);
 }
@@ -392,6 +395,26 @@ CASE(links_swapped_in_are_never_followed, ON_BACKENDS)
 		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "links", NULL, NULL, NULL), 0);
 	}
 	CHECK(started > 0);
+}
+
+static void swap_branches(void)
+{
+	for (char branch[] = "top/0"; branch[4] < '4'; branch[4]++) {
+		MUST(rmdir(branch));
+		MUST(symlink("../outside", branch));
+	}
+}
+
+CASE(links_swapped_in_for_what_was_lent_are_removed, ON_BACKENDS)
+{
+	make_deep_tree("outside", 2);
+	MUST(mkdir("top", 0777));
+	for (char branch[] = "top/0"; branch[4] < '4'; branch[4]++)
+		MUST(mkdir(branch, 0777));
+	before_first_start = swap_branches;
+	check_removal(&(struct batchdev_options){ .threads = 2 });
+	check_started(2);
+	CHECK_EQ(count_by_walk("outside", 0), 6);
 }
 
 static void check_scan_finds_the_steady(const struct batchdev_options *options)
