@@ -248,8 +248,6 @@ static int list_from(struct lister *lister, struct bd_directory *top, const stru
 		error = print(lister, level->node, level->sum);
 		ascend(lister);
 	}
-	while (lister->level)
-		ascend(lister);
 	return error;
 }
 
@@ -271,6 +269,8 @@ int bd_du_list(struct bd_du_run *run, const char *path, bd_amount *sum)
 
 	if (!error)
 		error = list_from(&lister, top, &status, sum);
+	while (lister.level)
+		ascend(&lister);
 	batchdev_walk_free(lister.walk);
 	free(top);
 	return error;

@@ -243,7 +243,7 @@ CASE(acl_is_found_from_a_directory_descriptor, ON_BACKENDS_IN_GUEST)
 	check_same_attribute("d/file", "old", ACCESS_ACL);
 	MUST(unshare(CLONE_NEWNS));
 	MUST(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
-	MUST(umount2("/proc", MNT_DETACH));
+	MUST(mount("none", "/proc", "tmpfs", 0, NULL));
 	replace_at(directory, "file", &root);
 	check_same_attribute("d/file", "old", ACCESS_ACL);
 }

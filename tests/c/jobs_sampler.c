@@ -138,6 +138,18 @@ static pid_t sample_a_child(void)
 	return child;
 }
 
+static void create_text(const char *path, const char *text)
+{
+	MUST(mknod(path, S_IFREG | 0644, 0));
+	write_text(path, text);
+}
+
+/* While that is still allowed. */
+static void open_device(void)
+{
+	MUST(batchdev_probe(BATCHDEV_BACKEND_DEFAULT, NULL));
+}
+
 static void own_mounts(void)
 {
 	MUST(unshare(CLONE_NEWNS));
@@ -224,7 +236,7 @@ CASE(process_id_is_used_again, ON_BACKENDS_IN_GUEST)
 
 CASE(process_moves_to_other_namespaces, ON_BACKENDS_IN_GUEST)
 {
-	write_text("file", "here");
+	create_text("file", "here");
 	MUST(unshare(CLONE_NEWNET));
 	MUST(socket(AF_UNIX, SOCK_STREAM, 0));
 
@@ -270,7 +282,8 @@ CASE(network_device_is_renamed, ON_BACKENDS_IN_GUEST)
 CASE(cgroup_is_closed_to_the_caller, ON_BACKENDS_IN_GUEST)
 {
 	own_mounts();
-	MUST(mount("none", "/sys/fs/cgroup", "cgroup2", 0, NULL));
+	if (!file_exists("/sys/fs/cgroup/cgroup.procs"))
+		MUST(mount("none", "/sys/fs/cgroup", "cgroup2", 0, NULL));
 	rmdir("/sys/fs/cgroup/sampled");
 	MUST(mkdir("/sys/fs/cgroup/sampled", 0755));
 	ADD_PATH("/sys/fs/cgroup/sampled/cgroup.events");
@@ -288,7 +301,7 @@ CASE(cgroup_is_closed_to_the_caller, ON_BACKENDS_IN_GUEST)
 CASE(file_is_mounted_over, ON_BACKENDS_IN_GUEST)
 {
 	own_mounts();
-	write_text("cover", "cover");
+	create_text("cover", "cover");
 	ADD_PATH("/proc/version");
 	sample_a_child();
 	MUST(mount("cover", paths[1], NULL, MS_BIND, NULL));
@@ -302,7 +315,7 @@ CASE(file_is_mounted_over, ON_BACKENDS_IN_GUEST)
 CASE(child_does_not_take_its_parents_news_of_a_mount, ON_BACKENDS_IN_GUEST)
 {
 	own_mounts();
-	write_text("cover", "cover");
+	create_text("cover", "cover");
 	sample_a_child();
 	MUST(mount("cover", paths[0], NULL, MS_BIND, NULL));
 	expect_success(SPAWN(check_samples()));
@@ -313,7 +326,7 @@ CASE(caller_moves_between_mount_namespaces, ON_BACKENDS_IN_GUEST)
 {
 	const int first = MUST(open("/proc/self/ns/mnt", O_RDONLY));
 
-	write_text("cover", "cover");
+	create_text("cover", "cover");
 	sample_a_child();
 	own_mounts();
 	MUST(mount("cover", paths[0], NULL, MS_BIND, NULL));
@@ -376,6 +389,7 @@ CASE(process_hides_itself, ON_BACKENDS_IN_GUEST)
 	MUST(unshare(CLONE_NEWPID));
 	expect_success(SPAWN({
 		own_proc("hidepid=invisible");
+		open_device();
 		become_nobody();
 		MUST(prctl(PR_SET_DUMPABLE, 1));
 
@@ -397,6 +411,7 @@ CASE(processes_are_hidden_from_another_namespace, ON_BACKENDS_IN_GUEST)
 		own_mounts(); MUST(mount(NULL, "/proc", NULL, MS_REMOUNT, "hidepid=invisible")));
 
 	ADD_PATH("/proc/%d/comm", hider);
+	open_device();
 	MUST(setgroups(0, NULL));
 	MUST(setegid(NOBODY));
 	MUST(seteuid(NOBODY));

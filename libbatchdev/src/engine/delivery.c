@@ -108,6 +108,8 @@ void bd_delivery_begin(struct bd_chunk *chunk)
 {
 	struct bd_member *member = chunk->member;
 
+	if (!chunk->job->sink)
+		return;
 	if (!chunk->error)
 		chunk->error = bd_crew_attend(member);
 	chunk->delivers_directly = bd_member_leads(member) && member->crew->opened == chunk->first;

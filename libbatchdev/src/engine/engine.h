@@ -29,8 +29,7 @@ bd_run_rows(struct bd_chunk *chunk, bool (*emit)(struct bd_chunk *chunk, size_t 
 		continue;
 	chunk->rows = rows;
 	chunk->error = bd_lane_run(chunk->lane);
-	if (chunk->job->sink)
-		bd_delivery_begin(chunk);
+	bd_delivery_begin(chunk);
 	while (row < rows && (outcome = settle(chunk, row)) == BD_DONE)
 		row++;
 	chunk->settled = row + (outcome == BD_DONE_LAST);

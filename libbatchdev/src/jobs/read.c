@@ -175,8 +175,10 @@ static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first
 		size = read_to_end(chunk, &contents, fd);
 	bd_close(fd);
 	/* The memory that one file took must not be missed by the sink, or by the next file. */
-	if (size < 0)
+	if (size < 0) {
 		finish(chunk);
+		contents.data = NULL;
+	}
 	bd_deliver(chunk, row, contents.data, size);
 	if (buffer->size > BD_MOST_PARCELLED)
 		finish(chunk);

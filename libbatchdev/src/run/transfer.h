@@ -25,8 +25,8 @@ static inline void bd_transfer_results(struct batchdev_result *to,
 {
 	if (count % 2)
 		to[0] = from[0];
-	/* Counting up to zero needs no comparison. */
 #pragma GCC unroll 4
+	/* Counting up to zero needs no comparison. */
 	for (ptrdiff_t i = -(ptrdiff_t)(count - count % 2); i; i += 2) {
 		(to + count)[i] = (from + count)[i];
 		(to + count)[i + 1] = (from + count)[i + 1];
