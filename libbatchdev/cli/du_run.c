@@ -12,12 +12,13 @@
 
 #define PROGRESS_PERIOD (200 * BD_MILLISECOND)
 
-static volatile sig_atomic_t interrupted;
+/* The library clears the second, and then asks. */
+static volatile sig_atomic_t interrupted, is_asked;
 
 static void note_interrupt(int number)
 {
 	(void)number;
-	interrupted = 1;
+	interrupted = is_asked = 1;
 }
 
 void bd_du_run_fail(struct bd_du_run *run, const char *path, int error)
@@ -56,6 +57,7 @@ static void begin_progress(struct bd_du_run *run)
 {
 	struct sigaction old;
 
+	run->options.interrupt = &is_asked;
 	run->options.check = show_progress;
 	run->options.context = run;
 	run->next_progress = bd_clock_now() + PROGRESS_PERIOD;

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from batchdev import _cli
 from tests.conftest import CHECKOUT
 from tests.jobs.trees import build, seeded, trees
 from tests.python.support import wait_until
-from tests.trees.support import gnu_du, make, unprivileged
+from tests.trees.support import gnu_du, make, make_links, unprivileged
 
 PROGRAM = CHECKOUT / "build/bin/batchdev"
 OPTIONS = ["-a", "-b", "-c", "-d0", "-d1", "-d2", "-h", "-k", "-l", "-m", "-0", "--si"]
@@ -190,6 +191,7 @@ def test_as_a_program(program):
 @pytest.mark.usefixtures("tree")
 @pytest.mark.parametrize("interrupts", [False, True])
 def test_progress_shows_on_a_terminal_and_is_erased(interrupts):
+    make_links("top/many", 2000)
     master, slave = pty.openpty()
     reader, writer = os.pipe()
     # A full pipe holds the first line up for longer than progress waits.
@@ -202,10 +204,10 @@ def test_progress_shows_on_a_terminal_and_is_erased(interrupts):
             du.send_signal(signal.SIGINT)
         with open(reader, "rb") as pipe:
             output = pipe.read()[filling:]
-    shown = os.read(master, 4096)
     os.close(slave)
+    shown = os.read(master, 4096)
     os.close(master)
-    assert shown.startswith(b"\r\x1b[K2 files, 0 MiB so far\r\x1b[K")
+    assert re.fullmatch(rb"(\r\x1b\[K[\d,]+ files, 0 MiB so far)+\r\x1b\[K", shown)
     if interrupts:
         assert du.returncode == 128 + signal.SIGINT
     else:
