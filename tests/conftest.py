@@ -5,7 +5,7 @@ Markers say where a test runs; an unmarked one runs everywhere.
     driver        only in guests, where it fails if /dev/batch is missing
     host          only on the host: compilers, pip, heavy Python
     debug_kernel  only with KERNEL=debug
-    fast_kernel   not with KERNEL=debug, which is ten times slower
+    stock_kernel  not with KERNEL=debug, which is ten times slower and has few options
     kernel_6_12   only with KERNEL=6.12
 
 Fixtures:
@@ -40,7 +40,7 @@ MARKERS = {
     "driver": ("needs /dev/batch, so runs only in a guest", GUEST is not None),
     "host": ("runs only on the host", GUEST is None),
     "debug_kernel": ("runs only on the debug kernel", GUEST == "debug"),
-    "fast_kernel": ("would outlast its time on the debug kernel", GUEST != "debug"),
+    "stock_kernel": ("needs more speed or options than the debug kernel has", GUEST != "debug"),
     "kernel_6_12": ("runs only on the stock 6.12", GUEST == "6.12"),
 }
 KERNEL_LOG = pytest.StashKey[kernel_log.Follower]()

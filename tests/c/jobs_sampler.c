@@ -287,6 +287,7 @@ CASE(cgroup_is_closed_to_the_caller, ON_BACKENDS_IN_GUEST)
 	rmdir("/sys/fs/cgroup/sampled");
 	MUST(mkdir("/sys/fs/cgroup/sampled", 0755));
 	ADD_PATH("/sys/fs/cgroup/sampled/cgroup.events");
+	open_device();
 	MUST(seteuid(NOBODY));
 	start_sampler();
 	MUST(seteuid(0));
