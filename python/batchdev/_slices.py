@@ -74,15 +74,24 @@ def checked_slices(
 
 
 def audited(taken: Iterable[Slice], event: str, *args: object) -> Iterable[Slice]:
-    """Raise the event for each item before its slice runs. A hook that refuses one ends them."""
-    return _announced(taken, event, args) if _audit.hooked() else taken
+    """Raise the event for each item, with its filename or both its parts, and then args."""
+
+    def announce(name: Any) -> None:
+        sys.audit(event, *(name if isinstance(name, tuple) else (name,)), *args)
+
+    return announced(taken, announce)
 
 
-def _announced(taken: Iterable[Slice], event: str, args: tuple[object, ...]) -> Iterator[Slice]:
+def announced(taken: Iterable[Slice], announce: Callable[[Any], None]) -> Iterable[Slice]:
+    """Raise each item's events before its slice runs. A hook that refuses one ends them."""
+    return _announced(taken, announce) if _audit.hooked() else taken
+
+
+def _announced(taken: Iterable[Slice], announce: Callable[[Any], None]) -> Iterator[Slice]:
     for names, table, kept in taken:
         for allowed, name in enumerate(names):
             try:
-                sys.audit(event, name, *args)
+                announce(name)
             except Exception:
                 yield names[:allowed], table, kept
                 raise

@@ -6,6 +6,19 @@
 
 #include "module.h"
 
+static int set_filenames(PyObject *error, PyObject *name)
+{
+	if (!PyTuple_Check(name))
+		return PyObject_SetAttrString(error, "filename", name);
+
+	PyObject *second = PyTuple_GetItem(name, 1);
+
+	if ((PyUnicode_Check(second) || PyBytes_Check(second)) &&
+	    PyObject_SetAttrString(error, "filename2", second))
+		return -1;
+	return PyObject_SetAttrString(error, "filename", PyTuple_GetItem(name, 0));
+}
+
 PyObject *bdpy_os_error(int error, PyObject *filename)
 {
 	PyObject *made =
@@ -13,7 +26,7 @@ PyObject *bdpy_os_error(int error, PyObject *filename)
 				      PyUnicode_DecodeLocale(strerror(-error), "surrogateescape"));
 
 	/* As an argument, BlockingIOError would take a descriptor for a count of bytes written. */
-	if (made && PyObject_SetAttrString(made, "filename", filename))
+	if (made && set_filenames(made, filename))
 		Py_CLEAR(made);
 	return made;
 }

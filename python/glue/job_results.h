@@ -17,7 +17,7 @@ struct bdpy_results {
 int bdpy_to_results(PyObject *triple, void *results);
 int bdpy_to_pointer(PyObject *number, void *pointer);
 
-/* The OSError subclass for a negative errno. */
+/* The OSError subclass for a negative errno. A tuple of two paths gives filename2 too. */
 PyObject *bdpy_os_error(int error, PyObject *filename);
 
 /* Takes the reference to value, which may be NULL. False with an exception set. */

@@ -3,6 +3,7 @@
  * Taking a job's items from an iterator, a slice at a time. A slice is a tuple: each
  * item's filename, a bytearray with the array that the library takes, the objects that
  * this array points into, and the exception that ended the slice early, or None.
+ * An item of two paths has a tuple of both in place of its filename.
  */
 
 #include "module.h"
@@ -46,20 +47,23 @@ static const char *encode(struct slice *slice, PyObject *name, Py_ssize_t *size)
 	return PyBytes_AsStringAndSize(name, &path, size) ? NULL : path;
 }
 
+/* name is str or bytes, and must be kept. NULL with an exception set. */
+static const char *path_of(struct slice *slice, PyObject *name)
+{
+	Py_ssize_t size;
+	const char *path = encode(slice, name, &size);
+
+	if (!path || strlen(path) == (size_t)size)
+		return path;
+	PyErr_Format(PyExc_ValueError, "embedded null byte in %R", name);
+	return NULL;
+}
+
 static bool convert_path(struct slice *slice, PyObject *item, void *entry)
 {
 	PyObject *name = PyOS_FSPath(item);
-	Py_ssize_t size;
-	const char *path = keep_in(slice->names, name) ? encode(slice, name, &size) : NULL;
 
-	if (!path)
-		return false;
-	if (strlen(path) != (size_t)size) {
-		PyErr_Format(PyExc_ValueError, "embedded null byte in %R", name);
-		return false;
-	}
-	*(const char **)entry = path;
-	return true;
+	return keep_in(slice->names, name) && (*(const char **)entry = path_of(slice, name));
 }
 
 /* The aid gives (owner, address, size). Data so large ends its slice, so it needs no copy. */
@@ -106,29 +110,50 @@ static bool convert_data(struct slice *slice, PyObject *data, struct batchdev_fi
 	return converted;
 }
 
+/* The item as a tuple of two, or NULL. parts names them, for the message. */
+static PyObject *two_parts(PyObject *item, const char *parts)
+{
+	if (PyUnicode_Check(item) || PyBytes_Check(item) || !PySequence_Check(item))
+		return PyErr_Format(PyExc_TypeError, "each item must be a (%s) pair, not %.100R",
+				    parts, item);
+
+	PyObject *pair = PySequence_Tuple(item);
+
+	if (pair && PyTuple_Size(pair) != 2) {
+		PyErr_Format(PyExc_ValueError, "each item must be a (%s) pair, not %zd values",
+			     parts, PyTuple_Size(pair));
+		Py_CLEAR(pair);
+	}
+	return pair;
+}
+
 static bool convert_file(struct slice *slice, PyObject *item, void *entry)
 {
 	struct batchdev_file *file = entry;
+	PyObject *pair = two_parts(item, "path, data");
+	const bool converted = pair && convert_path(slice, PyTuple_GetItem(pair, 0), &file->path) &&
+			       convert_data(slice, PyTuple_GetItem(pair, 1), file);
 
-	if (PyUnicode_Check(item) || PyBytes_Check(item) || !PySequence_Check(item)) {
-		PyErr_Format(PyExc_TypeError, "each item must be a (path, data) pair, not %.100R",
-			     item);
-		return false;
-	}
-
-	PyObject *pair = PySequence_Tuple(item);
-	bool converted = false;
-
-	if (pair && PyTuple_Size(pair) != 2)
-		PyErr_Format(PyExc_ValueError,
-			     "each item must be a (path, data) pair, not %zd values",
-			     PyTuple_Size(pair));
-	else if (pair)
-		converted = convert_path(slice, PyTuple_GetItem(pair, 0), &file->path) &&
-			    convert_data(slice, PyTuple_GetItem(pair, 1), file);
 	Py_XDECREF(pair);
 	if (converted)
 		slice->bytes += file->size;
+	return converted;
+}
+
+static bool convert_pair(struct slice *slice, PyObject *item, void *entry)
+{
+	struct batchdev_pair *paths = entry;
+	PyObject *pair = two_parts(item, "src, dst");
+	PyObject *source = pair ? PyOS_FSPath(PyTuple_GetItem(pair, 0)) : NULL;
+	PyObject *destination = source ? PyOS_FSPath(PyTuple_GetItem(pair, 1)) : NULL;
+	const bool converted = destination &&
+			       keep_in(slice->names, PyTuple_Pack(2, source, destination)) &&
+			       (paths->source = path_of(slice, source)) &&
+			       (paths->destination = path_of(slice, destination));
+
+	Py_XDECREF(destination);
+	Py_XDECREF(source);
+	Py_XDECREF(pair);
 	return converted;
 }
 
@@ -234,6 +259,12 @@ static PyObject *take_files(PyObject *module, PyObject *args)
 	return take(args, sizeof(struct batchdev_file), convert_file);
 }
 
+static PyObject *take_pairs(PyObject *module, PyObject *args)
+{
+	(void)module;
+	return take(args, sizeof(struct batchdev_pair), convert_pair);
+}
+
 static PyObject *take_sockets(PyObject *module, PyObject *args)
 {
 	(void)module;
@@ -243,6 +274,7 @@ static PyObject *take_sockets(PyObject *module, PyObject *args)
 PyMethodDef bdpy_slices_functions[] = {
 	{ "take_paths", take_paths, METH_VARARGS, NULL },
 	{ "take_files", take_files, METH_VARARGS, NULL },
+	{ "take_pairs", take_pairs, METH_VARARGS, NULL },
 	{ "take_sockets", take_sockets, METH_VARARGS, NULL },
 	{ NULL, NULL, 0, NULL },
 };

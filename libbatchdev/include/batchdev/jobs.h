@@ -85,6 +85,11 @@ int batchdev_write_many(int dir_fd, const struct batchdev_file *files, size_t co
 int batchdev_unlink_many(int dir_fd, const char *const *paths, size_t count, int *errors,
 			 const struct batchdev_options *options);
 
+/* An item of a job that takes two paths, in the order of rename(2). */
+struct batchdev_pair {
+	const char *source, *destination;
+};
+
 /* Send once to each socket, with no blocking or SIGPIPE. sent[i] may be less than size. */
 int batchdev_send_many(const int *sockets, size_t count, const void *data, size_t size,
 		       ssize_t *sent, const struct batchdev_options *options);
