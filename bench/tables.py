@@ -126,7 +126,8 @@ def _real(results: Results) -> str:
     for work in catalog.REAL:
         for warm in results.select(table="warm", workload=work):
             cold = results.typical(work, warm["contender"], NANOSECONDS, "cold")
-            body.append([warm["title"], warm["contender"], cell(warm), cell(cold)])
+            rate = f" ({1e9 / warm['median']:,.0f} requests a second)" if work == "serve" else ""
+            body.append([warm["title"], warm["contender"], cell(warm) + rate, cell(cold)])
     return table(["work", "contender", "warm", "cold"], body, 2)
 
 

@@ -38,6 +38,9 @@ _REAL_RATIOS = (
     ("cold", "read_files", 'read_many(threads="auto")', "16 threads", 1.2),
     ("warm", "remove_tree", 'rmtree(threads="auto")', "rmz", 1.0),
     ("warm", "read_few", 'read_many(threads="auto")', "one thread", 0.95),
+    ("warm", "await_reads", "aio.read_bytes", "aiofiles", 5.0),
+    ("warm", "await_reads", "aio.read_bytes", "asyncio.to_thread", 2.5),
+    ("warm", "await_alone", "aio.stat", "asyncio.to_thread", 1.0),
 )
 # The fewest instructions an item seen on 0.1.0's emulator: a dearer one can't pass for a gain.
 _RELEASED_EMULATOR = {"stat_many": 4138, "c_du": 4276, "walk": 4737, "read_many": 9573}

@@ -13,12 +13,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 import batchdev
+from batchdev import aio
 from tests.vm import host
 
 from ..jobs import loops
+from . import awaited
 
 _BATCHDEV = host.BUILD / "bin/batchdev"
 _POOL_THREADS = 16
+_TASKS = 100
+_AWAITED_FILES = 4000
+_SERVED_FILES = 1000
 _FEW_FILES = 10
 _FEW_REPEATS = 1000
 
@@ -174,6 +179,53 @@ def _read_few(tree: Tree) -> Work:
     )
 
 
+def _await_reads(tree: Tree) -> Work:
+    files = tree.files[:_AWAITED_FILES]
+
+    def way(read: awaited.Read) -> Way:
+        return lambda: awaited.in_tasks(read, files, _TASKS)
+
+    return Work(
+        f"Read {len(files):,} files in {_TASKS} tasks",
+        len(files),
+        {"aio.read_bytes": way(aio.read_bytes)},
+        {
+            "aiofiles": way(awaited.read_with_aiofiles) if find_spec("aiofiles") else None,
+            "asyncio.to_thread": way(awaited.read_in_thread),
+        },
+        after=_checksums,
+        also_cold=False,
+    )
+
+
+def _await_alone(tree: Tree) -> Work:
+    files = tree.files[:_AWAITED_FILES]
+    return Work(
+        f"Stat {len(files):,} files in one task",
+        len(files),
+        {"aio.stat": lambda: awaited.in_tasks(aio.stat, files, 1)},
+        {"asyncio.to_thread": lambda: awaited.in_tasks(awaited.stat_in_thread, files, 1)},
+        after=lambda stats: [status.st_size for status in stats],
+        also_cold=False,
+    )
+
+
+def _serve(tree: Tree) -> Work:
+    files = tree.files[:_SERVED_FILES]
+
+    def way(calls: object) -> Way:
+        server = awaited.load_server(calls)
+        return lambda: awaited.fetch_all(server, tree.top, files, _TASKS)
+
+    return Work(
+        f"Serve {len(files):,} files to {_TASKS} clients",
+        len(files),
+        {"serve.py": way(aio)},
+        {"asyncio.to_thread": way(awaited.IN_THREADS)},
+        also_cold=False,
+    )
+
+
 def _write_files(tree: Tree) -> Work:
     copy = tree.scratch / "written"
     paths = [f"{copy}{path.removeprefix(tree.top)}" for path in tree.files]
@@ -223,6 +275,9 @@ WORKS: dict[str, Callable[[Tree], Work]] = {
     "stat_files": _stat_files,
     "read_files": _read_files,
     "read_few": _read_few,
+    "await_reads": _await_reads,
+    "await_alone": _await_alone,
+    "serve": _serve,
     "write_files": _write_files,
     "remove_tree": _remove_tree,
 }

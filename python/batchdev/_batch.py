@@ -1,4 +1,4 @@
-"""The Batch class, and the three ways to run one."""
+"""The Batch class, and the four ways to run one."""
 
 from collections.abc import Iterable
 from typing import Any, NoReturn
@@ -89,6 +89,14 @@ class Batch(TypedCalls):
         if check:
             _map.raise_first_failure(table, ops)
         return table.errnos.toreadonly()
+
+    async def map_async(
+        self, *columns: Iterable[Any], backend: str | None = None, check: bool = True
+    ) -> memoryview:
+        """As map(), on a new thread. If cancelled, it ends once the clean-up ops have run."""
+        from . import _offload  # loads asyncio
+
+        return await _offload.run(lambda: self.map(*columns, backend=backend, check=check))
 
     def _prepare(self, column_count: int) -> None:
         """Call this with the program entered, so that no op can be added after it."""

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # What audit hooks are told: the flags that open() gives them.
 READ_FLAGS = os.O_RDONLY | os.O_CLOEXEC
-_WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_CLOEXEC
+WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_CLOEXEC
 
 
 @overload
@@ -166,7 +166,7 @@ def write_many(
     flags = lib.BATCHDEV_WRITE_ATOMIC if atomic else 0
     flags |= lib.BATCHDEV_WRITE_FSYNC if fsync else 0
     files = checked_slices(_native.take_files, items, "items", pin)
-    results, taken = Sizes(), audited(files, "open", "w", _WRITE_FLAGS)
+    results, taken = Sizes(), audited(files, "open", "w", WRITE_FLAGS)
     results.run(lib.batchdev_write_many, (directory(dir_fd),), taken, (index(mode), flags), threads)
     return results.whole(return_exceptions)
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -16,7 +17,7 @@ BACKENDS: dict[str, int] = {
 }
 BACKEND_NAMES = {number: name for name, number in BACKENDS.items()}
 
-_open_reports: ContextVar[tuple["Report", ...]] = ContextVar("batchdev_reports", default=())
+open_reports: ContextVar[tuple["Report", ...]] = ContextVar("batchdev_reports", default=())
 # Threads that share a context share its reports. A signal handler may enter it again.
 _adding = threading.RLock()
 
@@ -38,13 +39,13 @@ class Report:
         self.reason: str | None = None
 
     def __enter__(self) -> "Report":
-        if self in _open_reports.get():
+        if self in open_reports.get():
             raise RuntimeError("this report is open already")
-        _open_reports.set((*_open_reports.get(), self))
+        open_reports.set((*open_reports.get(), self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _open_reports.set(tuple(report for report in _open_reports.get() if report is not self))
+        open_reports.set(tuple(report for report in open_reports.get() if report is not self))
 
     def __repr__(self) -> str:
         return (
@@ -60,9 +61,9 @@ def _reason_name(reason: int) -> str | None:
     return str(ffi.string(lib.batchdev_reason_name(reason)).decode())
 
 
-def record(counts: Any) -> None:
-    """Add a struct batchdev_report to each open Report."""
-    for report in _open_reports.get():
+def record(counts: Any, reports: Iterable[Report] | None = None) -> None:
+    """Add a struct batchdev_report to each of these, or else to each open Report."""
+    for report in open_reports.get() if reports is None else reports:
         with _adding:
             report.calls += counts.calls
             report.crossings += counts.crossings

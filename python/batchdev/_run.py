@@ -12,7 +12,7 @@ from . import _native
 from ._native import ffi, lib
 from ._report import BACKEND_NAMES, BACKENDS, record
 
-_DRIVER_BACKENDS = (BACKENDS["ring"], BACKENDS["write"])
+DRIVER_BACKENDS = (BACKENDS["ring"], BACKENDS["write"])
 _GATES = {
     lib.BATCHDEV_REASON_SECCOMP: "a seccomp filter",
     lib.BATCHDEV_REASON_TRACER: "a tracer",
@@ -60,7 +60,7 @@ def backend() -> str:
 
 
 def warn_if_gated(wanted: int, reason: int) -> None:
-    if wanted not in _DRIVER_BACKENDS or reason not in _GATES:
+    if wanted not in DRIVER_BACKENDS or reason not in _GATES:
         return
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
@@ -104,7 +104,7 @@ def call(
             _native.end_run(address)
         finally:
             record(counts)
-    if wanted in _DRIVER_BACKENDS:
+    if wanted in DRIVER_BACKENDS:
         if result < 0 and not counts.calls:
             probe(wanted)
         warn_if_gated(wanted, counts.reason)

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextvars import ContextVar
 from operator import index
 from typing import Any
 
@@ -14,6 +15,8 @@ AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Slice = tuple[list[Any], bytearray, list[Any]]
 
 SLICE_ITEMS = 32768
+# Set where a job must hold the GIL for less time.
+slice_items: ContextVar[int] = ContextVar("batchdev_slice_items")
 _ADDRESS = ffi.typeof("uintptr_t")
 
 
@@ -46,7 +49,7 @@ def slices(
     """If the items end in an exception, those before it come first, as in a loop."""
     iterator = iterate(items, name)
     while True:
-        names, table, kept, ending = take(iterator, SLICE_ITEMS, *aids)
+        names, table, kept, ending = take(iterator, slice_items.get(SLICE_ITEMS), *aids)
         if names and not isinstance(ending, KeyboardInterrupt):
             yield names, table, kept
         if ending is not None:

@@ -10,6 +10,7 @@
 #include <Python.h>
 
 extern PyMethodDef bdpy_audit_functions[];
+extern PyMethodDef bdpy_flight_functions[];
 extern PyMethodDef bdpy_item_types_functions[];
 extern PyMethodDef bdpy_run_functions[];
 extern PyMethodDef bdpy_results_functions[];

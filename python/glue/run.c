@@ -6,9 +6,13 @@
 #include <time.h>
 
 #include "module.h"
+#include "ring/interrupt_signal.h"
 #include "signals.h"
 
 #define CHECK_PERIOD_MS 50
+
+/* Set in a thread whose job a task awaits, and may cancel. */
+static __thread volatile sig_atomic_t *obeyed_flag;
 
 static int64_t now_ms(void)
 {
@@ -51,6 +55,7 @@ static PyObject *begin_run(PyObject *module, PyObject *args)
 	run->options.backend = backend;
 	run->options.report = &run->report;
 	run->options.threads = threads;
+	run->options.interrupt = obeyed_flag;
 	if (!bdpy_in_main_thread())
 		Py_RETURN_NONE;
 	run->options.interrupt = &bdpy_signal_seen;
@@ -77,6 +82,21 @@ static PyObject *end_run(PyObject *module, PyObject *address)
 	return NULL;
 }
 
+static PyObject *obey_flag(PyObject *module, PyObject *address)
+{
+	const int interrupt = bd_interrupt_signal();
+	sigset_t unblocked;
+
+	(void)module;
+	obeyed_flag = PyLong_AsVoidPtr(address);
+	if (PyErr_Occurred())
+		return NULL;
+	sigemptyset(&unblocked);
+	sigaddset(&unblocked, interrupt);
+	pthread_sigmask(SIG_UNBLOCK, &unblocked, NULL);
+	return PyLong_FromLong(interrupt);
+}
+
 /* Several times quicker than os.environ, which passes each change on to the C library. */
 static PyObject *backend_variable(PyObject *module, PyObject *unused)
 {
@@ -90,6 +110,7 @@ static PyObject *backend_variable(PyObject *module, PyObject *unused)
 PyMethodDef bdpy_run_functions[] = {
 	{ "begin_run", begin_run, METH_VARARGS, NULL },
 	{ "end_run", end_run, METH_O, NULL },
+	{ "obey_flag", obey_flag, METH_O, NULL },
 	{ "backend_variable", backend_variable, METH_NOARGS, NULL },
 	{ NULL, NULL, 0, NULL },
 };

@@ -5,7 +5,7 @@
 FT := build/free-threaded
 FT_PYTHON := $(FT)/venv/bin/python
 # The bound on stat_many can't hold there, as that Python's allocator copies a bytearray to grow it.
-FT_TESTS := tests/jobs tests/python tests/trees --ignore-glob '*/test_c.py' \
+FT_TESTS := tests/aio tests/jobs tests/python tests/trees --ignore-glob '*/test_c.py' \
 	--ignore tests/python/test_install.py -k 'not greenlet' \
 	--deselect 'tests/jobs/test_bounds.py::test_working_memory_is_bounded[stat]'
 FREE_THREADED_PYTHON ?= $(FT)/conda/bin/python3.14t

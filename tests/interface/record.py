@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import batchdev
+from batchdev import aio
 
 from . import headers
 
@@ -68,6 +69,8 @@ def _python() -> Iterator[str]:
             yield f"{name}{_signature(value)}"
         else:
             yield f"{name} = {value!r}" if isinstance(value, int) else name
+    for name in aio.__all__:
+        yield f"aio.{name}{_signature(getattr(aio, name))}"
 
 
 def _make_targets() -> list[str]:

@@ -1,0 +1,157 @@
+"""File calls for asyncio. Those that tasks make in one turn of the event loop go as one batch.
+
+Each has the result, the exception and the audit event of its namesake in os or pathlib. The jobs
+are here too, as coroutine functions that cancelling stops.
+"""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Coroutine
+from operator import index
+from typing import TYPE_CHECKING, Any, AnyStr, overload
+
+from . import _jobs, _native, _offload, _rmtree, _tree_size
+from ._gather import make
+from ._native import lib
+from ._slices import AnyPath, pin
+from ._trees import encode
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+__all__ = [
+    "listdir",
+    "mkdir",
+    "read_bytes",
+    "read_many",
+    "readlink",
+    "readlink_many",
+    "rename",
+    "rmtree",
+    "stat",
+    "stat_many",
+    "tree_size",
+    "unlink",
+    "unlink_many",
+    "write_bytes",
+    "write_many",
+]
+
+_HERE: int = lib.AT_FDCWD
+_READ: int = lib.BDPY_READ
+_INT_LIMIT = 1 << 31
+
+
+def _c_int(number: int) -> int:
+    number = index(number)
+    if not -_INT_LIMIT <= number < _INT_LIMIT:
+        raise OverflowError(f"{number} does not fit a C int")
+    return number
+
+
+def _directory(dir_fd: int | None) -> int:
+    return _HERE if dir_fd is None else _c_int(dir_fd)
+
+
+def _as_audited(directory: int) -> int:
+    return -1 if directory == _HERE else directory
+
+
+async def stat(
+    path: AnyPath, *, dir_fd: int | None = None, follow_symlinks: bool = True
+) -> os.stat_result:
+    """As os.stat()."""
+    name, flags = os.fspath(path), 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
+    record = await make((lib.BDPY_STAT, name, encode(name), _directory(dir_fd), flags, None, 0))
+    status: os.stat_result = _native.stat_item(os.stat_result, record, None, 0)
+    return status
+
+
+async def read_bytes(path: AnyPath) -> bytes:
+    """As Path.read_bytes()."""
+    name = os.fspath(path)
+    request = _READ, name, encode(name), _HERE, 0, None, 0
+    sys.audit("open", name, "r", _jobs.READ_FLAGS)
+    contents: bytes = await make(request)
+    return contents
+
+
+async def write_bytes(path: AnyPath, data: "ReadableBuffer") -> int:
+    """As Path.write_bytes()."""
+    owner, address, size = pin(data)
+    try:
+        name = os.fspath(path)
+        request = lib.BDPY_WRITE, name, encode(name), _HERE, size, None, address
+        sys.audit("open", name, "w", _jobs.WRITE_FLAGS)
+        call = make(request, owner)
+    finally:
+        # A traceback would keep the data pinned, so that it could not be resized.
+        del owner
+    written: int = await call
+    return written
+
+
+async def readlink(path: AnyStr | os.PathLike[AnyStr], *, dir_fd: int | None = None) -> AnyStr:
+    """As os.readlink()."""
+    name = os.fspath(path)
+    request = lib.BDPY_READLINK, name, encode(name), _directory(dir_fd), 0, None, 0
+    target: AnyStr = await make(request)
+    return target
+
+
+async def unlink(path: AnyPath, *, dir_fd: int | None = None) -> None:
+    """As os.unlink()."""
+    name, directory = os.fspath(path), _directory(dir_fd)
+    request = lib.BDPY_UNLINK, name, encode(name), directory, 0, None, 0
+    sys.audit("os.remove", name, _as_audited(directory))
+    await make(request)
+
+
+async def mkdir(path: AnyPath, mode: int = 0o777, *, dir_fd: int | None = None) -> None:
+    """As os.mkdir()."""
+    name, mode, directory = os.fspath(path), _c_int(mode), _directory(dir_fd)
+    request = lib.BDPY_MKDIR, name, encode(name), directory, mode, None, 0
+    sys.audit("os.mkdir", name, mode, _as_audited(directory))
+    await make(request)
+
+
+async def rename(
+    src: AnyPath, dst: AnyPath, *, src_dir_fd: int | None = None, dst_dir_fd: int | None = None
+) -> None:
+    """As os.rename()."""
+    old, new = os.fspath(src), os.fspath(dst)
+    source, target = _directory(src_dir_fd), _directory(dst_dir_fd)
+    request = lib.BDPY_RENAME, old, encode(old), source, target, new, encode(new)
+    sys.audit("os.rename", old, new, _as_audited(source), _as_audited(target))
+    await make(request)
+
+
+@overload
+async def listdir(path: None = None) -> list[str]: ...
+@overload
+async def listdir(path: AnyStr | os.PathLike[AnyStr]) -> list[AnyStr]: ...
+async def listdir(path: AnyPath | None = None) -> list[Any]:
+    """As os.listdir()."""
+    name = "." if path is None else os.fspath(path)
+    request = lib.BDPY_LIST, name, encode(name), _HERE, 0, None, 0
+    sys.audit("os.listdir", None if path is None else name)
+    names: list[Any] = await make(request)
+    return names
+
+
+def _awaitable(job: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
+    @functools.wraps(job, assigned=("__name__", "__qualname__", "__doc__"))
+    async def awaited(*args: Any, **keywords: Any) -> Any:
+        return await _offload.run(functools.partial(job, *args, **keywords))
+
+    return awaited
+
+
+read_many = _awaitable(_jobs.read_many)
+readlink_many = _awaitable(_jobs.readlink_many)
+rmtree = _awaitable(_rmtree.rmtree)
+stat_many = _awaitable(_jobs.stat_many)
+tree_size = _awaitable(_tree_size.tree_size)
+unlink_many = _awaitable(_jobs.unlink_many)
+write_many = _awaitable(_jobs.write_many)

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A call on a file is open, its first transfers, and close. Anything unusual ends the run
+ * with the file open, for aio_long.c to finish. The transfers are pread and pwrite, which a
+ * FIFO or a terminal refuses at once: so no run waits for a peer while it holds a descriptor.
+ */
+
+#include "aio_batch.h"
+
+#include <fcntl.h>
+
+#include "aio_long.h"
+
+#define MOST_OPS_PER_CALL 8
+#define FEWEST_CALLS 4
+#define ADDRESS(pointer) ((uintptr_t)(pointer))
+
+static uint32_t add_store(struct bd_lane *lane, void *place, uint64_t value)
+{
+	return bd_lane_add(lane, (struct batchdev_op){ .nr = BATCHDEV_NR_STORE,
+						       .args = { ADDRESS(place), value, 8 } });
+}
+
+/* Add an op that has the result of an earlier one as this argument. */
+static struct batchdev_op *add_using(struct bd_lane *lane, struct batchdev_op op, int argument,
+				     uint32_t earlier)
+{
+	op.references = 1 << argument;
+	op.args[argument] = lane->batch->count - earlier;
+	return &lane->batch->ops[bd_lane_add(lane, op)];
+}
+
+static void publish(struct bd_lane *lane, int64_t *place, uint32_t op)
+{
+	const struct batchdev_op store = { .nr = BATCHDEV_NR_STORE,
+					   .flags = BATCHDEV_OP_ACCEPT_FAILED,
+					   .args = { ADDRESS(place), 0, 8 } };
+
+	add_using(lane, store, 1, op);
+}
+
+static void add_gate(struct bd_lane *lane, struct bdpy_batch *batch, size_t index)
+{
+	add_store(lane, &batch->reached, index + 1);
+	bd_lane_add(lane, (struct batchdev_op){ .nr = BATCHDEV_NR_LOAD,
+						.skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST,
+						.args = { ADDRESS(&batch->is_halted), 8 } });
+}
+
+static uint32_t add_open(struct bd_lane *lane, const struct bdpy_call *call, int flags)
+{
+	return bd_lane_add(lane, BD_CALL(openat, call->dir_fd, ADDRESS(call->path),
+					 flags | O_CLOEXEC | O_NOCTTY, 0666));
+}
+
+/* Returns the close, which ends the call's own ops. */
+static uint32_t add_close(struct bd_lane *lane, struct bdpy_call *call, uint32_t open)
+{
+	const uint32_t close = lane->batch->count;
+
+	add_using(lane, (struct batchdev_op){ .nr = SYS_close }, 0, open);
+	lane->batch->ops[open].skip[BATCHDEV_JUMP_FAILED] = close - open;
+	publish(lane, &call->opened, open);
+	return close;
+}
+
+static void add_reading(struct bd_lane *lane, struct bdpy_call *call, const char *spill)
+{
+	const bool lists = call->kind == BDPY_LIST;
+	const uint32_t open = add_open(lane, call, lists ? O_RDONLY | O_DIRECTORY : O_RDONLY);
+	struct batchdev_op read = BD_CALL(pread64, 0, ADDRESS(call->slot), BDPY_SLOT_SIZE);
+
+	read.nr = lists ? SYS_getdents64 : SYS_pread64;
+	read.skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
+	add_using(lane, read, 0, open)->skip[BATCHDEV_JUMP_ZERO] = 1;
+
+	struct batchdev_op *again = add_using(lane, read, 0, open);
+
+	again->args[1] = ADDRESS(spill);
+	again->skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST;
+	if (!lists) {
+		/* Its offset is what the first read gave. */
+		again->references |= 1 << 3;
+		again->args[3] = 1;
+	}
+	add_close(lane, call, open);
+	publish(lane, &call->result, open + 1);
+}
+
+static void add_writing(struct bd_lane *lane, struct bdpy_call *call)
+{
+	const uint32_t open = add_open(lane, call, O_WRONLY | O_CREAT | O_TRUNC);
+	const struct batchdev_op write =
+		BD_CALL(pwrite64, 0, ADDRESS(call->other), bd_min(call->number, BD_PIECE));
+	const struct batchdev_op left = { .nr = BATCHDEV_NR_SUB,
+					  .skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST,
+					  .args = { call->number } };
+
+	if (call->number) {
+		add_using(lane, write, 0, open)->skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
+		add_using(lane, left, 1, open + 1);
+	}
+	publish(lane, &call->result, add_close(lane, call, open));
+}
+
+static struct batchdev_op only_op(const struct bdpy_call *call)
+{
+	const int dir_fd = call->dir_fd;
+	const uintptr_t path = ADDRESS(call->path), slot = ADDRESS(call->slot);
+
+	switch (call->kind) {
+	case BDPY_STAT:
+		return BD_CALL(newfstatat, dir_fd, path,
+			       slot + offsetof(struct batchdev_stat, status), call->number);
+	case BDPY_READLINK:
+		return BD_CALL(readlinkat, dir_fd, path, slot, PATH_MAX);
+	case BDPY_UNLINK:
+		return BD_CALL(unlinkat, dir_fd, path);
+	case BDPY_MKDIR:
+		return BD_CALL(mkdirat, dir_fd, path, call->number);
+	default:
+		return BD_CALL(renameat2, dir_fd, path, call->number, ADDRESS(call->other));
+	}
+}
+
+static bool opens(const struct bdpy_call *call)
+{
+	return call->kind == BDPY_READ || call->kind == BDPY_LIST || call->kind == BDPY_WRITE;
+}
+
+static void add_call(struct bd_lane *lane, struct bdpy_call *call, const char *spill)
+{
+	if (!opens(call))
+		publish(lane, &call->result, bd_lane_add(lane, only_op(call)));
+	else if (call->kind == BDPY_WRITE)
+		add_writing(lane, call);
+	else
+		add_reading(lane, call, spill);
+}
+
+/* The run may have ended anywhere among this call's ops, whose results these are. */
+static void settle_last(struct bd_lane *lane, struct bdpy_call *call, const char *spill,
+			const struct batchdev_result *results)
+{
+	if (results[0].status == BATCHDEV_STATUS_NOT_RUN)
+		return;
+	if (!opens(call) || results[0].value < 0) {
+		call->result = results[0].value;
+		call->opened = opens(call) ? call->result : 0;
+		return;
+	}
+
+	const bool writes = call->kind == BDPY_WRITE, is_empty = writes && !call->number;
+	const struct batchdev_result *closed = &results[is_empty ? 1 : 3];
+	const int fd = (int)results[0].value;
+
+	if (closed->status != BATCHDEV_STATUS_NOT_RUN)
+		call->result = writes ? closed->value : results[1].value;
+	else if (writes)
+		bdpy_write_rest(lane, call, fd, results[1].value);
+	else
+		bdpy_read_rest(lane, call, fd, results[1].value, spill, results[2].value);
+}
+
+/* Run up to this many calls, from the first that is not finished. False if none may follow. */
+static bool run_some(struct bdpy_batch *batch, struct bd_lane *lane, uint32_t *starts, size_t most)
+{
+	const size_t first = batch->finished, end = bd_min(first + most, batch->count);
+
+	__atomic_store_n(&batch->reached, first + 1, __ATOMIC_SEQ_CST);
+	if (first && __atomic_load_n(&batch->is_halted, __ATOMIC_SEQ_CST))
+		return false;
+	batchdev_clear(lane->batch);
+	for (size_t index = first; index < end; index++) {
+		if (index > first)
+			add_gate(lane, batch, index);
+		starts[index] = lane->batch->count;
+		add_call(lane, &batch->calls[index], batch->spill);
+	}
+
+	const int error = bd_lane_run(lane);
+	const size_t last = batch->reached - 1;
+	const struct batchdev_result *results = lane->batch->results + starts[last];
+
+	/* Its gate was shut, or the run was abandoned there. */
+	if (last > first && results[-1].value) {
+		batch->finished = last;
+		return false;
+	}
+	if (error)
+		batch->calls[last].result = error;
+	settle_last(lane, &batch->calls[last], batch->spill, results);
+	batch->finished = last + 1;
+	return !error && !bd_lane_is_abandoned(lane, false);
+}
+
+void bdpy_batch_run(struct bdpy_batch *batch, const struct batchdev_options *options)
+{
+	uint32_t *starts = malloc(batch->count * sizeof(*starts));
+	struct bd_lane lane = { 0 };
+	size_t most = batch->count;
+
+	bd_lane_obey(&lane, options);
+	if (!starts || bd_lane_open(&lane, batch->count * MOST_OPS_PER_CALL)) {
+		batch->calls[0].result = -ENOMEM;
+		batch->finished = 1;
+	} else {
+		/* A run that ends early wastes its later ops, so the next has fewer. */
+		for (size_t before = 0;
+		     before < batch->count && run_some(batch, &lane, starts, most);
+		     before = batch->finished)
+			most = 2 * (batch->finished - before) + FEWEST_CALLS;
+	}
+	bd_lane_close(&lane);
+	free(starts);
+}

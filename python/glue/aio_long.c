@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: MIT
+
+#include "aio_long.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+/* The loop copies contents up to this size into their bytes. It would stall on more. */
+#define MOST_COPIED ((size_t)1 << 20)
+
+/*
+ * A wait for a peer can be long, and the program may close every descriptor meanwhile and
+ * reuse the numbers. So the file is marked, with an owner that means nothing without O_ASYNC.
+ */
+struct file {
+	struct bd_lane *lane;
+	int fd;
+	bool is_marked, is_stream;
+};
+
+struct contents {
+	char *data;
+	size_t size, capacity;
+	/* What data is in, unless it is from malloc(). */
+	PyObject *large;
+};
+
+static struct file mark(struct bd_lane *lane, int fd, int64_t first)
+{
+	const struct f_owner_ex owner = { F_OWNER_TID, gettid() };
+
+	return (struct file){ lane, fd, !fcntl(fd, F_SETOWN_EX, &owner), first == -ESPIPE };
+}
+
+static bool is_ours(const struct file *file)
+{
+	struct f_owner_ex owner;
+
+	return !file->is_marked || (!fcntl(file->fd, F_GETOWN_EX, &owner) &&
+				    owner.type == F_OWNER_TID && owner.pid == gettid());
+}
+
+static int64_t transfer(const struct file *file, int nr, const char *data, size_t size,
+			size_t offset)
+{
+	const struct batchdev_op op = {
+		.nr = nr,
+		.flags = BATCHDEV_OP_RETRY,
+		.args = { file->fd, (uintptr_t)data, bd_min(size, BD_PIECE), offset },
+	};
+	int64_t result;
+
+	if (!is_ours(file))
+		return -EBADF;
+
+	const int error = bd_lane_call(file->lane, op, &result);
+
+	return error ? error : result;
+}
+
+static int64_t close_file(const struct file *file)
+{
+	return is_ours(file) ? bd_syscall3(SYS_close, file->fd, 0, 0) : -EBADF;
+}
+
+static struct contents make_large(size_t capacity)
+{
+	struct contents made = { .capacity = capacity };
+
+	if (!Py_IsInitialized())
+		return made;
+
+	const PyGILState_STATE gil = PyGILState_Ensure();
+
+	made.large = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)capacity);
+	made.data = made.large ? PyBytes_AsString(made.large) : NULL;
+	PyErr_Clear();
+	PyGILState_Release(gil);
+	return made;
+}
+
+static void discard(const struct contents *contents)
+{
+	if (!contents->large) {
+		free(contents->data);
+		return;
+	}
+
+	/* Giving the pages back is slow, so it is done before the GIL is taken. */
+	const size_t page = getpagesize(), before = -(uintptr_t)contents->data % page;
+
+	madvise(contents->data + before, (contents->capacity - before) / page * page,
+		MADV_DONTNEED);
+	if (!Py_IsInitialized())
+		return;
+
+	const PyGILState_STATE gil = PyGILState_Ensure();
+
+	Py_DECREF(contents->large);
+	PyGILState_Release(gil);
+}
+
+static bool move(struct contents *contents, struct contents to)
+{
+	if (!to.data)
+		return false;
+	to.size = contents->size;
+	if (to.size)
+		memcpy(to.data, contents->data, to.size);
+	discard(contents);
+	*contents = to;
+	return true;
+}
+
+static bool grow(struct contents *contents, size_t capacity)
+{
+	char *data = realloc(contents->large ? NULL : contents->data, capacity);
+	const struct contents grown = { data, contents->size, capacity, NULL };
+
+	if (contents->large)
+		return move(contents, grown);
+	if (data)
+		*contents = grown;
+	return data;
+}
+
+static bool append(struct contents *contents, const char *data, size_t size)
+{
+	if (!size)
+		return true;
+	if (size > contents->capacity - contents->size &&
+	    !grow(contents, 2 * (contents->size + size)))
+		return false;
+	memcpy(contents->data + contents->size, data, size);
+	contents->size += size;
+	return true;
+}
+
+/* st_size is only a guess: a pseudo-file's is wrong, and any file may change. */
+static bool make_room(struct contents *contents, int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) || status.st_size <= 0)
+		return true;
+	if ((size_t)status.st_size > MOST_COPIED)
+		return move(contents, make_large(status.st_size));
+	return grow(contents, status.st_size);
+}
+
+/* Returns 0 or an error. The call's slot is free by now, and takes what might not fit. */
+static int64_t read_to_end(const struct file *file, const struct bdpy_call *call,
+			   struct contents *contents)
+{
+	const int file_nr = file->is_stream ? SYS_read : SYS_pread64;
+	const int nr = call->kind == BDPY_LIST ? SYS_getdents64 : file_nr;
+
+	for (;;) {
+		const size_t room = contents->capacity - contents->size;
+		const bool spills = room < BDPY_SLOT_SIZE;
+		const char *to = spills ? call->slot : contents->data + contents->size;
+		const int64_t got =
+			transfer(file, nr, to, spills ? BDPY_SLOT_SIZE : room, contents->size);
+
+		if (got <= 0)
+			return got;
+		if (!spills)
+			contents->size += got;
+		else if (!append(contents, to, got))
+			return -ENOMEM;
+	}
+}
+
+static int64_t error_of(int64_t result)
+{
+	if (result == BATCHDEV_NOT_RUN)
+		return -ECANCELED;
+	return result < 0 ? result : 0;
+}
+
+static int64_t gather(const struct file *file, const struct bdpy_call *call,
+		      struct contents *contents, int64_t first, const char *spill, int64_t second)
+{
+	if (file->is_stream)
+		return read_to_end(file, call, contents);
+	if (first <= 0)
+		return error_of(first);
+	if ((second > 0 && call->kind == BDPY_READ && !make_room(contents, file->fd)) ||
+	    !append(contents, call->slot, first))
+		return -ENOMEM;
+	if (second <= 0)
+		return error_of(second);
+	return append(contents, spill, second) ? read_to_end(file, call, contents) : -ENOMEM;
+}
+
+void bdpy_read_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first,
+		    const char *spill, int64_t second)
+{
+	const struct file file = mark(lane, fd, first);
+	struct contents contents = { 0 };
+	int64_t error = gather(&file, call, &contents, first, spill, second);
+
+	close_file(&file);
+	/* To readdir(), a directory that has been removed has only ended. */
+	if (call->kind == BDPY_LIST && error == -ENOENT)
+		error = 0;
+
+	const bool must_move =
+		contents.large ? contents.size != contents.capacity : contents.size > MOST_COPIED;
+
+	if (!error && call->kind == BDPY_READ && must_move) {
+		const bool moved = contents.size > MOST_COPIED
+					   ? move(&contents, make_large(contents.size))
+					   : grow(&contents, MOST_COPIED);
+
+		error = moved ? 0 : -ENOMEM;
+	}
+	call->result = error ? error : (int64_t)contents.size;
+	if (error)
+		discard(&contents);
+	else if (contents.large)
+		call->large = contents.large;
+	else
+		call->buffer = contents.data;
+}
+
+void bdpy_write_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first)
+{
+	const struct file file = mark(lane, fd, first);
+	const int nr = file.is_stream ? SYS_write : SYS_pwrite64;
+	int64_t error = file.is_stream ? 0 : error_of(first);
+
+	for (int64_t done = first > 0 ? first : 0; !error && done < call->number;) {
+		const int64_t written =
+			transfer(&file, nr, call->other + done, call->number - done, done);
+
+		error = error_of(written);
+		done += written;
+	}
+
+	const int64_t closed = close_file(&file);
+
+	call->result = error ? error : closed;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Make the object that a finished call's task is given. */
+#ifndef BDPY_AIO_RESULT_H
+#define BDPY_AIO_RESULT_H
+
+#include "aio_call.h"
+
+/*
+ * The result, or the exception, for a call on these names; new_name may be None. A long
+ * listing gives NotImplemented until it has been asked often enough to be whole.
+ */
+PyObject *bdpy_call_result(struct bdpy_call *call, PyObject *name, PyObject *new_name);
+
+#endif

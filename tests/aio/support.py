@@ -1,0 +1,42 @@
+"""What the tests of batchdev.aio share."""
+
+import asyncio
+import contextlib
+import os
+import time
+from pathlib import Path
+
+from tests.python.support import PATIENCE_SECONDS
+
+OPENING = ("wait_for_partner", "fifo_open")
+
+
+def own_threads():
+    return set(os.listdir("/proc/self/task"))
+
+
+def blocked_in(*functions):
+    """How many threads are asleep in one of these functions of the kernel."""
+    count = 0
+    for thread in own_threads():
+        with contextlib.suppress(OSError):
+            place = Path(f"/proc/self/task/{thread}/wchan").read_text()
+            count += any(function in place for function in functions)
+    return count
+
+
+async def until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        await asyncio.sleep(0.002)
+
+
+async def cancel(task):
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled()
+
+
+def start(*coroutines):
+    return [asyncio.ensure_future(coroutine) for coroutine in coroutines]
