@@ -131,7 +131,7 @@ async def rename(
 async def listdir(path: None = None) -> list[str]: ...
 @overload
 async def listdir(path: AnyStr | os.PathLike[AnyStr]) -> list[AnyStr]: ...
-async def listdir(path: AnyPath | None = None) -> list[Any]:
+async def listdir(path: Any = None) -> list[Any]:
     """As os.listdir()."""
     name = "." if path is None else os.fspath(path)
     request = lib.BDPY_LIST, name, encode(name), _HERE, 0, None, 0
