@@ -61,8 +61,9 @@ class Flight:
         counts = address_of(self._counts) if self._counts else 0
         self.handle = _native.flight_new(requests, self._backend, counts)
 
-    def start(self, loop: asyncio.AbstractEventLoop, on_end: Callable[["Flight"], None]) -> None:
+    def start(self, on_end: Callable[["Flight"], None]) -> None:
         """Unless it has ended when this returns, the loop will call on_end."""
+        loop = self.calls[0].future.get_loop()
 
         def tell_loop() -> None:
             try:

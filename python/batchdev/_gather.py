@@ -10,7 +10,7 @@ import os
 import time
 from collections import deque
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary
 
 from . import _native
 from ._flight import Call, Flight, Request
@@ -31,15 +31,13 @@ TURN_SECONDS = 0.001
 RESULTS_A_TURN = MOST_CALLS
 
 _GONE: Any = None
-# By the loop's id. A gatherer keeps its loop, and lives only while it has calls.
-_gatherers: WeakValueDictionary[int, "Gatherer"] = WeakValueDictionary()
+_gatherers: WeakKeyDictionary[asyncio.AbstractEventLoop, "Gatherer"] = WeakKeyDictionary()
 
 
 class Gatherer:
-    """All of it runs in the loop's thread."""
+    """It runs in the loop's thread, and has no reference that would keep the loop."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._loop = loop
+    def __init__(self) -> None:
         self._gathered: list[Call] = []
         self._unstarted: deque[list[Call]] = deque()
         # The flights in which one call may be holding up another, or is cancelled.
@@ -51,6 +49,9 @@ class Gatherer:
         self._is_inherited = False
 
     def add(self, call: Call) -> None:
+        if len(self._gathered) == MOST_CALLS:
+            self._unstarted.append(self._gathered)
+            self._gathered = []
         self._gathered.append(call)
         if not self._turn_is_due:
             self._ask_for_turn()
@@ -59,7 +60,7 @@ class Gatherer:
         """Wait, however often the task is cancelled, until the call can have no more effect."""
         call.is_cancelled = True
         while call.flight is not None and not self._is_inherited:
-            call.future = self._loop.create_future()
+            call.future = asyncio.get_running_loop().create_future()
             self._watch(call.flight)
             with contextlib.suppress(asyncio.CancelledError):
                 await call.future
@@ -73,13 +74,13 @@ class Gatherer:
 
     def _ask_for_turn(self) -> None:
         self._turn_is_due = True
-        self._loop.call_soon(self._take_turn)
+        asyncio.get_running_loop().call_soon(self._take_turn)
 
     def _take_turn(self) -> None:
         self._turn_is_due = False
-        gathered, self._gathered = self._gathered, []
-        for first in range(0, len(gathered), MOST_CALLS):
-            self._unstarted.append(gathered[first : first + MOST_CALLS])
+        if self._gathered:
+            self._unstarted.append(self._gathered)
+            self._gathered = []
         self._go_on()
 
     def _go_on_unless_due(self) -> None:
@@ -107,7 +108,7 @@ class Gatherer:
             flight = Flight(calls)
             for call in calls:
                 call.flight = flight
-            flight.start(self._loop, self._on_end)
+            flight.start(self._on_end)
         except Exception as error:
             for call in calls:
                 _conclude(call, type(error)(*error.args))
@@ -129,7 +130,8 @@ class Gatherer:
         if finished is None:
             return False
         self._watched.discard(flight)
-        self._take_back(flight, finished)
+        if finished < len(flight.calls):
+            self._take_back(flight, finished)
         self._hand_on(flight, finished)
         flight.report()
         return True
@@ -181,7 +183,7 @@ class Gatherer:
     def _ask_for_look(self) -> None:
         if not self._look_is_due:
             self._look_is_due = True
-            self._loop.call_later(LOOK_SECONDS, self._look)
+            asyncio.get_running_loop().call_later(LOOK_SECONDS, self._look)
 
     def _look(self) -> None:
         self._look_is_due = False
@@ -229,9 +231,9 @@ def _conclude(call: Call, result: object) -> None:
 async def make(request: Request, owner: object = None) -> Any:
     """Make the call in this turn's batch. The owner is kept for as long as a thread needs it."""
     loop = asyncio.get_running_loop()
-    gatherer = _gatherers.get(id(loop))
+    gatherer = _gatherers.get(loop)
     if gatherer is None:
-        gatherer = _gatherers[id(loop)] = Gatherer(loop)
+        gatherer = _gatherers[loop] = Gatherer()
     call = Call(request, loop.create_future(), owner)
     del owner
     gatherer.add(call)

@@ -6,11 +6,13 @@
 
 #include "module.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 
 #include "aio_batch.h"
 #include "aio_result.h"
 #include "base/clock.h"
+#include "base/syscall.h"
 #include "job_results.h"
 #include "ring/interrupt_signal.h"
 
@@ -19,6 +21,8 @@
 #define STACK_SIZE ((size_t)2 << 20)
 /* Or the starts of all slots would compete for the same few lines of cache. */
 #define SLOT_STRIDE (BDPY_SLOT_SIZE + 576)
+#define WATCH_TIME (80 * BD_MICROSECOND)
+#define WATCHES_LEFT_OUT 31
 
 struct flight {
 	struct bdpy_batch batch;
@@ -33,8 +37,9 @@ struct flight {
 	PyObject *capsule, *on_end;
 	/* Guards the next two. While is_running, the thread can be signalled. */
 	pthread_mutex_t lock;
-	bool is_running, is_awaited;
-	pthread_cond_t ended;
+	/* Also the futex on which the loop waits. */
+	uint32_t is_running;
+	bool is_awaited;
 
 	struct bdpy_call calls[];
 };
@@ -154,10 +159,13 @@ static void *fly(void *argument)
 	pthread_mutex_lock(&flight->lock);
 
 	const bool is_awaited = flight->is_awaited;
+	uint32_t *futex = &flight->is_running;
 
-	flight->is_running = false;
-	pthread_cond_signal(&flight->ended);
+	__atomic_store_n(futex, false, __ATOMIC_RELAXED);
 	pthread_mutex_unlock(&flight->lock);
+	/* The flight may be freed by now, but a needless wake-up harms no futex. */
+	if (is_awaited)
+		bd_syscall3(SYS_futex, (long)futex, FUTEX_WAKE_PRIVATE, 1);
 	if (is_awaited || !Py_IsInitialized())
 		return NULL;
 
@@ -198,16 +206,36 @@ static bool create_thread(struct flight *flight)
 	return !error;
 }
 
+/*
+ * To sleep and be woken costs more than a quick call does. But watching only delays a thread
+ * that has no CPU of its own, so after it fails it is left out for a while.
+ */
+static bool ends_while_watched(const struct flight *flight)
+{
+	static __thread unsigned int to_leave_out;
+
+	if (to_leave_out) {
+		to_leave_out--;
+		return false;
+	}
+	for (const int64_t end = bd_clock_now() + WATCH_TIME; bd_clock_now() < end;) {
+		if (!__atomic_load_n(&flight->is_running, __ATOMIC_RELAXED))
+			return true;
+	}
+	to_leave_out = WATCHES_LEFT_OUT;
+	return false;
+}
+
 /* Returns whether it ended in time. If not, the thread will call on_end. */
 static bool await_end(struct flight *flight, int64_t most)
 {
-	const struct timespec deadline = bd_clock_timespec(bd_clock_now() + most);
+	const struct timespec timeout = bd_clock_timespec(most);
 	PyThreadState *state = PyEval_SaveThread();
 
+	if (!ends_while_watched(flight))
+		bd_syscall6(SYS_futex, (long)&flight->is_running, FUTEX_WAIT_PRIVATE, true,
+			    (long)&timeout, 0, 0);
 	pthread_mutex_lock(&flight->lock);
-	while (flight->is_running &&
-	       !pthread_cond_timedwait(&flight->ended, &flight->lock, &deadline))
-		continue;
 
 	const bool has_ended = !flight->is_running;
 
@@ -220,7 +248,6 @@ static bool await_end(struct flight *flight, int64_t most)
 static PyObject *flight_start(PyObject *module, PyObject *args)
 {
 	PyObject *capsule, *on_end;
-	pthread_condattr_t attributes;
 	struct flight *flight;
 	int wait_us;
 
@@ -228,10 +255,6 @@ static PyObject *flight_start(PyObject *module, PyObject *args)
 	if (!PyArg_ParseTuple(args, "OOi", &capsule, &on_end, &wait_us) ||
 	    !to_flight(capsule, &flight))
 		return NULL;
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&flight->ended, &attributes);
-	pthread_condattr_destroy(&attributes);
 	flight->capsule = Py_NewRef(capsule);
 	flight->on_end = Py_NewRef(on_end);
 	flight->is_running = true;
