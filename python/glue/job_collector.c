@@ -5,10 +5,13 @@
 #include <time.h>
 
 #include "module.h"
+#include "run.h"
 
 /* While the GIL comes at once, so little of the stage is used that it stays in the cache. */
 #define WARM_CAPACITY ((size_t)256 << 10)
 #define FULL_CAPACITY ((size_t)8 << 20)
+/* An event loop stalls while the stage is emptied. */
+#define AWAITED_CAPACITY ((size_t)1 << 20)
 #define CONTENDED_NS 50000
 
 /* Followed in the stage by the contents, unless those are in an object already. */
@@ -39,7 +42,7 @@ static PyGILState_STATE take_gil(struct bdpy_collector *collector)
 
 	clock_gettime(CLOCK_MONOTONIC, &end);
 	if ((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec > CONTENDED_NS)
-		collector->capacity = FULL_CAPACITY;
+		collector->capacity = bdpy_is_awaited() ? AWAITED_CAPACITY : FULL_CAPACITY;
 	return gil;
 }
 

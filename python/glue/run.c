@@ -14,6 +14,11 @@
 /* Set in a thread whose job a task awaits, and may cancel. */
 static __thread volatile sig_atomic_t *obeyed_flag;
 
+bool bdpy_is_awaited(void)
+{
+	return obeyed_flag;
+}
+
 static int64_t now_ms(void)
 {
 	struct timespec now;

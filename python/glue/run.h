@@ -16,4 +16,7 @@ struct bdpy_run {
 	PyObject *type, *value, *traceback;
 };
 
+/* Whether a task awaits this thread's job, so that a loop needs the GIL often. */
+bool bdpy_is_awaited(void);
+
 #endif

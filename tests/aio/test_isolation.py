@@ -1,7 +1,9 @@
 """Calls that block, cancelling, and what goes on around a loop: threads, fork and exit."""
 
 import asyncio
+import gc
 import os
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 
 from batchdev import aio
 from tests.aio.support import OPENING, blocked_in, cancel, start, until
-from tests.python.support import run_python
+from tests.python.support import run_python, wait_until
 
 
 def test_a_blocked_call_holds_up_no_other(run, fifo, no_leaks):
@@ -106,6 +108,16 @@ def test_loops_in_several_threads(run):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: run(main(name)), "abcd"))
+
+
+@pytest.mark.host
+def test_a_loop_is_not_kept():
+    async def main():
+        await asyncio.gather(aio.stat("."), aio.listdir("."), aio.stat_many(["."]))
+        return weakref.ref(asyncio.get_running_loop())
+
+    loop = asyncio.run(main())
+    wait_until(lambda: gc.collect() >= 0 and loop() is None)
 
 
 PRELUDE = """
