@@ -1,13 +1,12 @@
 """One batch of awaited calls, on a thread of its own (glue/aio_flight.c)."""
 
 import asyncio
-import atexit
 import os
 import time
 from collections.abc import Callable
 from typing import Any
 
-from . import _native, _report, _run
+from . import _exit, _native, _report, _run
 from ._native import ffi
 from ._slices import address_of
 
@@ -17,11 +16,6 @@ Request = tuple[int, str | bytes, bytes, int, int, str | bytes | None, bytes | i
 # Waking the loop costs more than a few quick calls do, so it waits this long for those.
 FEW_CALLS = 8
 WAIT_MICROSECONDS = 200
-# A call that no signal can end must not keep the process from exiting.
-EXIT_SECONDS = 1
-SIGNAL_SECONDS = 0.001
-
-_running: set["Flight"] = set()
 
 
 class Call:
@@ -46,7 +40,7 @@ class Flight:
         self.calls = calls
         self.handed_on = 0
         self.started_at = time.monotonic()
-        self.is_halted = False
+        self.is_halted = self.is_abandoned = False
         # How many calls it had reached at the latest look.
         self.reached = 0
         self._backend = _run.choose(None)
@@ -67,20 +61,25 @@ class Flight:
 
         def tell_loop() -> None:
             try:
-                loop.call_soon_threadsafe(on_end, self)
+                if not self.is_abandoned:
+                    loop.call_soon_threadsafe(on_end, self)
             except RuntimeError:
                 pass  # the loop has been closed
             finally:
-                _running.discard(self)
+                _exit.running.discard(self)
 
         wait = WAIT_MICROSECONDS if len(self.calls) <= FEW_CALLS else 0
         has_ended = True
-        _running.add(self)
+        _exit.running.add(self)
         try:
             has_ended = _native.flight_start(self.handle, tell_loop, wait)
         finally:
             if has_ended:
-                _running.discard(self)
+                _exit.running.discard(self)
+
+    def stop(self) -> None:
+        """Abandon the call that the thread has, and interrupt it."""
+        _native.flight_interrupt(self.handle)
 
     def report(self) -> None:
         counts, self._counts = self._counts, None
@@ -89,14 +88,8 @@ class Flight:
             _run.warn_if_gated(self._backend, counts.reason)
 
 
-def _abandon_all() -> None:
-    deadline = time.monotonic() + EXIT_SECONDS
-    flights = _running.copy()
-    while (flights := flights & _running) and time.monotonic() < deadline:
-        for flight in flights:
-            _native.flight_interrupt(flight.handle)
-        time.sleep(SIGNAL_SECONDS)
-
-
-atexit.register(_abandon_all)
-os.register_at_fork(after_in_child=_running.clear)
+os.register_at_fork(
+    before=_native.close_entrance,
+    after_in_parent=_native.open_entrance,
+    after_in_child=_native.open_entrance,
+)

@@ -214,7 +214,7 @@ class Gatherer:
             return True
         # The thread has no other call now, so a signal can touch no other.
         if is_cancelled := flight.calls[-1].is_cancelled:
-            _native.flight_interrupt(flight.handle)
+            flight.stop()
         return is_cancelled
 
 

@@ -1,29 +1,21 @@
 """Await a job or a map: it runs on a thread that is started for it, and cancelling stops it."""
 
 import asyncio
-import atexit
 import contextlib
 import contextvars
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from . import _native, _slices
+from . import _exit, _native, _slices
 from ._native import ffi
 
 T = TypeVar("T")
 
-# A signal that lands just before a call blocks does not end it, so signals keep coming.
-SIGNAL_SECONDS = 0.002
-# A call that no signal can end must not keep the process from exiting.
-EXIT_SECONDS = 1
 # The GIL is held while a slice is converted, and the loop waits for it.
 SLICE_ITEMS = 2048
-
-_running: set["Job[object]"] = set()
 
 
 class Job(Generic[T]):
@@ -34,6 +26,7 @@ class Job(Generic[T]):
         self._loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[None] = self._loop.create_future()
         self.exception: BaseException | None = None
+        self.is_abandoned = False
         self._is_stopped = ffi.new("int *")
         self._process = os.getpid()
         # While the lock is held, a thread that can be signalled can't end.
@@ -43,11 +36,11 @@ class Job(Generic[T]):
     def start(self) -> None:
         context = contextvars.copy_context()
         thread = threading.Thread(None, context.run, "batchdev-job", (self._run,), daemon=True)
-        _running.add(self)  # type: ignore[arg-type]
+        _exit.running.add(self)
         try:
             thread.start()
         except RuntimeError:
-            _running.discard(self)
+            _exit.running.discard(self)
             raise
 
     @property
@@ -75,8 +68,9 @@ class Job(Generic[T]):
             del self._work
             # The loop may have been closed.
             with contextlib.suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self.ended.set_result, None)
-            _running.discard(self)
+                if not self.is_abandoned:
+                    self._loop.call_soon_threadsafe(self.ended.set_result, None)
+            _exit.running.discard(self)
 
 
 async def run(work: Callable[[], T]) -> T:
@@ -86,10 +80,10 @@ async def run(work: Callable[[], T]) -> T:
     try:
         await asyncio.shield(job.ended)
     except asyncio.CancelledError:
-        while not job.ended.done() and not job.is_inherited:
+        while not (job.ended.done() or job.is_inherited or job.is_abandoned):
             job.stop()
             with contextlib.suppress(asyncio.CancelledError):
-                await asyncio.wait([job.ended], timeout=SIGNAL_SECONDS)
+                await asyncio.wait([job.ended], timeout=_exit.SIGNAL_SECONDS)
         job.exception = None
         raise
     if job.exception is None:
@@ -98,16 +92,3 @@ async def run(work: Callable[[], T]) -> T:
         raise job.exception
     finally:
         job.exception = None
-
-
-def _stop_all() -> None:
-    deadline = time.monotonic() + EXIT_SECONDS
-    jobs = _running.copy()
-    while (jobs := jobs & _running) and time.monotonic() < deadline:
-        for job in jobs:
-            job.stop()
-        time.sleep(SIGNAL_SECONDS)
-
-
-atexit.register(_stop_all)
-os.register_at_fork(after_in_child=_running.clear)

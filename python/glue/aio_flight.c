@@ -10,6 +10,7 @@
 #include <pthread.h>
 
 #include "aio_batch.h"
+#include "aio_gil.h"
 #include "aio_result.h"
 #include "base/clock.h"
 #include "base/syscall.h"
@@ -154,6 +155,7 @@ static PyObject *flight_new(PyObject *module, PyObject *args)
 static void *fly(void *argument)
 {
 	struct flight *flight = argument;
+	PyGILState_STATE gil;
 
 	bdpy_batch_run(&flight->batch, &flight->options);
 	pthread_mutex_lock(&flight->lock);
@@ -166,10 +168,9 @@ static void *fly(void *argument)
 	/* The flight may be freed by now, but a needless wake-up harms no futex. */
 	if (is_awaited)
 		bd_syscall3(SYS_futex, (long)futex, FUTEX_WAKE_PRIVATE, 1);
-	if (is_awaited || !Py_IsInitialized())
+	if (is_awaited || !bdpy_enter_python(&gil))
 		return NULL;
 
-	const PyGILState_STATE gil = PyGILState_Ensure();
 	PyObject *result = PyObject_CallNoArgs(flight->on_end);
 
 	if (!result)

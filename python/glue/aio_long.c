@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "aio_gil.h"
+
 /* The loop copies contents up to this size into their bytes. It would stall on more. */
 #define MOST_COPIED ((size_t)1 << 20)
 
@@ -66,12 +68,10 @@ static int64_t close_file(const struct file *file)
 static struct contents make_large(size_t capacity)
 {
 	struct contents made = { .capacity = capacity };
+	PyGILState_STATE gil;
 
-	if (!Py_IsInitialized())
+	if (!bdpy_enter_python(&gil))
 		return made;
-
-	const PyGILState_STATE gil = PyGILState_Ensure();
-
 	made.large = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)capacity);
 	made.data = made.large ? PyBytes_AsString(made.large) : NULL;
 	PyErr_Clear();
@@ -88,14 +88,12 @@ static void discard(const struct contents *contents)
 
 	/* Giving the pages back is slow, so it is done before the GIL is taken. */
 	const size_t page = getpagesize(), before = -(uintptr_t)contents->data % page;
+	PyGILState_STATE gil;
 
 	madvise(contents->data + before, (contents->capacity - before) / page * page,
 		MADV_DONTNEED);
-	if (!Py_IsInitialized())
+	if (!bdpy_enter_python(&gil))
 		return;
-
-	const PyGILState_STATE gil = PyGILState_Ensure();
-
 	Py_DECREF(contents->large);
 	PyGILState_Release(gil);
 }

@@ -11,6 +11,7 @@
 
 extern PyMethodDef bdpy_audit_functions[];
 extern PyMethodDef bdpy_flight_functions[];
+extern PyMethodDef bdpy_gil_functions[];
 extern PyMethodDef bdpy_item_types_functions[];
 extern PyMethodDef bdpy_run_functions[];
 extern PyMethodDef bdpy_results_functions[];

@@ -148,16 +148,26 @@ import warnings; warnings.filterwarnings("ignore", ".*fork")
 os.mkfifo("other")
 asyncio.run(main())
 """,
+    "memory runs out": """
+import resource
+async def main():
+    with open("sparse", "wb") as file:
+        file.truncate(1 << 40)
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 36, 1 << 36))
+    calls = aio.read_bytes("sparse"), aio.mkdir("made")
+    failure, made = await asyncio.gather(*calls, return_exceptions=True)
+    assert isinstance(failure, MemoryError) and made is None
+asyncio.run(main())
+""",
     "exit with calls in flight": """
 async def main():
     tasks = start(aio.read_bytes("fifo"), aio.read_many(["fifo"]))
     await until(lambda: blocked_in(*OPENING) == 2)
     ready.set()
-    await asyncio.Event().wait()
+    await asyncio.gather(*tasks)
 ready = threading.Event()
 threading.Thread(target=asyncio.run, args=[main()], daemon=True).start()
 ready.wait()
-import logging; logging.disable()
 """,
     "closerange between loops": """
 asyncio.run(aio.write_bytes("file", b"one"))
