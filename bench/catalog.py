@@ -37,7 +37,7 @@ SHORT_PATH_JOBS = ("stat_many", "c_du", "walk", "read_many")
 
 REAL = (
     *("disk_usage", "find", "stat_tree", "remove_tree"),
-    *("stat_files", "read_files", "read_few", "write_files"),
+    *("stat_files", "read_files", "read_few", "stream_files", "write_files"),
     *("await_reads", "await_alone", "serve"),
 )
 

@@ -34,6 +34,7 @@ def preamble() -> str:
     system = ["<fcntl.h>", "<sys/mman.h>", "<sys/stat.h>", "<sys/syscall.h>"]
     library = [f"<batchdev/{path.name}>" for path in files("libbatchdev/include/batchdev", "*.h")]
     private = ['"../cli/command.h"', '"map/packed.h"', '"tree/rmtree.h"', '"tree/scan.h"']
+    private += ['"jobs/reader.h"']
     glue = [f'"{path.name}"' for path in files("python/glue", "*.h")]
     includes = "".join(f"#include {header}\n" for header in system + library + private + glue)
     return f"{includes}#define PyInit__native bdpy_cffi_module\n"

@@ -226,6 +226,20 @@ def _serve(tree: Tree) -> Work:
     )
 
 
+def _stream_files(tree: Tree) -> Work:
+    # The contents are kept, as read_many must keep them, so that both do the same work.
+    return Work(
+        f"Stream {len(tree.files):,} files",
+        len(tree.files),
+        {"iter_read": lambda: [data for _, data in batchdev.iter_read(tree.files)]},
+        {
+            'read_many(threads="auto")': lambda: batchdev.read_many(tree.files, threads="auto"),
+            "read_many": lambda: batchdev.read_many(tree.files),
+        },
+        after=_checksums,
+    )
+
+
 def _write_files(tree: Tree) -> Work:
     copy = tree.scratch / "written"
     paths = [f"{copy}{path.removeprefix(tree.top)}" for path in tree.files]
@@ -275,6 +289,7 @@ WORKS: dict[str, Callable[[Tree], Work]] = {
     "stat_files": _stat_files,
     "read_files": _read_files,
     "read_few": _read_few,
+    "stream_files": _stream_files,
     "await_reads": _await_reads,
     "await_alone": _await_alone,
     "serve": _serve,

@@ -23,6 +23,7 @@
 #include <batchdev/jobs.h>
 #include <batchdev/diagnose.h>
 #include <batchdev/map.h>
+#include <batchdev/reader.h>
 #include <batchdev/ring.h>
 #include <batchdev/scan.h>
 #include <batchdev/walk.h>

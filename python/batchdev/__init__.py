@@ -2,7 +2,9 @@
 
 from . import _native
 from ._batch import Batch
+from ._changes import chmod_many, link_many, mkdir_many, rename_many, symlink_many, utime_many
 from ._entry import Entry
+from ._iter_read import iter_read
 from ._jobs import read_many, readlink_many, send_many, stat_many, unlink_many, write_many
 from ._language import END, Label
 from ._op import NotRunError, Op, Results
@@ -37,14 +39,21 @@ __all__ = [
     "Stats",
     "TreeSize",
     "backend",
+    "chmod_many",
+    "iter_read",
+    "link_many",
+    "mkdir_many",
     "read_many",
     "readlink_many",
+    "rename_many",
     "rmtree",
     "scan",
     "send_many",
     "stat_many",
+    "symlink_many",
     "tree_size",
     "unlink_many",
+    "utime_many",
     "walk",
     "write_many",
 ]

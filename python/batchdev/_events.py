@@ -51,6 +51,19 @@ def _rename(op: Op[Any], src_at: Any, src: Any, dst_at: Any, dst: Any, flags: An
     return "os.rename", os.fspath(src), os.fspath(dst), _at(src_at), _at(dst_at)
 
 
+def _link(op: Op[Any], src_at: Any, src: Any, dst_at: Any, dst: Any, flags: Any) -> Event:
+    return "os.link", os.fspath(src), os.fspath(dst), _at(src_at), _at(dst_at)
+
+
+def _owner(arg: Any) -> Any:
+    """os.chown() tells hooks of -1 as an unsigned number."""
+    return arg if isinstance(arg, Op) else operator.index(arg) & 0xFFFFFFFF
+
+
+def _chown(op: Op[Any], at: Any, path: Any, uid: Any, gid: Any, flags: Any) -> Event:
+    return "os.chown", os.fspath(path), _owner(uid), _owner(gid), _at(at)
+
+
 def _syscall(op: Op[Any], *args: Any) -> Event:
     return "batchdev.syscall", op._call.nr, args
 
@@ -65,6 +78,13 @@ _EVENTS: dict[str, Callable[..., Event]] = {
     "rmdir": lambda op, at, path, _: ("os.rmdir", os.fspath(path), _at(at)),
     "rename": _rename,
     "symlink": lambda op, src, at, dst: ("os.symlink", os.fspath(src), os.fspath(dst), _at(at)),
+    "link": _link,
+    "chmod": lambda op, at, path, mode: ("os.chmod", os.fspath(path), _number(mode), _at(at)),
+    "fchmod": lambda op, fd, mode: ("os.chmod", _number(fd), _number(mode), -1),
+    "chown": _chown,
+    "fchown": lambda op, fd, uid, gid: ("os.chown", _number(fd), _owner(uid), _owner(gid), -1),
+    "utime": lambda op, at, path, *rest: ("os.utime", os.fspath(path), *rest[-2:], _at(at)),
+    "futime": lambda op, fd, *rest: ("os.utime", _number(fd), *rest[-2:], -1),
     "mmap": _mmap,
     "socket": _socket,
     "connect": lambda op, fd, packed, size, address: ("socket.connect", fd, address),

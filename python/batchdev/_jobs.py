@@ -26,6 +26,13 @@ READ_FLAGS = os.O_RDONLY | os.O_CLOEXEC
 WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_CLOEXEC
 
 
+def size_limit(max_size: int | None) -> int:
+    limit = sys.maxsize if max_size is None else min(index(max_size), sys.maxsize)
+    if limit < 0:
+        raise ValueError(f"max_size must not be negative, but is {max_size}")
+    return limit
+
+
 @overload
 def stat_many(
     paths: Iterable[AnyPath],
@@ -86,9 +93,7 @@ def read_many(
     threads: Threads = 1,
 ) -> list[Any]:
     """The whole of each file. One with more than max_size bytes fails with EFBIG."""
-    limit = sys.maxsize if max_size is None else min(index(max_size), sys.maxsize)
-    if limit < 0:
-        raise ValueError(f"max_size must not be negative, but is {max_size}")
+    limit = size_limit(max_size)
     taken = audited(slices(_native.take_paths, paths, "paths"), "open", "r", READ_FLAGS)
     results = Contents()
     results.run(lib.bd_read_files, (directory(dir_fd),), taken, (limit,), threads)

@@ -1,26 +1,29 @@
 """Read the same files again and again."""
 
+import errno
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import count
 from threading import RLock
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeVar, overload
 from weakref import WeakSet
 
 from . import _audit, _native, _run
 from ._jobs import READ_FLAGS
 from ._native import ffi, lib
 from ._results import Contents
-from ._slices import AnyPath, iterate
+from ._slices import AnyPath, Slice, iterate
 
+_T = TypeVar("_T")
 _samplers: "WeakSet[Sampler]" = WeakSet()
 
 
 def _unlock_all() -> None:
     """A thread that was sampling at the fork is not in the child to let go."""
     for sampler in _samplers:
-        sampler._lock = RLock()
+        sampler._lock, sampler._is_busy = RLock(), False
 
 
 os.register_at_fork(after_in_child=_unlock_all)
@@ -37,6 +40,26 @@ def _free(handle: Any) -> None:
     lib.batchdev_sampler_free(handle[0])
 
 
+def _take(paths: Iterable[AnyPath]) -> Slice:
+    names, table, kept, ending = _native.take_paths(iterate(paths, "paths"), sys.maxsize)
+    if ending is not None:
+        raise ending
+    return names, table, kept
+
+
+def _new_handle(paths: Slice) -> Any:
+    """The library copies the paths, so a sample needs only their names."""
+    names, table, _kept = paths
+    handle = ffi.gc(ffi.new("struct batchdev_sampler **"), _free)
+    try:
+        array = ffi.from_buffer("char *[]", table)
+        _run.checked(_run.call(lib.batchdev_sampler_new, handle, array, len(names)))
+    except BaseException:
+        ffi.release(handle)
+        raise
+    return handle
+
+
 class Sampler:
     """Gives what read_many(paths) would, each time that sample() is called.
 
@@ -44,21 +67,81 @@ class Sampler:
     """
 
     def __init__(self, paths: Iterable[AnyPath]) -> None:
-        names, table, _kept, ending = _native.take_paths(iterate(paths, "paths"), sys.maxsize)
-        if ending is not None:
-            raise ending
-        _announce(names)
-        # The library copies the paths, so a sample needs only their names.
-        self._names = names
+        taken = _take(paths)
+        _announce(taken[0])
+        # Each path has a serial number, so that one can go without moving the rest.
+        self._names = dict(enumerate(taken[0]))
+        self._serials = count(len(self._names))
+        self._serials_by_path: dict[bytes, list[int]] | None = None
         self._lock = RLock()
+        self._is_busy = self._is_closed = False
+        # False if Ctrl-C or fork cut a change short, so that the library may have other paths.
+        self._is_in_step = True
         _samplers.add(self)
-        self._handle = ffi.gc(ffi.new("struct batchdev_sampler **"), _free)
-        try:
-            array = ffi.from_buffer("char *[]", table)
-            _run.checked(_run.call(lib.batchdev_sampler_new, self._handle, array, len(names)))
-        except BaseException:
-            ffi.release(self._handle)
-            raise
+        self._handle = _new_handle(taken)
+
+    @property
+    def paths(self) -> list[str | bytes]:
+        """The paths, in the order of a sample's results."""
+        with self._lock:
+            return list(self._names.values())
+
+    def add(self, path: AnyPath) -> None:
+        """Add a path after the others."""
+        (name,), _table, _kept = _take([path])
+        _announce([name])
+        self._in_turn(self._add, name)
+
+    def remove(self, path: AnyPath) -> None:
+        """Remove the last path that is spelt like this one. ValueError if there is none."""
+        self._in_turn(self._remove, os.fspath(path))
+
+    def _add(self, sampler: Any, name: str | bytes) -> None:
+        encoded, serial, index = os.fsencode(name), next(self._serials), self._index()
+        self._is_in_step = False
+        _run.checked(lib.batchdev_sampler_add(sampler, encoded))
+        self._names[serial] = name
+        index.setdefault(encoded, []).append(serial)
+        self._is_in_step = True
+
+    def _remove(self, sampler: Any, name: str | bytes) -> None:
+        encoded, index = os.fsencode(name), self._index()
+        if encoded not in index:
+            raise ValueError(f"{name!r} is not in the sampler")
+        self._is_in_step = False
+        _run.checked(lib.batchdev_sampler_remove(sampler, encoded))
+        del self._names[index[encoded].pop()]
+        if not index[encoded]:
+            del index[encoded]
+        self._is_in_step = True
+
+    def _index(self) -> dict[bytes, list[int]]:
+        if self._serials_by_path is None:
+            index: dict[bytes, list[int]] = {}
+            for serial, name in self._names.items():
+                index.setdefault(os.fsencode(name), []).append(serial)
+            self._serials_by_path = index
+        return self._serials_by_path
+
+    def _in_turn(self, work: Callable[..., _T], *args: object) -> _T:
+        """Return work(the library's sampler, *args), with nothing else using that."""
+        with self._lock:
+            # Only a signal handler or an audit hook can get here meanwhile.
+            if self._is_busy:
+                raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
+            try:
+                self._is_busy = True
+                if not self._is_in_step and not self._is_closed:
+                    self._handle = _new_handle(_take(self.paths))
+                    self._serials_by_path, self._is_in_step = None, True
+                # This reference puts off the freeing if close() comes meanwhile.
+                handle = self._handle
+                if self._is_closed:
+                    self._handle = None
+                    raise ValueError("the sampler is closed")
+                return work(handle[0], *args)
+            finally:
+                handle, self._is_busy = None, False
 
     @overload
     def sample(
@@ -70,23 +153,19 @@ class Sampler:
     ) -> list[bytes | OSError]: ...
     def sample(self, *, return_exceptions: bool = False, threads: _run.Threads = 1) -> list[Any]:
         """The contents of each file now. A process that has gone is that item's error."""
-        count = _run.thread_count(threads)
-        with self._lock:
-            # This reference puts off the freeing if close() comes meanwhile.
-            handle = self._handle
-            if handle is None:
-                raise ValueError("the sampler is closed")
-            try:
-                _announce(self._names)
-                results = Contents()
-                run = partial(_run.call, threads=count)
-                results.add(partial(run, lib.bd_sampler_sample, handle[0]), self._names, None)
-                return results.whole(return_exceptions)
-            finally:
-                del handle
+        return self._in_turn(self._sample, _run.thread_count(threads)).whole(return_exceptions)
+
+    def _sample(self, sampler: Any, threads: int) -> Contents:
+        names, results = self.paths, Contents()
+        _announce(names)
+        results.add(
+            partial(_run.call, lib.bd_sampler_sample, sampler, threads=threads), names, None
+        )
+        return results
 
     def close(self) -> None:
         """Close the files that are held open. Closing twice is harmless."""
+        self._is_closed = True
         self._handle = None
 
     def __enter__(self) -> "Sampler":
@@ -96,4 +175,4 @@ class Sampler:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sampler, (self._names,)
+        return Sampler, (self.paths,)

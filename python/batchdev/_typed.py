@@ -6,7 +6,7 @@ import struct
 from types import SimpleNamespace
 from typing import Any
 
-from . import _calls, _decode
+from . import _calls, _decode, _native
 from ._builder import Descriptor, Int, Path, Source, Target, is_mapping, size_of
 from ._language import Language
 from ._native import lib
@@ -16,10 +16,24 @@ from ._operands import Buffer, Column
 _AT_FDCWD: int = lib.AT_FDCWD
 _STATX_BASIC_STATS = 0x7FF
 _UNIX_PATH_MAX = 108
+_OFFSET_SIZE = 8
 
 
 def _at(dir_fd: Any) -> Any:
     return _AT_FDCWD if dir_fd is None else dir_fd
+
+
+def _pack_times(times: tuple[float, float] | None, ns: tuple[int, int] | None) -> bytes:
+    if times is not None and ns is not None:
+        raise ValueError("give either times or ns, not both")
+    return _native.pack_times(times if ns is None else ns, ns is not None)
+
+
+def _owner(number: Any) -> Any:
+    """A user or group ID, or -1. The kernel would drop the high bits of a larger one."""
+    if not isinstance(number, Op | Column) and not -1 <= operator.index(number) <= 0xFFFFFFFF:
+        raise OverflowError(f"{number} is not a user or group ID")
+    return number
 
 
 def _socket_address(address: Any) -> bytes:
@@ -155,6 +169,86 @@ class TypedCalls(Language):
 
     def symlink(self, src: Path, dst: Path, *, dir_fd: "Descriptor | None" = None) -> Op[None]:
         return self._add(_calls.SYMLINK, src, _at(dir_fd), dst)
+
+    def link(
+        self,
+        src: Path,
+        dst: Path,
+        *,
+        src_dir_fd: "Descriptor | None" = None,
+        dst_dir_fd: "Descriptor | None" = None,
+        follow_symlinks: bool = False,
+    ) -> Op[None]:
+        """Make a hard link. A src that is a symbolic link is itself linked, by default."""
+        flags = lib.AT_SYMLINK_FOLLOW if follow_symlinks else 0
+        return self._add(_calls.LINK, _at(src_dir_fd), src, _at(dst_dir_fd), dst, flags)
+
+    def chmod(self, path: Path, mode: Int, *, dir_fd: "Descriptor | None" = None) -> Op[None]:
+        return self._add(_calls.CHMOD, _at(dir_fd), path, mode)
+
+    def fchmod(self, fd: Descriptor, mode: Int) -> Op[None]:
+        return self._add(_calls.FCHMOD, fd, mode)
+
+    def chown(
+        self,
+        path: Path,
+        uid: Int,
+        gid: Int,
+        *,
+        dir_fd: "Descriptor | None" = None,
+        follow_symlinks: bool = True,
+    ) -> Op[None]:
+        """An ID of -1 stays as it is."""
+        flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
+        return self._add(_calls.CHOWN, _at(dir_fd), path, _owner(uid), _owner(gid), flags)
+
+    def fchown(self, fd: Descriptor, uid: Int, gid: Int) -> Op[None]:
+        return self._add(_calls.FCHOWN, fd, _owner(uid), _owner(gid))
+
+    def utime(
+        self,
+        path: Path,
+        times: tuple[float, float] | None = None,
+        *,
+        ns: tuple[int, int] | None = None,
+        dir_fd: "Descriptor | None" = None,
+        follow_symlinks: bool = True,
+    ) -> Op[None]:
+        """Set (atime, mtime), which are constants. With neither, both become the run's time."""
+        flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
+        return self._add(_calls.UTIME, _at(dir_fd), path, _pack_times(times, ns), flags, times, ns)
+
+    def futime(
+        self,
+        fd: Descriptor,
+        times: tuple[float, float] | None = None,
+        *,
+        ns: tuple[int, int] | None = None,
+    ) -> Op[None]:
+        """As utime(), on an open file."""
+        return self._add(_calls.FUTIME, fd, 0, _pack_times(times, ns), 0, times, ns)
+
+    def copy_file_range(
+        self,
+        src: Descriptor,
+        dst: Descriptor,
+        count: Int,
+        offset_src: "Int | None" = None,
+        offset_dst: "Int | None" = None,
+    ) -> Op[int]:
+        """Copy up to `count` bytes in the kernel. With no offset, the file's position is used."""
+        count = size_of(count)
+        places: list[Buffer | int] = []
+        for offset in offset_src, offset_dst:
+            if offset is None:
+                places.append(0)
+                continue
+            # The kernel moves the offset on, so each run stores it anew.
+            place = Buffer(self._program, _OFFSET_SIZE)
+            stored = self._add(_calls.HIDDEN_STORE, place, offset, _OFFSET_SIZE, 0)
+            count = self._add(_calls.HIDDEN_ADD, 0, count, stored)
+            places.append(place)
+        return self._add(_calls.COPY_FILE_RANGE, src, places[0], dst, places[1], count, 0)
 
     def access(self, path: Path, mode: Int, *, dir_fd: "Descriptor | None" = None) -> Op[None]:
         """Unlike os.access(), it fails when the answer is no, so that a jump can act on it."""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Coroutine
 from operator import index
 from typing import TYPE_CHECKING, Any, AnyStr, overload
 
-from . import _jobs, _native, _offload, _rmtree, _tree_size
+from . import _changes, _jobs, _native, _offload, _rmtree, _tree_size
 from ._gather import make
 from ._native import lib
 from ._slices import AnyPath, pin
@@ -21,19 +21,25 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 __all__ = [
+    "chmod_many",
+    "link_many",
     "listdir",
     "mkdir",
+    "mkdir_many",
     "read_bytes",
     "read_many",
     "readlink",
     "readlink_many",
     "rename",
+    "rename_many",
     "rmtree",
     "stat",
     "stat_many",
+    "symlink_many",
     "tree_size",
     "unlink",
     "unlink_many",
+    "utime_many",
     "write_bytes",
     "write_many",
 ]
@@ -155,3 +161,10 @@ stat_many = _awaitable(_jobs.stat_many)
 tree_size = _awaitable(_tree_size.tree_size)
 unlink_many = _awaitable(_jobs.unlink_many)
 write_many = _awaitable(_jobs.write_many)
+
+chmod_many = _awaitable(_changes.chmod_many)
+link_many = _awaitable(_changes.link_many)
+mkdir_many = _awaitable(_changes.mkdir_many)
+rename_many = _awaitable(_changes.rename_many)
+symlink_many = _awaitable(_changes.symlink_many)
+utime_many = _awaitable(_changes.utime_many)

@@ -31,6 +31,7 @@ static PyMethodDef *const tables[] = {
 	bdpy_collector_functions,  bdpy_slices_functions,  bdpy_stats_functions,
 	bdpy_walk_functions,	   bdpy_scan_functions,	   bdpy_audit_functions,
 	bdpy_item_types_functions, bdpy_flight_functions,  bdpy_gil_functions,
+	bdpy_times_functions,	   bdpy_reader_functions,
 };
 
 static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)

@@ -3,12 +3,14 @@
  * Taking a job's items from an iterator, a slice at a time. A slice is a tuple: each
  * item's filename, a bytearray with the array that the library takes, the objects that
  * this array points into, and the exception that ended the slice early, or None.
- * An item of two paths has a tuple of both in place of its filename.
+ * An item of two paths, or of a path and its mode or times, has a tuple of both for a name.
  */
 
 #include "module.h"
 
 #include <batchdev/jobs.h>
+
+#include "times.h"
 
 /* A slice ends once it has this much to write. */
 #define MOST_BYTES ((Py_ssize_t)16 << 20)
@@ -157,6 +159,45 @@ static bool convert_pair(struct slice *slice, PyObject *item, void *entry)
 	return converted;
 }
 
+/* Keeps (filename, value) as the item's name. Takes the reference to value, which may be NULL. */
+static const char *path_with(struct slice *slice, PyObject *path, PyObject *value)
+{
+	PyObject *name = value ? PyOS_FSPath(path) : NULL;
+	const bool kept = name && keep_in(slice->names, PyTuple_Pack(2, name, value));
+
+	Py_XDECREF(name);
+	Py_XDECREF(value);
+	return kept ? path_of(slice, name) : NULL;
+}
+
+static bool convert_mode(struct slice *slice, PyObject *item, void *entry)
+{
+	struct batchdev_mode *to = entry;
+	PyObject *pair = two_parts(item, "path, mode");
+	int mode = 0;
+	const bool converted =
+		pair && PyArg_Parse(PyTuple_GetItem(pair, 1), "i", &mode) &&
+		(to->path = path_with(slice, PyTuple_GetItem(pair, 0), PyLong_FromLong(mode)));
+
+	to->mode = mode;
+	Py_XDECREF(pair);
+	return converted;
+}
+
+/* The aid is True if the times are in nanoseconds. */
+static bool convert_times(struct slice *slice, PyObject *item, void *entry)
+{
+	struct batchdev_times *to = entry;
+	PyObject *pair = two_parts(item, "path, times");
+	PyObject *times = pair ? PyTuple_GetItem(pair, 1) : NULL;
+	const bool converted =
+		times && bdpy_convert_times(times, slice->aid == Py_True, to->times) &&
+		(to->path = path_with(slice, PyTuple_GetItem(pair, 0), Py_NewRef(times)));
+
+	Py_XDECREF(pair);
+	return converted;
+}
+
 /* The aid is ssl.SSLSocket, or None. A closed socket gives -1, and so its own EBADF. */
 static PyObject *descriptor_of(const struct slice *slice, PyObject *item)
 {
@@ -265,6 +306,18 @@ static PyObject *take_pairs(PyObject *module, PyObject *args)
 	return take(args, sizeof(struct batchdev_pair), convert_pair);
 }
 
+static PyObject *take_modes(PyObject *module, PyObject *args)
+{
+	(void)module;
+	return take(args, sizeof(struct batchdev_mode), convert_mode);
+}
+
+static PyObject *take_times(PyObject *module, PyObject *args)
+{
+	(void)module;
+	return take(args, sizeof(struct batchdev_times), convert_times);
+}
+
 static PyObject *take_sockets(PyObject *module, PyObject *args)
 {
 	(void)module;
@@ -275,6 +328,8 @@ PyMethodDef bdpy_slices_functions[] = {
 	{ "take_paths", take_paths, METH_VARARGS, NULL },
 	{ "take_files", take_files, METH_VARARGS, NULL },
 	{ "take_pairs", take_pairs, METH_VARARGS, NULL },
+	{ "take_modes", take_modes, METH_VARARGS, NULL },
+	{ "take_times", take_times, METH_VARARGS, NULL },
 	{ "take_sockets", take_sockets, METH_VARARGS, NULL },
 	{ NULL, NULL, 0, NULL },
 };

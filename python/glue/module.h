@@ -18,6 +18,8 @@ extern PyMethodDef bdpy_results_functions[];
 extern PyMethodDef bdpy_collector_functions[];
 extern PyMethodDef bdpy_slices_functions[];
 extern PyMethodDef bdpy_stats_functions[];
+extern PyMethodDef bdpy_times_functions[];
+extern PyMethodDef bdpy_reader_functions[];
 extern PyMethodDef bdpy_scan_functions[];
 extern PyMethodDef bdpy_walk_functions[];
 

@@ -19,6 +19,7 @@ BATCHDEV_BEGIN_DECLS
 
 struct stat;
 struct statx;
+struct timespec;
 
 /* Files */
 int batchdev_open(struct batchdev_batch *batch, const char *path, int flags, mode_t mode);
@@ -43,6 +44,20 @@ int batchdev_fstatat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, c
 		     struct stat *status, int flags);
 int batchdev_statx(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
 		   int flags, unsigned int mask, struct statx *status);
+int batchdev_copy_file_range(struct batchdev_batch *batch, struct batchdev_arg in_fd,
+			     int64_t *in_offset, struct batchdev_arg out_fd, int64_t *out_offset,
+			     struct batchdev_arg size, unsigned int flags);
+
+/* Modes, owners and times. With a NULL path, batchdev_utimensat() acts on dir_fd itself. */
+int batchdev_fchmod(struct batchdev_batch *batch, struct batchdev_arg fd, struct batchdev_arg mode);
+int batchdev_fchmodat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
+		      struct batchdev_arg mode);
+int batchdev_fchown(struct batchdev_batch *batch, struct batchdev_arg fd, struct batchdev_arg owner,
+		    struct batchdev_arg group);
+int batchdev_fchownat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
+		      struct batchdev_arg owner, struct batchdev_arg group, int flags);
+int batchdev_utimensat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
+		       const struct timespec *times, int flags);
 
 /* Directories */
 int batchdev_getdents64(struct batchdev_batch *batch, struct batchdev_arg fd, void *buffer,
@@ -56,6 +71,9 @@ int batchdev_renameat2(struct batchdev_batch *batch, struct batchdev_arg old_dir
 		       unsigned int flags);
 int batchdev_readlinkat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
 			char *buffer, struct batchdev_arg size);
+int batchdev_linkat(struct batchdev_batch *batch, struct batchdev_arg old_dir_fd,
+		    const char *old_path, struct batchdev_arg new_dir_fd, const char *new_path,
+		    int flags);
 int batchdev_symlinkat(struct batchdev_batch *batch, const char *target, struct batchdev_arg dir_fd,
 		       const char *path);
 int batchdev_faccessat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,

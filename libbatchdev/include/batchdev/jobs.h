@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Common jobs, one call each: stat, read, write, unlink, send and sample.
+ * Common jobs, one call each: stat, read, write, link, rename, send, sample and more.
  *
  * A job takes its items in order and tries every one, with the effects that a
  * loop of plain calls would have. An item's failure is a negative errno in its
@@ -24,6 +24,7 @@
 #include <stddef.h>
 #include <sys/stat.h>
 #include <sys/types.h>
+#include <time.h>
 
 BATCHDEV_BEGIN_DECLS
 
@@ -85,14 +86,60 @@ int batchdev_write_many(int dir_fd, const struct batchdev_file *files, size_t co
 int batchdev_unlink_many(int dir_fd, const char *const *paths, size_t count, int *errors,
 			 const struct batchdev_options *options);
 
+/* Send once to each socket, with no blocking or SIGPIPE. sent[i] may be less than size. */
+int batchdev_send_many(const int *sockets, size_t count, const void *data, size_t size,
+		       ssize_t *sent, const struct batchdev_options *options);
+
 /* An item of a job that takes two paths, in the order of rename(2). */
 struct batchdev_pair {
 	const char *source, *destination;
 };
 
-/* Send once to each socket, with no blocking or SIGPIPE. sent[i] may be less than size. */
-int batchdev_send_many(const int *sockets, size_t count, const void *data, size_t size,
-		       ssize_t *sent, const struct batchdev_options *options);
+/*
+ * The next six jobs have a loop's outcome with any number of threads. link, symlink and
+ * mkdir with no flags use several if every directory exists already, on one file system,
+ * and no source is in a directory that gains a name. Then only which items meet a limit,
+ * such as ENOSPC, may differ. The rest use one. An unfinished item has -ECANCELED.
+ */
+
+/* flags is 0 or AT_SYMLINK_FOLLOW. */
+int batchdev_link_many(int source_dir_fd, int destination_dir_fd, const struct batchdev_pair *pairs,
+		       size_t count, int flags, int *errors,
+		       const struct batchdev_options *options);
+
+/* Make each destination a symbolic link whose target is the source. */
+int batchdev_symlink_many(int dir_fd, const struct batchdev_pair *pairs, size_t count, int *errors,
+			  const struct batchdev_options *options);
+
+/* flags are those of renameat2(2). */
+int batchdev_rename_many(int source_dir_fd, int destination_dir_fd,
+			 const struct batchdev_pair *pairs, size_t count, unsigned int flags,
+			 int *errors, const struct batchdev_options *options);
+
+struct batchdev_mode {
+	const char *path;
+	mode_t mode;
+};
+
+int batchdev_chmod_many(int dir_fd, const struct batchdev_mode *modes, size_t count, int *errors,
+			const struct batchdev_options *options);
+
+struct batchdev_times {
+	const char *path;
+	struct timespec times[2]; /* of access and of modification, as for utimensat(2) */
+};
+
+/* flags is 0 or AT_SYMLINK_NOFOLLOW. */
+int batchdev_utime_many(int dir_fd, const struct batchdev_times *times, size_t count, int flags,
+			int *errors, const struct batchdev_options *options);
+
+/* Make missing parents too, with mode 0777 less the umask. */
+#define BATCHDEV_MKDIR_PARENTS (1U << 0)
+/* A directory that is there already, or a symbolic link to one, is no error. */
+#define BATCHDEV_MKDIR_EXIST_OK (1U << 1)
+
+int batchdev_mkdir_many(int dir_fd, const char *const *paths, size_t count, mode_t mode,
+			unsigned int flags, int *errors, const struct batchdev_options *options);
 
 /*
  * Files to be read again and again. Those like /proc/PID/stat, whose paths keep their
@@ -105,6 +152,13 @@ struct batchdev_sampler;
 int batchdev_sampler_new(struct batchdev_sampler **sampler, const char *const *paths, size_t count,
 			 const struct batchdev_options *options);
 void batchdev_sampler_free(struct batchdev_sampler *sampler);
+
+/*
+ * Add a copy of the path at the end, or remove the last one that is spelt so: -ENOENT if none is.
+ * The others keep their order and stay open. -EBUSY during a sample.
+ */
+int batchdev_sampler_add(struct batchdev_sampler *sampler, const char *path);
+int batchdev_sampler_remove(struct batchdev_sampler *sampler, const char *path);
 
 /* Give what batchdev_read_many() would give now. -EBUSY while it is in another sample. */
 int batchdev_sampler_sample(struct batchdev_sampler *sampler, batchdev_receiver *receive,

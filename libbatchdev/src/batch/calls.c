@@ -180,6 +180,53 @@ int batchdev_faccessat(struct batchdev_batch *batch, struct batchdev_arg dir_fd,
 		   batchdev_int(mode));
 }
 
+int batchdev_linkat(struct batchdev_batch *batch, struct batchdev_arg old_dir_fd,
+		    const char *old_path, struct batchdev_arg new_dir_fd, const char *new_path,
+		    int flags)
+{
+	return ADD(batch, SYS_linkat, BATCHDEV_OP_RETRY, old_dir_fd, batchdev_ptr(old_path),
+		   new_dir_fd, batchdev_ptr(new_path), batchdev_int(flags));
+}
+
+int batchdev_fchmod(struct batchdev_batch *batch, struct batchdev_arg fd, struct batchdev_arg mode)
+{
+	return ADD(batch, SYS_fchmod, BATCHDEV_OP_RETRY, fd, mode);
+}
+
+int batchdev_fchmodat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
+		      struct batchdev_arg mode)
+{
+	return ADD(batch, SYS_fchmodat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path), mode);
+}
+
+int batchdev_fchown(struct batchdev_batch *batch, struct batchdev_arg fd, struct batchdev_arg owner,
+		    struct batchdev_arg group)
+{
+	return ADD(batch, SYS_fchown, BATCHDEV_OP_RETRY, fd, owner, group);
+}
+
+int batchdev_fchownat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
+		      struct batchdev_arg owner, struct batchdev_arg group, int flags)
+{
+	return ADD(batch, SYS_fchownat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path), owner, group,
+		   batchdev_int(flags));
+}
+
+int batchdev_utimensat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
+		       const struct timespec *times, int flags)
+{
+	return ADD(batch, SYS_utimensat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
+		   batchdev_ptr(times), batchdev_int(flags));
+}
+
+int batchdev_copy_file_range(struct batchdev_batch *batch, struct batchdev_arg in_fd,
+			     int64_t *in_offset, struct batchdev_arg out_fd, int64_t *out_offset,
+			     struct batchdev_arg size, unsigned int flags)
+{
+	return ADD(batch, SYS_copy_file_range, BATCHDEV_OP_RETRY, in_fd, batchdev_ptr(in_offset),
+		   out_fd, batchdev_ptr(out_offset), size, batchdev_int(flags));
+}
+
 int batchdev_mmap(struct batchdev_batch *batch, struct batchdev_arg address,
 		  struct batchdev_arg size, int protection, int flags, struct batchdev_arg fd,
 		  struct batchdev_arg offset)

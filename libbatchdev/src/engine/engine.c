@@ -29,6 +29,9 @@ struct run {
 
 static uint64_t directory_bit(const struct bd_job *job, size_t index)
 {
+	if (job->directories)
+		return UINT64_C(1) << job->directories[index];
+
 	const char *path = bd_path_at(&job->paths, index);
 	uint64_t hash = 0;
 

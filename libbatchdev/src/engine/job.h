@@ -77,6 +77,8 @@ struct bd_job {
 	bool takes_shortcuts;
 	/* So threads must keep the order of items in one directory, and would only queue there. */
 	bool changes_directories;
+	/* Optional: a number below 64 for each item's directory, in place of its spelling. */
+	const uint8_t *directories;
 
 	size_t count;
 	struct bd_paths paths;

@@ -3,8 +3,10 @@
 #include "one_call.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 #include "engine/engine.h"
+#include "independent.h"
 
 #define MOST_ROWS 1024
 /* Fewer, as each takes PATH_MAX bytes of room. */
@@ -129,42 +131,120 @@ static inline enum bd_outcome settle_count(struct bd_chunk *chunk, size_t row)
 	return BD_DONE;
 }
 
+static inline bool emit_mode(struct bd_chunk *chunk, size_t row)
+{
+	const struct batchdev_mode *modes = items_of(chunk)->array;
+
+	return add_on_path(chunk, row, modes[chunk->first + row].mode, 0, 0);
+}
+
+static inline bool emit_times(struct bd_chunk *chunk, size_t row)
+{
+	const struct bd_one_call_items *items = items_of(chunk);
+	const struct batchdev_times *times = items->array;
+
+	return add_on_path(chunk, row, (uintptr_t)times[chunk->first + row].times, items->rest[0],
+			   0);
+}
+
+static inline bool emit_pair(struct bd_chunk *chunk, size_t row)
+{
+	const struct bd_one_call_items *items = items_of(chunk);
+	const struct batchdev_pair *pair = items->array;
+
+	pair += chunk->first + row;
+	return add(chunk, items->source_dir_fd, (uintptr_t)pair->source, items->dir_fd,
+		   (uintptr_t)pair->destination, items->rest[0]);
+}
+
+static inline bool emit_target(struct bd_chunk *chunk, size_t row)
+{
+	const struct bd_one_call_items *items = items_of(chunk);
+	const struct batchdev_pair *pair = items->array;
+
+	pair += chunk->first + row;
+	return add(chunk, (uintptr_t)pair->source, items->dir_fd, (uintptr_t)pair->destination, 0,
+		   0);
+}
+
 BD_JOB_ROWS(error_rows, emit_plain, settle_error)
 BD_JOB_ROWS(stat_rows, emit_stat, settle_stat)
 BD_JOB_ROWS(text_rows, emit_text, settle_text)
 BD_JOB_ROWS(count_rows, emit_on_fd, settle_count)
+BD_JOB_ROWS(mode_rows, emit_mode, settle_error)
+BD_JOB_ROWS(times_rows, emit_times, settle_error)
+BD_JOB_ROWS(pair_rows, emit_pair, settle_error)
+BD_JOB_ROWS(target_rows, emit_target, settle_error)
+
+#define OF(type) .paths.stride = sizeof(type)
+#define CHANGES(type) OF(type), .most_rows = MOST_ROWS, .changes_directories = true
 
 static const struct bd_job shapes[] = {
-	[BD_PATH_TO_ERROR] = { error_rows, .most_rows = MOST_ROWS, .changes_directories = true },
-	[BD_PATH_TO_STAT] = { stat_rows, .most_rows = MOST_ROWS, .takes_shortcuts = true },
-	[BD_PATH_TO_TEXT] = { text_rows, .most_rows = MOST_TEXT_ROWS, .room_per_row = PATH_MAX },
+	[BD_PATH_TO_ERROR] = { error_rows, CHANGES(char *) },
+	[BD_PATH_TO_STAT] = { stat_rows, OF(char *), .most_rows = MOST_ROWS,
+			      .takes_shortcuts = true },
+	[BD_PATH_TO_TEXT] = { text_rows, OF(char *), .most_rows = MOST_TEXT_ROWS,
+			      .room_per_row = PATH_MAX },
 	[BD_FD_TO_COUNT] = { count_rows, .most_rows = MOST_ROWS },
+	[BD_MODE_TO_ERROR] = { mode_rows, CHANGES(struct batchdev_mode) },
+	[BD_TIMES_TO_ERROR] = { times_rows, CHANGES(struct batchdev_times) },
+	[BD_PAIR_TO_ERROR] = { pair_rows, CHANGES(struct batchdev_pair) },
+	[BD_TARGET_TO_ERROR] = { target_rows, CHANGES(struct batchdev_pair) },
 };
 
 /* The results of calls with effects must hold even if the job ends early. */
 static void mark_unfinished(enum bd_shape shape, const struct bd_one_call_items *items)
 {
-	for (size_t index = 0; shape == BD_PATH_TO_ERROR && index < items->count; index++)
+	for (size_t index = 0; shapes[shape].changes_directories && index < items->count; index++)
 		((int *)items->results)[index] = -ECANCELED;
 	for (size_t index = 0; shape == BD_FD_TO_COUNT && index < items->count; index++)
 		((ssize_t *)items->results)[index] = -ECANCELED;
 }
 
+static int run_as_loop(const struct bd_one_call *call, struct bd_job *job,
+		       const struct bd_paths *sources, const struct batchdev_options *options)
+{
+	uint8_t *directories = NULL;
+	struct bd_lane alone;
+	int error = 0;
+
+	if (call->sharing == BD_IF_INDEPENDENT)
+		error = bd_prove_independent(&job->paths, sources, job->count, &directories,
+					     options);
+	job->directories = directories;
+	bd_lane_obey(&alone, options);
+	if (!error)
+		error = bd_engine_run(job, directories ? options : &alone.options);
+	free(directories);
+	return error;
+}
+
 int bd_one_call_run(const struct bd_one_call *call, const struct bd_one_call_items *items,
 		    const struct batchdev_options *options)
 {
+	const enum bd_shape shape = call->shape;
+	const bool has_pairs = shape == BD_PAIR_TO_ERROR || shape == BD_TARGET_TO_ERROR;
 	struct calls calls = { call->nr, *items };
-	struct bd_job job = shapes[call->shape];
+	struct bd_job job = shapes[shape];
+	const struct bd_paths firsts = { items->source_dir_fd, items->array, job.paths.stride };
 
-	if (items->count && (!items->array || !items->results))
+	if (!items->count)
+		return 0;
+	if (!items->array || !items->results)
 		return -EINVAL;
 	job.ops_per_row = 1;
 	job.count = items->count;
 	job.context = &calls;
-	if (call->shape != BD_FD_TO_COUNT)
-		job.paths = BD_PATHS(items->dir_fd, items->array);
-	if (call->shape == BD_PATH_TO_TEXT)
+	if (job.paths.stride)
+		job.paths =
+			(struct bd_paths){ items->dir_fd, firsts.first + has_pairs, firsts.stride };
+	if (shape == BD_PATH_TO_TEXT)
 		job.sink = items->results;
-	mark_unfinished(call->shape, items);
-	return bd_engine_run(&job, options);
+	mark_unfinished(shape, items);
+	if (call->sharing == BD_SHARED)
+		return bd_engine_run(&job, options);
+	if ((job.paths.stride && !bd_paths_are_whole(&job.paths, job.count)) ||
+	    (has_pairs && !bd_paths_are_whole(&firsts, job.count)))
+		return -EINVAL;
+	return run_as_loop(call, &job, shape == BD_PAIR_TO_ERROR ? &firsts : NULL, options);
 }

@@ -14,22 +14,40 @@ enum bd_shape {
 	BD_PATH_TO_TEXT,
 	/* call(fd, ...), and a count or a negative errno into a ssize_t. */
 	BD_FD_TO_COUNT,
+	/* The rest give what BD_PATH_TO_ERROR does. call(dir_fd, path, mode). */
+	BD_MODE_TO_ERROR,
+	/* call(dir_fd, path, times, ...). */
+	BD_TIMES_TO_ERROR,
+	/* call(source_dir_fd, source, dir_fd, destination, ...). */
+	BD_PAIR_TO_ERROR,
+	/* call(source, dir_fd, destination), where the source is only text. */
+	BD_TARGET_TO_ERROR,
+};
+
+/* When the items may go to several threads. */
+enum bd_sharing {
+	BD_SHARED,
+	BD_ONE_THREAD,
+	/* The call only adds a name, so independent.h can tell. */
+	BD_IF_INDEPENDENT,
 };
 
 struct bd_one_call {
 	unsigned int nr;
 	enum bd_shape shape;
+	enum bd_sharing sharing;
 };
 
 struct bd_one_call_items {
 	int dir_fd;
-	/* Paths or descriptors. */
+	/* Paths, descriptors, or structs that hold paths. */
 	const void *array;
 	size_t count;
 	/* An array, or for BD_PATH_TO_TEXT a struct bd_sink. */
 	void *results;
 	/* What stands for the dots in the shape. */
 	uint64_t rest[3];
+	int source_dir_fd;
 };
 
 int bd_one_call_run(const struct bd_one_call *call, const struct bd_one_call_items *items,

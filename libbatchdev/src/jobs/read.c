@@ -14,7 +14,7 @@
 
 #define MOST_ROWS 64
 /* Not more: /proc/sys allocates and clears as much as a read asks for. */
-#define SLOT_SIZE ((size_t)32 << 10)
+#define SLOT_SIZE BD_READ_SLOT_SIZE
 /* Or the starts of all slots would compete for the same few lines of cache. */
 #define SLOT_STRIDE (SLOT_SIZE + 576)
 

@@ -16,7 +16,7 @@
 
 struct batchdev_sampler {
 	struct bd_sampler_set set;
-	/* The generation that is in a sample, or 0. So a child of fork finds its copy free. */
+	/* The generation that is in a call, or 0. So a child of fork finds its copy free. */
 	unsigned int busy_in;
 };
 
@@ -110,17 +110,37 @@ static int sample(struct bd_sampler_set *set, const struct bd_sink *sink,
 	return error;
 }
 
+static bool claim(struct batchdev_sampler *sampler)
+{
+	return __atomic_exchange_n(&sampler->busy_in, bd_generation, __ATOMIC_ACQUIRE) !=
+	       bd_generation;
+}
+
+static int release(struct batchdev_sampler *sampler, int result)
+{
+	__atomic_store_n(&sampler->busy_in, 0, __ATOMIC_RELEASE);
+	return result;
+}
+
 int bd_sampler_sample(struct batchdev_sampler *sampler, const struct bd_sink *sink,
 		      const struct batchdev_options *options)
 {
-	if (__atomic_exchange_n(&sampler->busy_in, bd_generation, __ATOMIC_ACQUIRE) ==
-	    bd_generation)
-		return -EBUSY;
+	return claim(sampler) ? release(sampler, sample(&sampler->set, sink, options)) : -EBUSY;
+}
 
-	const int error = sample(&sampler->set, sink, options);
+int batchdev_sampler_add(struct batchdev_sampler *sampler, const char *path)
+{
+	if (!sampler || !path)
+		return -EINVAL;
+	return claim(sampler) ? release(sampler, bd_sampler_set_add(&sampler->set, path)) : -EBUSY;
+}
 
-	__atomic_store_n(&sampler->busy_in, 0, __ATOMIC_RELEASE);
-	return error;
+int batchdev_sampler_remove(struct batchdev_sampler *sampler, const char *path)
+{
+	if (!sampler || !path)
+		return -EINVAL;
+	return claim(sampler) ? release(sampler, bd_sampler_set_remove(&sampler->set, path))
+			      : -EBUSY;
 }
 
 int batchdev_sampler_sample(struct batchdev_sampler *sampler, batchdev_receiver *receive,

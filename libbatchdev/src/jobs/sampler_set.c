@@ -3,6 +3,7 @@
 #include "sampler_set.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,63 +16,128 @@
 /* Ends a survey, and is no error. */
 #define NO_MORE_ROOM 1
 
+/* Held while memory is moved or freed, so that a child of fork never finds that half done. */
+static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_moving(void)
+{
+	pthread_mutex_lock(&moving);
+}
+
+static void end_moving(void)
+{
+	pthread_mutex_unlock(&moving);
+}
+
+static __attribute__((constructor)) void make_forks_wait(void)
+{
+	pthread_atfork(begin_moving, end_moving, end_moving);
+}
+
 static void list_loose(struct bd_sampler_set *set)
 {
 	set->loose_count = 0;
-	for (size_t i = 0; i < set->count; i++) {
-		if (set->entries[i].file.fd < 0)
-			set->loose[set->loose_count++] = set->entries[i].path;
+	for (size_t i = 0; i < set->list.count; i++) {
+		if (set->list.entries[i].file.fd < 0)
+			set->loose[set->loose_count++] = set->list.entries[i].path;
 	}
+}
+
+static void list_held_and_loose(struct bd_sampler_set *set)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < set->list.count; i++) {
+		const int fd = set->list.entries[i].file.fd;
+
+		if (fd < 0)
+			continue;
+		set->held[count] =
+			(struct bd_held){ .fd = fd, .index = i, .slot = set->slots[count] };
+		count++;
+	}
+	set->held_count = count;
+	list_loose(set);
 }
 
 static void let_all_go(struct bd_sampler_set *set)
 {
 	bd_view_drop(&set->view);
-	for (size_t i = 0; i < set->count; i++)
-		bd_kept_file_close(&set->entries[i].file);
+	for (size_t i = 0; i < set->list.count; i++) {
+		bd_kept_file_close(&set->list.entries[i].file);
+		set->list.entries[i].is_surveyed = false;
+	}
 	set->held_count = 0;
 }
 
 int bd_sampler_set_init(struct bd_sampler_set *set, const char *const *paths, size_t count)
 {
-	size_t holdable = 0;
+	int error = 0;
 
-	*set = (struct bd_sampler_set){ .entries = calloc(count + 1, sizeof(*set->entries)),
-					.loose = calloc(count + 1, sizeof(*set->loose)),
-					.view = BD_NO_VIEW };
-	if (!set->entries || !set->loose)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
-		if (!paths || !paths[i])
-			return -EINVAL;
-
-		const struct bd_sampled entry = { .path = strdup(paths[i]),
-						  .may_be_held = bd_path_may_be_held(paths[i]),
-						  .file.fd = -1 };
-
-		if (!entry.path)
-			return -ENOMEM;
-		set->entries[set->count++] = entry;
-		holdable += entry.may_be_held;
-	}
-	list_loose(set);
-	if (holdable < FEWEST_HELD)
-		return 0;
-	set->slot_count = bd_min(holdable, MOST_HELD);
-	set->slots = malloc(set->slot_count * sizeof(*set->slots));
-	set->held = malloc(set->slot_count * sizeof(*set->held));
-	return set->slots && set->held ? 0 : -ENOMEM;
+	*set = (struct bd_sampler_set){ .view = BD_NO_VIEW, .is_stale = true };
+	for (size_t i = 0; !error && i < count; i++)
+		error = paths && paths[i] ? bd_sampler_list_add(&set->list, paths[i]) : -EINVAL;
+	return error;
 }
 
 void bd_sampler_set_free(struct bd_sampler_set *set)
 {
-	let_all_go(set);
-	for (size_t i = 0; i < set->count; i++)
-		free(set->entries[i].path);
+	bd_view_drop(&set->view);
+	bd_sampler_list_free(&set->list);
 	free(set->loose);
 	free(set->held);
 	free(set->slots);
-	free(set->entries);
+}
+
+static int change(struct bd_sampler_set *set, const char *path,
+		  int (*how)(struct bd_sampler_list *list, const char *path))
+{
+	begin_moving();
+	set->is_stale = true;
+
+	const int error = how(&set->list, path);
+
+	end_moving();
+	return error;
+}
+
+int bd_sampler_set_add(struct bd_sampler_set *set, const char *path)
+{
+	return change(set, path, bd_sampler_list_add);
+}
+
+int bd_sampler_set_remove(struct bd_sampler_set *set, const char *path)
+{
+	return change(set, path, bd_sampler_list_remove);
+}
+
+/* Leaves the array as it was if memory ran out, and then clears *has_room. */
+static void *resized(void *array, size_t count, size_t size, bool *has_room)
+{
+	void *moved = realloc(array, count ? count * size : 1);
+
+	*has_room &= moved != NULL;
+	return moved ? moved : array;
+}
+
+static int fit_to_list(struct bd_sampler_set *set)
+{
+	const size_t holdable = set->list.holdable;
+	bool has_room = true;
+
+	begin_moving();
+	bd_sampler_list_close_gaps(&set->list);
+	set->slot_count = holdable < FEWEST_HELD ? 0 : bd_min(holdable, MOST_HELD);
+	if (!set->slot_count)
+		let_all_go(set);
+	set->slots = resized(set->slots, set->slot_count, sizeof(*set->slots), &has_room);
+	set->held = resized(set->held, set->slot_count, sizeof(*set->held), &has_room);
+	set->loose = resized(set->loose, set->list.count, sizeof(*set->loose), &has_room);
+	if (has_room)
+		list_held_and_loose(set);
+	set->is_stale = !has_room;
+	end_moving();
+	return has_room ? 0 : -ENOMEM;
 }
 
 static struct bd_location *location_of(const struct bd_chunk *chunk, size_t row)
@@ -79,38 +145,39 @@ static struct bd_location *location_of(const struct bd_chunk *chunk, size_t row)
 	return (struct bd_location *)chunk->room + row;
 }
 
+static struct bd_sampled *entry_of(const struct bd_chunk *chunk, size_t row)
+{
+	const struct bd_sampler_set *set = chunk->context;
+
+	return &set->list.entries[set->first_to_survey + chunk->first + row];
+}
+
 /* Look before opening: a FIFO or a device may be mounted there, and opening those has effects. */
 static bool emit_survey(struct bd_chunk *chunk, size_t row)
 {
-	const struct bd_sampler_set *set = chunk->context;
-	const struct bd_sampled *entry = &set->entries[chunk->first + row];
+	const struct bd_sampled *entry = entry_of(chunk, row);
 	const struct batchdev_op look =
 		BD_CALL(statx, AT_FDCWD, (uintptr_t)entry->path, 0, BD_LOCATION_MASK,
 			(uintptr_t)location_of(chunk, row));
 	const struct batchdev_op no_call = { .nr = BATCHDEV_NR_SUB };
 
 	location_of(chunk, row)->mask = 0;
-	bd_lane_add(chunk->lane, entry->may_be_held ? look : no_call);
+	bd_lane_add(chunk->lane, entry->may_be_held && !entry->is_surveyed ? look : no_call);
 	return true;
 }
 
 static enum bd_outcome settle_survey(struct bd_chunk *chunk, size_t row)
 {
 	struct bd_sampler_set *set = chunk->context;
-	const size_t index = chunk->first + row;
-	struct bd_sampled *entry = &set->entries[index];
+	struct bd_sampled *entry = entry_of(chunk, row);
+	int error = -ENOENT;
 
-	if (chunk->error || !bd_view_includes(&set->view, location_of(chunk, row)))
+	if (chunk->error || entry->is_surveyed)
 		return BD_DONE;
-
-	const int error = bd_kept_file_open(&entry->file, entry->path);
-
-	if (!error) {
-		set->held[set->held_count] = (struct bd_held){
-			.fd = entry->file.fd, .index = index, .slot = set->slots[set->held_count]
-		};
-		set->held_count++;
-	}
+	if (bd_view_includes(&set->view, location_of(chunk, row)))
+		error = bd_kept_file_open(&entry->file, entry->path);
+	entry->is_surveyed = error != -EMFILE;
+	set->held_count += !error;
 	if (error == -EMFILE || set->held_count == set->slot_count)
 		chunk->error = NO_MORE_ROOM;
 	return BD_DONE;
@@ -118,18 +185,21 @@ static enum bd_outcome settle_survey(struct bd_chunk *chunk, size_t row)
 
 BD_JOB_ROWS(survey_rows, emit_survey, settle_survey)
 
-int bd_sampler_set_refresh(struct bd_sampler_set *set, const struct batchdev_options *options)
+/* Hold what can be held of the entries that have not been surveyed. */
+static int hold_more(struct bd_sampler_set *set, const struct batchdev_options *options)
 {
-	if (!set->slot_count || bd_view_is_current(&set->view))
-		return 0;
-	let_all_go(set);
-	bd_view_take(&set->view);
+	const bool has_room = set->view.is_plain && set->held_count < set->slot_count;
+	size_t first = 0;
+
+	while (first < set->list.count && set->list.entries[first].is_surveyed)
+		first++;
+	set->first_to_survey = first;
 
 	const struct bd_job survey = { .run_rows = survey_rows,
 				       .most_rows = SURVEY_ROWS,
 				       .ops_per_row = 1,
 				       .room_per_row = sizeof(struct bd_location),
-				       .count = set->view.is_plain ? set->count : 0,
+				       .count = has_room ? set->list.count - first : 0,
 				       .context = set };
 	struct bd_lane alone;
 
@@ -139,8 +209,25 @@ int bd_sampler_set_refresh(struct bd_sampler_set *set, const struct batchdev_opt
 
 	if (error < 0)
 		let_all_go(set);
-	list_loose(set);
+	list_held_and_loose(set);
 	return error < 0 ? error : 0;
+}
+
+int bd_sampler_set_refresh(struct bd_sampler_set *set, const struct batchdev_options *options)
+{
+	const bool has_changed = set->is_stale;
+
+	if (has_changed && fit_to_list(set))
+		return -ENOMEM;
+	if (!set->slot_count)
+		return 0;
+	if (!bd_view_is_current(&set->view)) {
+		let_all_go(set);
+		bd_view_take(&set->view);
+	} else if (!has_changed) {
+		return 0;
+	}
+	return hold_more(set, options);
 }
 
 void bd_sampler_set_drop_failures(struct bd_sampler_set *set)
@@ -152,7 +239,7 @@ void bd_sampler_set_drop_failures(struct bd_sampler_set *set)
 		const struct bd_held *held = &set->held[i];
 
 		if (held->size < 0 || held->size == BD_SLOT_SIZE)
-			bd_kept_file_close(&set->entries[held->index].file);
+			bd_kept_file_close(&set->list.entries[held->index].file);
 		else
 			set->held[kept++] = *held;
 	}

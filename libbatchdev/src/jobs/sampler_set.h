@@ -5,15 +5,10 @@
 
 #include <batchdev/jobs.h>
 
+#include "sampler_list.h"
 #include "sampler_rules.h"
 
 #define BD_SLOT_SIZE 4096
-
-struct bd_sampled {
-	char *path;
-	bool may_be_held;
-	struct bd_kept_file file;
-};
 
 /* A held entry, and the result of its latest read. */
 struct bd_held {
@@ -24,11 +19,12 @@ struct bd_held {
 };
 
 struct bd_sampler_set {
-	struct bd_sampled *entries;
-	size_t count;
+	struct bd_sampler_list list;
+	/* The list has changed since the rest was made to fit it. */
+	bool is_stale;
 	struct bd_view view;
 	char (*slots)[BD_SLOT_SIZE];
-	size_t slot_count;
+	size_t slot_count, first_to_survey;
 
 	/* Derived from the entries, and in their order. */
 	struct bd_held *held;
@@ -40,6 +36,10 @@ struct bd_sampler_set {
 /* Holds nothing yet. Free the set even if this fails. */
 int bd_sampler_set_init(struct bd_sampler_set *set, const char *const *paths, size_t count);
 void bd_sampler_set_free(struct bd_sampler_set *set);
+
+/* Each takes constant time on average: the next refresh does the rest. */
+int bd_sampler_set_add(struct bd_sampler_set *set, const char *path);
+int bd_sampler_set_remove(struct bd_sampler_set *set, const char *path);
 
 /* Make sure that each held file is the one that its path names now. */
 int bd_sampler_set_refresh(struct bd_sampler_set *set, const struct batchdev_options *options);

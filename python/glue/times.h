@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Times as os.utime() takes them. */
+#ifndef BDPY_TIMES_H
+#define BDPY_TIMES_H
+
+#include <Python.h>
+#include <stdbool.h>
+#include <time.h>
+
+/* pair is None for now, or (atime, mtime). False with an exception set. */
+bool bdpy_convert_times(PyObject *pair, bool in_nanoseconds, struct timespec times[2]);
+
+#endif
