@@ -52,12 +52,13 @@ def iter_read(
     in place of the contents. The generator owns threads until it ends or is closed.
     """
     arguments = directory(dir_fd), size_limit(max_size)
-    return _read(iterate(paths, "paths"), arguments, return_exceptions, _run.thread_count(threads))
+    taken, as_given = tee(iterate(paths, "paths"))
+    lots = _lots(taken, _MOST_IN_LOT if isinstance(paths, list | tuple) else 1)
+    return _read(lots, as_given, arguments, return_exceptions, _run.thread_count(threads))
 
 
-def _lots(paths: Iterator[Any]) -> Iterator[Slice]:
+def _lots(paths: Iterator[Any], length: int) -> Iterator[Slice]:
     """Slices that are long only while the source is quick to give them."""
-    length = 1
 
     def take(iterator: Iterator[Any], _most: int) -> Any:
         nonlocal length
@@ -71,9 +72,8 @@ def _lots(paths: Iterator[Any]) -> Iterator[Slice]:
         yield from audited([lot], "open", "r", READ_FLAGS)
 
 
-def _queued(reader: Any, paths: Iterator[Any]) -> Iterator[list[Any]]:
+def _queued(reader: Any, lots: Iterator[Slice]) -> Iterator[list[Any]]:
     """Keep the reader supplied, and give each lot's names when its files are next."""
-    lots = _lots(paths)
     waiting: deque[list[Any]] = deque()
     while True:
         try:
@@ -96,14 +96,17 @@ def _free(handle: Any) -> None:
 
 
 def _read(
-    source: Iterator[Any], arguments: tuple[int, int], return_exceptions: bool, threads: int
+    lots: Iterator[Slice],
+    as_given: Iterator[Any],
+    arguments: tuple[int, int],
+    return_exceptions: bool,
+    threads: int,
 ) -> Generator[tuple[Any, Any], None, None]:
-    paths, as_given = tee(source)
     with ffi.gc(ffi.new("struct batchdev_reader **"), _free) as handle:
         _run.checked(lib.batchdev_reader_new(handle, *arguments))
         reader = handle[0]
         address = address_of(reader)
-        for names in _queued(reader, paths):
+        for names in _queued(reader, lots):
             done = 0
             while done < len(names):
                 contents: list[Any] = []

@@ -109,7 +109,7 @@ def test_endless_source_is_read_only_a_little_ahead(threads):
 def test_reads_while_the_caller_does_something_else():
     write("first")
     os.mkfifo("fifo")
-    files = batchdev.iter_read(["first", "fifo"])
+    files = batchdev.iter_read(iter(["first", "fifo"]))
     assert next(files) == ("first", b"")
     write("fifo", b"this would block with no reader")
     assert next(files) == ("fifo", b"this would block with no reader")
@@ -120,7 +120,7 @@ def test_close_stops_a_blocked_read():
     write("first")
     os.mkfifo("fifo")
     before = threads_running()
-    files = batchdev.iter_read(["first", "fifo"])
+    files = batchdev.iter_read(iter(["first", "fifo"]))
     next(files)
     with open("fifo", "wb", buffering=0) as silent:
         files.close()
@@ -149,7 +149,7 @@ def test_ctrl_c_stops_a_blocked_read(on_signal, threads):
 @pytest.mark.host
 def test_child_of_fork_gets_an_error_and_the_parent_goes_on():
     paths = make_files(50)
-    files = batchdev.iter_read(paths)
+    files = batchdev.iter_read(iter(paths))
     next(files)
     if not (child := os.fork()):
         try:
