@@ -28,6 +28,7 @@ FLOORS = [
     [f"{LIBRARY}/ring", f"{LIBRARY}/diagnose"],
     [f"{LIBRARY}/engine"],
     [f"{LIBRARY}/jobs", f"{LIBRARY}/tree", f"{LIBRARY}/map"],
+    [f"{LIBRARY}/copy"],
     ["libbatchdev/cli", "libbatchdev/compat/src", "python/glue"],
 ]
 FLOOR_OF = {Path(folder): floor for floor, folders in enumerate(FLOORS) for folder in folders}

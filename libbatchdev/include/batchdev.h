@@ -20,6 +20,7 @@
 #include <batchdev/backend.h>
 #include <batchdev/batch.h>
 #include <batchdev/calls.h>
+#include <batchdev/copy.h>
 #include <batchdev/jobs.h>
 #include <batchdev/diagnose.h>
 #include <batchdev/map.h>

@@ -3,6 +3,7 @@
 from . import _native
 from ._batch import Batch
 from ._changes import chmod_many, link_many, mkdir_many, rename_many, symlink_many, utime_many
+from ._copy import copy_many, copytree
 from ._entry import Entry
 from ._iter_read import iter_read
 from ._jobs import read_many, readlink_many, send_many, stat_many, unlink_many, write_many
@@ -40,6 +41,8 @@ __all__ = [
     "TreeSize",
     "backend",
     "chmod_many",
+    "copy_many",
+    "copytree",
     "iter_read",
     "link_many",
     "mkdir_many",

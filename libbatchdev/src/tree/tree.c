@@ -60,6 +60,8 @@ void bd_tree_destroy(struct bd_tree *tree)
 {
 	if (tree->lane && tree->lane->batch)
 		drop_batch(tree->lane);
+	if (tree->state)
+		tree->job->free_state(tree->state);
 	while (tree->held_count)
 		bd_close(tree->held[--tree->held_count]->fd);
 	while (tree->retired)

@@ -35,12 +35,16 @@ struct bd_tree_job {
 	int (*leave)(struct bd_tree *tree, struct bd_directory *directory);
 	/* Given the result of that op. */
 	int (*settle)(struct bd_tree *tree, struct bd_directory *directory, int result);
+	/* Given tree->state, if the job has set that, when the tree is destroyed. */
+	void (*free_state)(void *state);
 
 	/* The entries that get a call, as 1 << DT_*. It is a stat, unless this unlinks. */
 	unsigned int called_types;
 	bool unlinks;
 	/* Any entry may lead to a directory. */
 	bool follows_links;
+	/* The visit uses the directory's descriptor. */
+	bool opens_entries;
 	/* Learn the identity of each directory as it is opened. */
 	bool identifies;
 	/* Learn the top's device. A directory that is identified as on another fails with EXDEV. */
@@ -70,6 +74,8 @@ struct bd_tree {
 	/* How many threads may share the stats of a large directory, as in the options. */
 	uint64_t threads;
 	char *dirents;
+	/* For the job's own use. */
+	void *state;
 };
 
 /* It opens and closes the lane. After any error, even from here, only destroy the tree. */

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+
+#include "cursor.h"
+
+#include <stdlib.h>
+
+static int go_nowhere(struct bd_cursor *cursor, int error)
+{
+	if (cursor->depth)
+		bd_close(cursor->fd);
+	cursor->depth = 0;
+	return error;
+}
+
+static int move(struct bd_copier *copier, struct bd_cursor *cursor, const char *name, size_t depth,
+		struct stat *status)
+{
+	const struct bd_place place = { cursor->depth ? cursor->fd : cursor->top_fd, name };
+	const int fd = bd_copier_open(copier, place, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
+
+	go_nowhere(cursor, 0);
+	if (fd < 0)
+		return fd;
+	cursor->fd = fd;
+	cursor->depth = depth;
+
+	const int error = bd_copier_fstat(copier, fd, status);
+
+	cursor->mode = status->st_mode;
+	return error ? go_nowhere(cursor, error) : 0;
+}
+
+int bd_cursor_go_down(struct bd_copier *copier, struct bd_cursor *cursor, const char *name)
+{
+	struct stat status;
+
+	if (cursor->depth == cursor->capacity) {
+		const size_t capacity = 2 * cursor->capacity + 1;
+		struct bd_identity *trail = reallocarray(cursor->trail, capacity, sizeof(*trail));
+
+		if (!trail)
+			return go_nowhere(cursor, -ENOMEM);
+		cursor->trail = trail;
+		cursor->capacity = capacity;
+	}
+
+	const int error = move(copier, cursor, name, cursor->depth + 1, &status);
+
+	if (!error)
+		cursor->trail[cursor->depth - 1] = bd_identity_of(&status);
+	return error;
+}
+
+int bd_cursor_go_up(struct bd_copier *copier, struct bd_cursor *cursor, size_t depth)
+{
+	while (cursor->depth > depth) {
+		struct stat status;
+		const int error = move(copier, cursor, "..", cursor->depth - 1, &status);
+
+		if (error)
+			return error;
+		if (!bd_is_same(cursor->trail[cursor->depth - 1], &status))
+			return go_nowhere(cursor, -ENOENT);
+	}
+	return cursor->depth == depth ? 0 : go_nowhere(cursor, -ENOENT);
+}
+
+int bd_cursor_go_to(struct bd_copier *copier, struct bd_cursor *cursor, char *path)
+{
+	char *rest = NULL;
+
+	go_nowhere(cursor, 0);
+
+	int error = bd_cursor_go_down(copier, cursor, ".");
+
+	for (const char *name = strtok_r(path, "/", &rest); name && !error;
+	     name = strtok_r(NULL, "/", &rest))
+		error = bd_cursor_go_down(copier, cursor, name);
+	return error;
+}
+
+void bd_cursor_destroy(struct bd_cursor *cursor)
+{
+	go_nowhere(cursor, 0);
+	free(cursor->trail);
+}

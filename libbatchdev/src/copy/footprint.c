@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+
+#include "footprint.h"
+
+#include <stdio.h>
+
+#include "tree/inode_set.h"
+
+#define MIXER UINT64_C(0x9e3779b97f4a7c15)
+#define LOWER_CASE 0x20
+#define LAST_ASCII 0x7f
+
+/* In place of a device. An overlay shows one inode on two devices, so those are ignored. */
+enum use { READ = 1, WRITTEN };
+
+bool bd_path_inside(const struct batchdev_pair *pair, char path[PATH_MAX])
+{
+	const char *name = pair->source + bd_parent_length(pair->source);
+
+	return snprintf(path, PATH_MAX, "%s/%s", pair->destination, name) < PATH_MAX;
+}
+
+/* Names that a file system might take for one, by case or by normal form, share a number. */
+static uint64_t number_of_name(ino_t directory, const char *name)
+{
+	uint64_t number = directory * MIXER;
+
+	for (const unsigned char *next = (const unsigned char *)name; *next; next++) {
+		if (*next > LAST_ASCII)
+			return directory * MIXER;
+		if (*next != '.')
+			number = (number ^ (*next | LOWER_CASE)) * MIXER;
+	}
+	return number;
+}
+
+static bool finds_new_name(struct bd_copier *copier, struct bd_place place, uint64_t *number)
+{
+	const size_t length = bd_parent_length(place.path);
+	char parent[PATH_MAX];
+	struct stat status;
+
+	if (length + sizeof(".") > sizeof(parent))
+		return false;
+	memcpy(mempcpy(parent, place.path, length), ".", sizeof("."));
+	if (bd_copier_stat(copier, (struct bd_place){ place.dir_fd, parent }, &status, 0))
+		return false;
+	*number = number_of_name(status.st_ino, place.path + length);
+	return true;
+}
+
+/* Returns the type of what is there, S_IFREG for a new name too, or 0 if it is not known. */
+static mode_t find_written(struct bd_copier *copier, struct bd_place place, uint64_t *number)
+{
+	struct stat status;
+	int error = bd_copier_stat(copier, place, &status, AT_SYMLINK_NOFOLLOW);
+
+	if (error == -ENOENT)
+		return finds_new_name(copier, place, number) ? S_IFREG : 0;
+	if (!error && S_ISLNK(status.st_mode))
+		error = bd_copier_stat(copier, place, &status, 0);
+	*number = status.st_ino;
+	return error ? 0 : status.st_mode & S_IFMT;
+}
+
+struct bd_footprint bd_footprint_of(struct bd_copier *copier, int dir_fd,
+				    const struct batchdev_pair *pair)
+{
+	struct bd_footprint footprint = { 0 };
+	char inside[PATH_MAX];
+	struct stat status;
+
+	if (bd_copier_stat(copier, (struct bd_place){ dir_fd, pair->source }, &status, 0) ||
+	    !S_ISREG(status.st_mode))
+		return footprint;
+	footprint.reads = status.st_ino;
+
+	mode_t type =
+		find_written(copier, (struct bd_place){ dir_fd, pair->destination }, &footprint.writes);
+
+	if (type == S_IFDIR && bd_path_inside(pair, inside))
+		type = find_written(copier, (struct bd_place){ dir_fd, inside }, &footprint.writes);
+	footprint.is_known = type == S_IFREG;
+	return footprint;
+}
+
+static bool joins(struct bd_inode_set *used, const struct bd_footprint *footprint)
+{
+	return footprint->is_known && !bd_inode_set_has(used, WRITTEN, footprint->reads) &&
+	       !bd_inode_set_has(used, READ, footprint->writes) &&
+	       bd_inode_set_add(used, WRITTEN, footprint->writes) > 0 &&
+	       bd_inode_set_add(used, READ, footprint->reads) >= 0;
+}
+
+size_t bd_count_independent(const struct bd_footprint *footprints, size_t count)
+{
+	struct bd_inode_set used = { 0 };
+	size_t joined = 0;
+
+	while (joined < count && joins(&used, &footprints[joined]))
+		joined++;
+	bd_inode_set_destroy(&used);
+	return joined ? joined : 1;
+}

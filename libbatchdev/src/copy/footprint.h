@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which pairs may be copied at once. A copy only adds or rewrites a regular file, so it can't
+ * change where a path that works already leads. So one look beforehand shows what each pair
+ * reads and writes, and a pair for which it does not is copied alone.
+ */
+#ifndef BD_COPY_FOOTPRINT_H
+#define BD_COPY_FOOTPRINT_H
+
+#include <batchdev/jobs.h>
+#include <limits.h>
+
+#include "copier.h"
+
+/* Two files may share a number, which costs only speed. */
+struct bd_footprint {
+	uint64_t reads, writes;
+	/* The source is a regular file, and the two numbers are good. */
+	bool is_known;
+};
+
+struct bd_footprint bd_footprint_of(struct bd_copier *copier, int dir_fd,
+				    const struct batchdev_pair *pair);
+
+/* How many of the first are independent of each other: at least one. */
+size_t bd_count_independent(const struct bd_footprint *footprints, size_t count);
+
+/* Where the copy goes if the destination is a directory. False if that is too long. */
+bool bd_path_inside(const struct batchdev_pair *pair, char path[PATH_MAX]);
+
+#endif

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: MIT
+/* Copying a list of pairs. Threads share each run of pairs that are independent of each other. */
+
+#include <batchdev/copy.h>
+#include <stdlib.h>
+
+#include "engine/engine.h"
+#include "file.h"
+#include "footprint.h"
+
+#define MOST_ROWS 32
+/* How many pairs are looked at before they are copied. */
+#define MOST_SURVEYED 8192
+/* Automatic threads would leave a list this short to one. */
+#define FEWEST_SHARED 17
+
+struct list {
+	int dir_fd;
+	const struct batchdev_pair *pairs;
+	int *errors;
+	/* NULL with one thread. */
+	struct bd_footprint *footprints;
+	void (*take)(struct bd_copier *copier, const struct list *list, size_t index);
+};
+
+static int copy_to(struct bd_copier *copier, const struct bd_source *source, struct bd_place to)
+{
+	copier->lessons = (struct bd_lessons){ 0 };
+
+	const int error = bd_copy_to_new(copier, source, to);
+
+	return error == -EEXIST ? bd_copy_in_place(copier, source, to) : error;
+}
+
+static int copy_pair(struct bd_copier *copier, int dir_fd, const struct batchdev_pair *pair)
+{
+	const struct bd_place to = { dir_fd, pair->destination };
+	struct bd_source source;
+	struct stat status;
+	char inside[PATH_MAX];
+	int error = bd_source_open(copier, (struct bd_place){ dir_fd, pair->source }, 0, &source);
+
+	if (error)
+		return error;
+	error = copy_to(copier, &source, to);
+	if (error == -EISDIR && !bd_copier_stat(copier, to, &status, 0) && S_ISDIR(status.st_mode))
+		error = bd_path_inside(pair, inside)
+				? copy_to(copier, &source, (struct bd_place){ dir_fd, inside })
+				: -ENAMETOOLONG;
+	bd_close(source.fd);
+	return error;
+}
+
+static int check_source(struct bd_copier *copier, const struct list *list, size_t index)
+{
+	const struct bd_place from = { list->dir_fd, list->pairs[index].source };
+	struct stat status;
+
+	if (list->footprints && list->footprints[index].is_known)
+		return 0;
+
+	const int error = bd_copier_stat(copier, from, &status, 0);
+
+	return error ? error : bd_refusal_of(status.st_mode);
+}
+
+static void copy_item(struct bd_copier *copier, const struct list *list, size_t index)
+{
+	int error = check_source(copier, list, index);
+
+	if (!error)
+		error = copy_pair(copier, list->dir_fd, &list->pairs[index]);
+	list->errors[index] = error && copier->error ? -ECANCELED : error;
+}
+
+static void survey_item(struct bd_copier *copier, const struct list *list, size_t index)
+{
+	list->footprints[index] = bd_footprint_of(copier, list->dir_fd, &list->pairs[index]);
+}
+
+static void run_rows(struct bd_chunk *chunk)
+{
+	const struct list *list = chunk->context;
+	struct bd_copier copier = { .lane = chunk->lane, .buffer = chunk->room };
+
+	for (chunk->settled = 0; !copier.error && chunk->settled < chunk->rows; chunk->settled++)
+		list->take(&copier, list, chunk->first + chunk->settled);
+	chunk->outcome = BD_DONE;
+	chunk->error = copier.error;
+}
+
+static int take_each(struct list *list, size_t count, const struct batchdev_options *options)
+{
+	const struct bd_job job = { .run_rows = run_rows,
+				    .most_rows = MOST_ROWS,
+				    .ops_per_row = 1,
+				    .room = BD_COPY_BUFFER,
+				    .count = count,
+				    .context = list };
+
+	return bd_engine_run(&job, options);
+}
+
+static int copy_in_runs(struct list list, size_t count, const struct batchdev_options *options)
+{
+	list.take = survey_item;
+
+	int error = take_each(&list, count, options);
+
+	list.take = copy_item;
+	while (!error && count) {
+		const size_t run = bd_count_independent(list.footprints, count);
+
+		error = take_each(&list, run, options);
+		list.pairs += run;
+		list.errors += run;
+		list.footprints += run;
+		count -= run;
+	}
+	return error;
+}
+
+static int copy_in_threads(struct list list, size_t count, const struct batchdev_options *options)
+{
+	list.footprints = calloc(bd_min(count, MOST_SURVEYED), sizeof(*list.footprints));
+
+	int error = list.footprints ? 0 : -ENOMEM;
+
+	while (!error && count) {
+		const size_t part = bd_min(count, MOST_SURVEYED);
+
+		error = copy_in_runs(list, part, options);
+		list.pairs += part;
+		list.errors += part;
+		count -= part;
+	}
+	free(list.footprints);
+	return error;
+}
+
+int batchdev_copy_many(int dir_fd, const struct batchdev_pair *pairs, size_t count, int *errors,
+		       const struct batchdev_options *options)
+{
+	struct list list = { dir_fd, pairs, errors, .take = copy_item };
+	struct batchdev_options own = options ? *options : (struct batchdev_options){ 0 };
+
+	if (count && (!pairs || !errors))
+		return -EINVAL;
+	for (size_t index = 0; index < count; index++)
+		errors[index] = -ECANCELED;
+	for (size_t index = 0; index < count; index++) {
+		if (!pairs[index].source || !pairs[index].destination)
+			return -EINVAL;
+	}
+	own.threads = own.threads ? own.threads : BATCHDEV_THREADS_AUTO;
+	if (count < (own.threads == BATCHDEV_THREADS_AUTO ? FEWEST_SHARED : 2))
+		own.threads = 1;
+	return own.threads > 1 ? copy_in_threads(list, count, &own) : take_each(&list, count, &own);
+}
