@@ -1,0 +1,1 @@
+from tests.trees.conftest import _in_empty_directory, no_leaks, on_signal  # noqa: F401
