@@ -36,7 +36,7 @@ MEMORY_JOBS = ("stat_many", "read_many", "write_many", "walk", *THREADED_MEMORY_
 SHORT_PATH_JOBS = ("stat_many", "c_du", "walk", "read_many")
 
 REAL = (
-    *("disk_usage", "find", "stat_tree", "remove_tree"),
+    *("disk_usage", "find", "stat_tree", "copy_tree", "remove_tree"),
     *("stat_files", "read_files", "read_few", "stream_files", "write_files"),
     *("await_reads", "await_alone", "serve"),
 )

@@ -37,6 +37,8 @@ _REAL_RATIOS = (
     ("cold", "find", "scan", "fd", 1.4),
     ("warm", "read_files", 'read_many(threads="auto")', "os.read", 1.8),
     ("cold", "read_files", 'read_many(threads="auto")', "16 threads", 1.2),
+    ("warm", "copy_tree", "copytree", "cp -a", 2.5),
+    ("warm", "copy_tree", "copytree", "shutil.copytree", 4.0),
     ("warm", "remove_tree", 'rmtree(threads="auto")', "rmz", 1.0),
     ("warm", "stream_files", "iter_read", "read_many", 0.9),
     ("warm", "stream_files", "iter_read", 'read_many(threads="auto")', 0.9),

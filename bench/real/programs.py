@@ -12,6 +12,7 @@ _CONDA = ("micromamba", "create", "--quiet", "--yes", "--channel=conda-forge")
 # Each command lacks only the directory to install into. Debian 12's fd is two major versions old.
 _INSTALLERS = {
     "diskus": (*_CARGO, "diskus@0.9.0", "--root"),
+    "cpz": (*_CARGO, "cpz@3.2.1", "--root"),
     "rmz": (*_CARGO, "rmz@3.2.1", "--root"),
     "fd": (*_CONDA, "fd-find=10", "--prefix"),
 }

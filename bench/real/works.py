@@ -20,6 +20,7 @@ from ..jobs import loops
 from . import awaited
 
 _BATCHDEV = host.BUILD / "bin/batchdev"
+_TMPFS = Path("/dev/shm")
 _POOL_THREADS = 16
 _TASKS = 100
 _AWAITED_FILES = 4000
@@ -266,6 +267,36 @@ def _write_files(tree: Tree) -> Work:
     )
 
 
+def _copy_tree(tree: Tree) -> Work:
+    original, copy = Path(tree.top, tree.branch), _TMPFS / f"batchdev-bench-{os.getpid()}"
+    entries = 1 + sum(1 for _ in original.rglob("*"))
+
+    def read_and_remove(_: object) -> object:
+        """Not the times, as cpz does not keep them."""
+        paths = sorted(map(str, copy.rglob("*")))
+        files = [path for path in paths if os.path.isfile(path)]
+        answer = (
+            [path.removeprefix(str(copy)) for path in paths],
+            _checksums(loops.read_files(files)),
+        )
+        shutil.rmtree(copy)
+        return answer
+
+    return Work(
+        f"Copy {entries:,} entries to tmpfs",
+        entries,
+        {"copytree": lambda: batchdev.copytree(original, copy, symlinks=True)},
+        {
+            "cpz": _if_installed("cpz", original, copy),
+            "cp -a": _command("cp", "-a", original, copy),
+            "shutil.copytree": lambda: shutil.copytree(original, copy, symlinks=True),
+        },
+        after=read_and_remove,
+        writes=True,
+        also_cold=False,
+    )
+
+
 def _remove_tree(tree: Tree) -> Work:
     original, doomed = Path(tree.top, tree.branch), tree.scratch / "doomed"
     entries = 1 + sum(1 for _ in original.rglob("*"))
@@ -294,5 +325,6 @@ WORKS: dict[str, Callable[[Tree], Work]] = {
     "await_alone": _await_alone,
     "serve": _serve,
     "write_files": _write_files,
+    "copy_tree": _copy_tree,
     "remove_tree": _remove_tree,
 }
