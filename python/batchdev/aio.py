@@ -11,7 +11,7 @@ from collections.abc import Callable, Coroutine
 from operator import index
 from typing import TYPE_CHECKING, Any, AnyStr, overload
 
-from . import _changes, _jobs, _native, _offload, _rmtree, _tree_size
+from . import _changes, _copy, _jobs, _native, _offload, _rmtree, _tree_size
 from ._gather import make
 from ._native import lib
 from ._slices import AnyPath, pin
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "chmod_many",
+    "copy_many",
+    "copytree",
     "link_many",
     "listdir",
     "mkdir",
@@ -154,6 +156,8 @@ def _awaitable(job: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, Any
     return awaited
 
 
+copy_many = _awaitable(_copy.copy_many)
+copytree = _awaitable(_copy.copytree)
 read_many = _awaitable(_jobs.read_many)
 readlink_many = _awaitable(_jobs.readlink_many)
 rmtree = _awaitable(_rmtree.rmtree)

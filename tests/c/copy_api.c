@@ -65,7 +65,8 @@ CASE(arguments, ON_BACKENDS)
 	CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", "copy", ~0U, NULL, NULL, NULL, NULL), -EINVAL);
 	CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", NULL, 0, NULL, NULL, NULL, NULL), -EINVAL);
 	CHECK(!file_exists("copy"));
-	CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", "seven", 0, NULL, stop_with_seven, NULL, NULL), 7);
+	CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", "seven", 0, NULL, stop_with_seven, NULL, NULL),
+		 7);
 	CHECK_EQ(batchdev_copytree(fd, "../src", "src", 0, NULL, NULL, NULL, NULL), -ENXIO);
 	CHECK_EQ(batchdev_copy_many(fd, pairs, 2, errors, NULL), 0);
 	CHECK_EQ(stat_of("elsewhere/new").st_size, SIZE);
@@ -168,5 +169,6 @@ CASE(threads_share_a_tree, ON_EMULATOR)
 	CHECK_EQ(copy.files, source.files);
 	CHECK_EQ(copy.directories, source.directories);
 	/* Here each link is a cycle, which the threads must tell the caller of. */
-	CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", "cycles", 0, NULL, NULL, NULL, &options), -ELOOP);
+	CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", "cycles", 0, NULL, NULL, NULL, &options),
+		 -ELOOP);
 }

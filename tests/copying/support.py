@@ -52,7 +52,8 @@ def mount(*words):
 
 def with_own_mounts(function):
     """Run a test module's function as the root of new namespaces, in this directory."""
-    code = f"from {function.__module__} import {function.__name__} as run; run()"
+    module = function.__module__.removeprefix("tests.")
+    code = f"from tests.{module} import {function.__name__} as run; run()"
     environment = os.environ | {"PYTHONPATH": str(CHECKOUT)}
     subprocess.run(["unshare", "-Urm", sys.executable, "-c", code], env=environment, check=True)
 

@@ -101,7 +101,7 @@ def test_holes_stay_holes(places):
 @host
 def test_a_read_only_file_keeps_its_attributes_beside_an_acl():
     make("file")
-    entries = [(1, 4, -1), (2, 4, os.getuid()), (4, 0, -1), (16, 4, -1), (32, 4, -1)]
+    entries = [(1, 4, -1), (2, 4, 1), (4, 4, -1), (16, 4, -1), (32, 4, -1)]
     acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
     os.setxattr("file", "system.posix_acl_access", acl)
     os.chmod("file", 0o644)
@@ -123,7 +123,7 @@ def tangle(top):
 
 @host
 @pytest.mark.parametrize("threads", [1, 2, 8, "auto"])
-def test_pairs_that_depend_on_each_other_end_as_in_a_loop(threads):
+def test_pairs_that_depend_on_each_other_end_as_in_a_loop(in_memory, threads):
     names = [*"0123456789", "hard", "soft", "dangling", "d", "d/new", "alias/new", "d/2", "./7"]
     for seed in range(25):
         pick = random.Random(seed).choice
@@ -148,7 +148,7 @@ def listing(top):
 
 
 @host
-def test_a_long_list_is_shared_and_the_last_writer_wins():
+def test_a_long_list_is_shared_and_the_last_writer_wins(in_memory):
     make("a", "b")
     pairs = [("ab"[number // 8000], f"copy{number % 500}") for number in range(8500)]
     batchdev.copy_many(pairs, threads=4)
@@ -190,7 +190,7 @@ def test_a_full_disk():
 @host
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("whole_tree", [False, True])
-def test_ctrl_c_leaves_no_short_file(on_signal, threads, whole_tree):
+def test_ctrl_c_leaves_no_short_file(in_memory, on_signal, threads, whole_tree):
     make(*(f"{top}/{number}/" for top in ("src", "dst") for number in range(12)))
     write("large", bytes(24 * MIB))
     pairs = [(f"src/{number}/file", f"dst/{number}/file") for number in range(12)]

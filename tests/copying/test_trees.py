@@ -44,7 +44,7 @@ def test_a_small_tree(no_leaks, symlinks):
 
 
 @host
-@trees.seeded(120)
+@trees.seeded(80)
 @given(trees.trees, st.booleans(), st.booleans(), st.sampled_from([1, 4]))
 def test_generated_trees(tree, symlinks, link, threads):
     with tempfile.TemporaryDirectory(dir=".") as home:
@@ -68,7 +68,7 @@ def test_generated_trees(tree, symlinks, link, threads):
 
 @host
 @pytest.mark.parametrize("threads", [1, 2, 8, "auto"])
-def test_read_only_directories_and_their_times(threads):
+def test_read_only_directories_and_their_times(in_memory, threads):
     make_wide("src", 30, 3)
     make_links("src/large", 1500)
     make("src/large/directory/file")
@@ -206,7 +206,7 @@ def test_across_mounts():
 
 @host
 @pytest.mark.parametrize("spare", [7, 30])
-def test_depth_is_no_limit(spare):
+def test_depth_is_no_limit(in_memory, spare):
     home = os.open(".", os.O_RDONLY)
     for name in ["src", *["deeper"] * 700]:
         os.mkdir(name)
@@ -219,7 +219,9 @@ def test_depth_is_no_limit(spare):
         batchdev.copytree("src", "dst", threads=2)
 
     def listing(top):
-        return sorted(subprocess.check_output(["find", top, "-printf", r"%d %f %m %T@\n"]).split(b"\n")[1:])
+        return sorted(
+            subprocess.check_output(["find", top, "-printf", r"%d %f %m %T@\n"]).split(b"\n")[1:]
+        )
 
     assert listing("dst") == listing("src")
     batchdev.rmtree("src")

@@ -255,8 +255,8 @@ static int make_directory(struct bd_tree *tree, const struct bd_entry *entry)
 {
 	struct hand *hand = tree->state;
 	struct stat old;
-	int error = BD_DO(&hand->copier, mkdirat, entry->to.dir_fd, (uintptr_t)entry->to.path,
-			  S_IRWXU);
+	int error =
+		BD_DO(&hand->copier, mkdirat, entry->to.dir_fd, (uintptr_t)entry->to.path, S_IRWXU);
 
 	if (error == -EEXIST &&
 	    !bd_copier_stat(&hand->copier, entry->to, &old, AT_SYMLINK_NOFOLLOW) &&

@@ -29,8 +29,9 @@ static int make_copy(struct bd_copier *copier, const struct bd_entry *entry, str
 
 static int make_link(struct bd_copier *copier, const struct bd_entry *entry, struct bd_place to)
 {
-	const int error = BD_DO(copier, linkat, entry->from.dir_fd, (uintptr_t)entry->from.path,
-				to.dir_fd, (uintptr_t)to.path, entry->follows ? AT_SYMLINK_FOLLOW : 0);
+	const int error =
+		BD_DO(copier, linkat, entry->from.dir_fd, (uintptr_t)entry->from.path, to.dir_fd,
+		      (uintptr_t)to.path, entry->follows ? AT_SYMLINK_FOLLOW : 0);
 	/* EPERM is for another user's file, and for a file system that has no links. */
 	const bool cannot_link = error == -EXDEV || error == -EMLINK || error == -EPERM ||
 				 error == -EOPNOTSUPP || error == -ENOSYS;

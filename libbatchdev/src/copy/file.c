@@ -61,7 +61,8 @@ static int copy_attributes(struct bd_copier *copier, const struct bd_source *sou
 
 	if (!error && !has_mode)
 		error = set_mode(copier, source, fd);
-	return error ? error : bd_copy_times(copier, &source->status, (struct bd_place){ fd, NULL });
+	return error ? error
+		     : bd_copy_times(copier, &source->status, (struct bd_place){ fd, NULL });
 }
 
 /* A network file system may tell only now that the data did not arrive. */
@@ -120,8 +121,8 @@ static void remove_short(struct bd_place place, const struct stat *file)
 		return;
 
 	/* The name may be a symbolic link's. */
-	const int fd = (int)bd_syscall3(SYS_openat, place.dir_fd, (long)place.path,
-					O_PATH | O_CLOEXEC);
+	const int fd =
+		(int)bd_syscall3(SYS_openat, place.dir_fd, (long)place.path, O_PATH | O_CLOEXEC);
 	char link[sizeof("/proc/thread-self/fd/2147483647")], path[PATH_MAX] = "";
 
 	if (fd < 0)

@@ -11,7 +11,10 @@
 #define LAST_ASCII 0x7f
 
 /* In place of a device. An overlay shows one inode on two devices, so those are ignored. */
-enum use { READ = 1, WRITTEN };
+enum use {
+	READ = 1,
+	WRITTEN
+};
 
 bool bd_path_inside(const struct batchdev_pair *pair, char path[PATH_MAX])
 {
@@ -75,8 +78,8 @@ struct bd_footprint bd_footprint_of(struct bd_copier *copier, int dir_fd,
 		return footprint;
 	footprint.reads = status.st_ino;
 
-	mode_t type =
-		find_written(copier, (struct bd_place){ dir_fd, pair->destination }, &footprint.writes);
+	mode_t type = find_written(copier, (struct bd_place){ dir_fd, pair->destination },
+				   &footprint.writes);
 
 	if (type == S_IFDIR && bd_path_inside(pair, inside))
 		type = find_written(copier, (struct bd_place){ dir_fd, inside }, &footprint.writes);

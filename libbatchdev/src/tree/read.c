@@ -66,8 +66,8 @@ static int collect_reads(struct bd_tree *tree, const struct group *group, unsign
 static bool is_spent(const struct bd_tree *tree, const struct bd_directory *directory)
 {
 	return directory->read_to_end && !directory->entries->may_hold_directories &&
-	       !tree->job->follows_links && !tree->job->opens_entries && !(directory->is_in_parts && tree->job->unlinks) &&
-	       directory->depth != BD_TOP_DEPTH;
+	       !tree->job->follows_links && !tree->job->opens_entries &&
+	       !(directory->is_in_parts && tree->job->unlinks) && directory->depth != BD_TOP_DEPTH;
 }
 
 static int call_on_entries(struct bd_tree *tree, const struct group *group)
