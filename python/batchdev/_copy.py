@@ -65,7 +65,7 @@ def copy_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> list[Any]:
-    """shutil.copy2() each (src, dst). A copy that can't be completed is removed."""
+    """shutil.copy2() each (src, dst). A copy that is left short is removed."""
     taken = announced(checked_slices(_native.take_pairs, pairs, "pairs"), _announce)
     results = Errors()
     results.run(lib.batchdev_copy_many, (lib.AT_FDCWD,), taken, (), threads)

@@ -143,6 +143,17 @@ CASE(too_many_links_make_a_copy, ONCE)
 	link_tree("failed", -EIO);
 }
 
+CASE(a_whole_file_stays_if_its_times_are_refused, ONCE)
+{
+	int error;
+
+	make_source();
+	filter_call(SYS_utimensat, SECCOMP_RET_ERRNO | EPERM);
+	CHECK_EQ(batchdev_copy_many(AT_FDCWD, pairs, 1, &error, NULL), 0);
+	CHECK_EQ(error, -EPERM);
+	CHECK_EQ(stat_of("new").st_size, SIZE);
+}
+
 /* The filter says that the clone was made, and so the copy is left empty. */
 CASE(a_clone_is_tried_first, ONCE)
 {

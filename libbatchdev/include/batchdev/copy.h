@@ -3,8 +3,8 @@
  * Copy files and trees. What <batchdev/jobs.h> says of results holds here too.
  *
  * A copy has the source's contents, holes, mode, times and extended attributes, but not its
- * owner. It is a clone where the file system can make one. If it can't be completed, or the
- * job is abandoned, it is removed. These errors are found before anything is written:
+ * owner. It is a clone where the file system can make one. If it is left short, by a
+ * failure or as the job is abandoned, it is removed. These are found before anything is written:
  *   -EINVAL  the source and the destination are one file, or a tree would enter its own copy
  *   -ENXIO   a FIFO, socket or device
  *

@@ -12,7 +12,7 @@
 /* Someone else must have made a temporary name in the same nanosecond. */
 #define MOST_TRIES 8
 
-/* Makes the entry's twin under this name, or fails and leaves nothing. */
+/* Makes the entry's twin under this name. -EEXIST if that is taken. */
 typedef int maker(struct bd_copier *copier, const struct bd_entry *entry, struct bd_place to);
 
 static int make_copy(struct bd_copier *copier, const struct bd_entry *entry, struct bd_place to)
@@ -49,10 +49,11 @@ static int replace(struct bd_copier *copier, const struct bd_entry *entry, maker
 		(void)snprintf(name, sizeof(name), ".tmp%016" PRIx64, (uint64_t)bd_clock_now());
 		error = make(copier, entry, temporary);
 	}
-	if (error)
+	if (error == -EEXIST)
 		return error;
-	error = BD_DO(copier, renameat2, temporary.dir_fd, (uintptr_t)name, entry->to.dir_fd,
-		      (uintptr_t)entry->to.path, 0);
+	if (!error)
+		error = BD_DO(copier, renameat2, temporary.dir_fd, (uintptr_t)name,
+			      entry->to.dir_fd, (uintptr_t)entry->to.path, 0);
 	if (error)
 		bd_syscall3(SYS_unlinkat, temporary.dir_fd, (long)name, 0);
 	return error;

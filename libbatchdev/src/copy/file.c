@@ -93,7 +93,8 @@ int bd_copy_to_new(struct bd_copier *copier, const struct bd_source *source, str
 	if (fd < 0)
 		return fd;
 
-	int error = bd_copy_contents(copier, source->fd, fd, &source->status);
+	const int shortfall = bd_copy_contents(copier, source->fd, fd, &source->status);
+	int error = shortfall;
 
 	if (!error)
 		error = copy_attributes(copier, source, fd,
@@ -101,7 +102,7 @@ int bd_copy_to_new(struct bd_copier *copier, const struct bd_source *source, str
 
 	const int closed = close_written(fd);
 
-	if (error || closed)
+	if (shortfall || closed || copier->error)
 		bd_syscall3(SYS_unlinkat, to.dir_fd, (long)to.path, 0);
 	return error ? error : closed;
 }

@@ -18,7 +18,7 @@ int bd_refusal_of(mode_t mode);
 int bd_source_open(struct bd_copier *copier, struct bd_place place, int flags,
 		   struct bd_source *source);
 
-/* -EEXIST if the name is taken. Any failure leaves nothing there. */
+/* -EEXIST if the name is taken. A failure leaves a file only if its contents are whole. */
 int bd_copy_to_new(struct bd_copier *copier, const struct bd_source *source, struct bd_place to);
 
 /* Write over whatever file the name leads to. If that is left short, it is removed. */
