@@ -26,11 +26,12 @@ def facts(path, *, timed=True):
     return status.st_mode, timed and status.st_mtime_ns, content, attributes
 
 
+def entries(top):
+    return sorted(f"{path}/{name}" for path, some, others in os.walk(top) for name in some + others)
+
+
 def snapshot(top):
-    paths = [
-        os.path.join(path, name) for path, some, others in os.walk(top) for name in some + others
-    ]
-    return {path[len(top) :]: facts(path) for path in [top, *paths]}
+    return {path[len(top) :]: facts(path) for path in [top, *entries(top)]}
 
 
 def decorate(paths):

@@ -15,9 +15,9 @@ import batchdev
 from tests.c.support import cases
 from tests.jobs import trees
 from tests.jobs.support import free_descriptors
-from tests.trees.support import below, make, make_links, make_wide, unprivileged
+from tests.trees.support import make, make_links, unprivileged
 
-from .support import decorate, facts, mount, snapshot, with_own_mounts
+from .support import decorate, entries, facts, mount, snapshot, with_own_mounts
 
 host = pytest.mark.host
 
@@ -36,7 +36,7 @@ def test_a_small_tree(no_leaks, symlinks):
     make("src/a/b/file", "src/a/file", "src/c/file", "src/empty/", "src/a/left.o", "src/x.o/file")
     os.symlink("a", "src/directory")
     os.symlink("c/file", "src/file")
-    decorate([*below("src"), "src"])
+    decorate([*entries("src"), "src"])
     made = Path("new/parents/ours")
     assert batchdev.copytree("src/", made, symlinks=symlinks, exclude=["*.o"], threads=2) is made
     shutil.copytree("src", "theirs", symlinks=symlinks, ignore=shutil.ignore_patterns("*.o"))
@@ -51,7 +51,7 @@ def test_generated_trees(tree, symlinks, link, threads):
         src, ours, theirs = (f"{home}/{name}" for name in ("src", "ours", "theirs"))
         os.mkdir(src)
         trees.build(src, tree)
-        decorate(below(src))
+        decorate(entries(src))
         failed = failures_of(src, ours, symlinks=symlinks, link=link, threads=threads)
         # shutil follows a cycle until the kernel stops it.
         if any(number == errno.ELOOP for *_, number in failed):
@@ -69,10 +69,10 @@ def test_generated_trees(tree, symlinks, link, threads):
 @host
 @pytest.mark.parametrize("threads", [1, 2, 8, "auto"])
 def test_read_only_directories_and_their_times(in_memory, threads):
-    make_wide("src", 30, 3)
+    make(*(f"src/{number}/below/{name}" for number in range(30) for name in "abc"))
     make_links("src/large", 1500)
     make("src/large/directory/file")
-    decorate([path for path in below("src") if os.path.isdir(path)])
+    decorate([path for path in entries("src") if os.path.isdir(path)])
     with unprivileged({"src": 0o555, "src/large": 0o500}):
         batchdev.copytree("src", "dst", threads=threads)
         batchdev.copytree("src", "dst", threads=threads, dirs_exist_ok=True)
@@ -83,7 +83,7 @@ def test_read_only_directories_and_their_times(in_memory, threads):
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs directories of another owner")
 def test_a_mode_that_shuts_the_owner_out():
     make("src/a/b/c/file", "src/a/d/file", "src/z/file")
-    decorate(below("src"))
+    decorate(entries("src"))
     with unprivileged({}):
         os.seteuid(0)
         for path in "src", "src/a", "src/a/b", "src/z":
@@ -150,7 +150,7 @@ def test_tops_that_will_not_do():
 @host
 @pytest.mark.parametrize("threads", [1, 4])
 def test_a_failure_costs_only_its_entry(threads):
-    make_wide("src", 10, 2)
+    make(*(f"src/{number}/below/{name}" for number in range(10) for name in "ab"))
     fifos = [f"{number}/below/fifo" for number in range(10)]
     for name in fifos:
         os.mkfifo(f"src/{name}")
@@ -166,7 +166,7 @@ def test_a_failure_costs_only_its_entry(threads):
         assert raised.value.filename2 == b"again/0/below/fifo"
         with pytest.raises(ZeroDivisionError):
             batchdev.copytree("src", "stopped", onerror=lambda _: 1 / 0, threads=threads)
-    assert len(below("dst")) == len(below("again")) == 41
+    assert len(entries("dst")) == len(entries("again")) == 41
 
 
 @host

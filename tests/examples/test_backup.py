@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.copying.support import decorate, snapshot
-from tests.trees.support import below, make
+from tests.copying.support import decorate, entries, snapshot
+from tests.trees.support import make
 
 pytestmark = pytest.mark.host
 
@@ -29,4 +29,4 @@ def test_a_source_that_will_not_do(run_python):
     make("home/")
     assert run_python("backup", "home", "home/backups")[0] == 2
     assert "No such file" in run_python("backup", "missing", "backups")[0]
-    assert below(".") == ["./backups", "./home"]
+    assert entries(".") == ["./backups", "./home"]
