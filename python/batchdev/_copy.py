@@ -93,7 +93,8 @@ def copytree(
     no hard link to it can be made. Everything that can be copied is; then the failure whose path
     sorts first is raised, unless `onerror` was there to be called with each.
     """
-    source, destination = os.fspath(src), os.fspath(dst)
+    given: tuple[AnyPath, AnyPath] = src, dst
+    source, destination = os.fspath(given[0]), os.fspath(given[1])
     tops = encode(source), encode(destination)
     require_callable("onerror", onerror)
     count = _run.thread_count(threads)

@@ -15,6 +15,8 @@
 /* Enough for the longest list of extended attributes, and the longest value beside it. */
 #define BD_COPY_BUFFER ((size_t)128 << 10)
 #define BD_OPEN_PLACE (O_PATH | O_DIRECTORY | O_CLOEXEC)
+#define BD_RWX_BITS 0777
+#define BD_MODE_BITS 07777
 
 /* What new files in one directory have shown, which saves calls on the next. Zero: nothing. */
 struct bd_lessons {

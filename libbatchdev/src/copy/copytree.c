@@ -209,7 +209,7 @@ static int begin_directory(struct bd_tree *tree)
 	/* An earlier copy may be read-only. If this fails, so will the entries, each by name. */
 	if (~hand->cursor.mode & S_IRWXU)
 		(void)BD_DO(&hand->copier, fchmod, hand->cursor.fd,
-			    (hand->cursor.mode & ALLPERMS) | S_IRWXU);
+			    (hand->cursor.mode & BD_MODE_BITS) | S_IRWXU);
 	return 0;
 }
 
@@ -236,7 +236,7 @@ static int end_directory(struct bd_tree *tree)
 	struct hand *hand = tree->state;
 	struct bd_copier *copier = &hand->copier;
 	const struct bd_directory *directory = tree->current;
-	const mode_t mode = directory->identity->st_mode & ALLPERMS;
+	const mode_t mode = directory->identity->st_mode & BD_MODE_BITS;
 	const bool must_wait = (~mode & PASSABLE) && directory->first_child;
 	const int fd = hand->cursor.fd;
 	int error = directory->error;

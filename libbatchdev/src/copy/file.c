@@ -50,7 +50,7 @@ int bd_source_open(struct bd_copier *copier, struct bd_place place, int flags,
 
 static int set_mode(struct bd_copier *copier, const struct bd_source *source, int fd)
 {
-	return BD_DO(copier, fchmod, fd, source->status.st_mode & ALLPERMS);
+	return BD_DO(copier, fchmod, fd, source->status.st_mode & BD_MODE_BITS);
 }
 
 /* The times go last, so that a copy whose process was killed does not look up to date. */
@@ -88,7 +88,7 @@ int bd_copy_to_new(struct bd_copier *copier, const struct bd_source *source, str
 	const mode_t mode = source->status.st_mode;
 	/* Until its ACL is there, the mode alone could let in too many. */
 	const int fd = bd_copier_open(copier, to, O_WRONLY | O_CREAT | O_EXCL,
-				      source->has_xattrs ? PRIVATE : mode & ACCESSPERMS);
+				      source->has_xattrs ? PRIVATE : mode & BD_RWX_BITS);
 
 	if (fd < 0)
 		return fd;

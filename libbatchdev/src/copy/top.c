@@ -66,7 +66,7 @@ static int make_each(struct bd_copier *copier, int fd, char *names, struct bd_id
 		next = strtok_r(NULL, "/", &rest);
 
 		const int made = make_missing(copier, (struct bd_place){ fd, name },
-					      next ? ACCESSPERMS : S_IRWXU, source);
+					      next ? BD_RWX_BITS : S_IRWXU, source);
 
 		if (made < 0) {
 			bd_close(fd);
