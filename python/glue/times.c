@@ -10,7 +10,7 @@
 #define BILLION 1000000000
 
 /* Rounds down, as os.utime() does. */
-static bool from_float(double seconds, struct timespec *time)
+static bool from_float(double seconds, struct batchdev_time *time)
 {
 	if (isnan(seconds)) {
 		PyErr_SetString(PyExc_ValueError, "a time can't be NaN");
@@ -25,20 +25,20 @@ static bool from_float(double seconds, struct timespec *time)
 	const double fraction = (seconds - (double)whole) * BILLION;
 	const long part = (long)fraction - ((double)(long)fraction > fraction);
 
-	*time = (struct timespec){ whole - (part < 0), part < 0 ? part + BILLION : part };
+	*time = (struct batchdev_time){ whole - (part < 0), part < 0 ? part + BILLION : part };
 	return true;
 }
 
-static bool from_seconds(PyObject *seconds, struct timespec *time)
+static bool from_seconds(PyObject *seconds, struct batchdev_time *time)
 {
 	if (PyFloat_Check(seconds))
 		return from_float(PyFloat_AsDouble(seconds), time);
-	*time = (struct timespec){ .tv_sec = PyLong_AsLongLong(seconds) };
+	*time = (struct batchdev_time){ .seconds = PyLong_AsLongLong(seconds) };
 	return !PyErr_Occurred();
 }
 
 /* The count may not fit in 64 bits, though the seconds do. */
-static bool from_nanoseconds(PyObject *nanoseconds, struct timespec *time)
+static bool from_nanoseconds(PyObject *nanoseconds, struct batchdev_time *time)
 {
 	PyObject *count = PyNumber_Index(nanoseconds);
 	PyObject *billion = count ? PyLong_FromLong(BILLION) : NULL;
@@ -47,17 +47,17 @@ static bool from_nanoseconds(PyObject *nanoseconds, struct timespec *time)
 	long rest = 0;
 	const bool converted = parts && PyArg_ParseTuple(parts, "Ll", &seconds, &rest);
 
-	*time = (struct timespec){ seconds, rest };
+	*time = (struct batchdev_time){ seconds, rest };
 	Py_XDECREF(parts);
 	Py_XDECREF(billion);
 	Py_XDECREF(count);
 	return converted;
 }
 
-bool bdpy_convert_times(PyObject *pair, bool in_nanoseconds, struct timespec times[2])
+bool bdpy_convert_times(PyObject *pair, bool in_nanoseconds, struct batchdev_time times[2])
 {
 	if (pair == Py_None) {
-		times[0] = times[1] = (struct timespec){ .tv_nsec = UTIME_NOW };
+		times[0] = times[1] = (struct batchdev_time){ .nanoseconds = UTIME_NOW };
 		return true;
 	}
 	if (!PyTuple_Check(pair) || PyTuple_Size(pair) != 2) {
@@ -76,7 +76,7 @@ bool bdpy_convert_times(PyObject *pair, bool in_nanoseconds, struct timespec tim
 
 static PyObject *pack_times(PyObject *module, PyObject *args)
 {
-	struct timespec times[2];
+	struct batchdev_time times[2];
 	PyObject *pair;
 	int in_nanoseconds;
 

@@ -4,10 +4,10 @@
 #define BDPY_TIMES_H
 
 #include <Python.h>
+#include <batchdev/jobs.h>
 #include <stdbool.h>
-#include <time.h>
 
 /* pair is None for now, or (atime, mtime). False with an exception set. */
-bool bdpy_convert_times(PyObject *pair, bool in_nanoseconds, struct timespec times[2]);
+bool bdpy_convert_times(PyObject *pair, bool in_nanoseconds, struct batchdev_time times[2]);
 
 #endif

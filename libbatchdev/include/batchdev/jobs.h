@@ -24,7 +24,6 @@
 #include <stddef.h>
 #include <sys/stat.h>
 #include <sys/types.h>
-#include <time.h>
 
 BATCHDEV_BEGIN_DECLS
 
@@ -124,9 +123,14 @@ struct batchdev_mode {
 int batchdev_chmod_many(int dir_fd, const struct batchdev_mode *modes, size_t count, int *errors,
 			const struct batchdev_options *options);
 
+/* A struct timespec, which C99 lacks. nanoseconds may be UTIME_NOW or UTIME_OMIT. */
+struct batchdev_time {
+	int64_t seconds, nanoseconds;
+};
+
 struct batchdev_times {
 	const char *path;
-	struct timespec times[2]; /* of access and of modification, as for utimensat(2) */
+	struct batchdev_time times[2]; /* of access and of modification, as for utimensat(2) */
 };
 
 /* flags is 0 or AT_SYMLINK_NOFOLLOW. */

@@ -12,6 +12,8 @@
 /* Fewer, as each takes PATH_MAX bytes of room. */
 #define MOST_TEXT_ROWS 256
 
+_Static_assert(sizeof(struct batchdev_time) == sizeof(struct timespec), "utimensat is given these");
+
 struct calls {
 	unsigned int nr;
 	struct bd_one_call_items items;
