@@ -58,8 +58,11 @@ static inline int64_t bd_copier_call(struct bd_copier *copier, struct batchdev_o
 	return copier->error ? -ECANCELED : result;
 }
 
-/* For a call whose result fits an int. */
-#define BD_DO(copier, ...) ((int)bd_copier_call(copier, BD_CALL(__VA_ARGS__)))
+/* For a call whose result fits an int. Not by BD_CALL, as musl makes macros of some names. */
+#define BD_DO(copier, name, ...)                                                       \
+	((int)bd_copier_call(copier, (struct batchdev_op){ .nr = SYS_##name,           \
+							   .flags = BATCHDEV_OP_RETRY, \
+							   .args = { __VA_ARGS__ } }))
 
 static inline int bd_copier_open(struct bd_copier *copier, struct bd_place place, int flags,
 				 mode_t mode)
