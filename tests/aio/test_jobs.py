@@ -37,6 +37,48 @@ def test_results_and_failures_are_the_jobs(run, no_leaks):
     assert not os.listdir()
 
 
+@pytest.mark.host
+def test_changes_and_copies(run):
+    async def main():
+        await aio.mkdir_many(["top/inner"], parents=True)
+        await aio.write_bytes("top/a", b"one")
+        await aio.link_many([("top/a", "top/b")])
+        await aio.rename_many([("top/b", "top/c")])
+        await aio.symlink_many([("c", "top/d")])
+        await aio.chmod_many([("top/a", 0o640)])
+        await aio.utime_many([("top/a", (1, 2))])
+        await aio.copy_many([("top/d", "top/inner/e")])
+        assert await aio.copytree("top", "twin") == "twin"
+
+    run(main())
+    status = os.stat("twin/inner/e")
+    assert (status.st_mode & 0o777, status.st_mtime, status.st_size) == (0o640, 2, 3)
+
+
+@pytest.mark.host
+def test_cancelling_stops_a_tree_that_is_being_copied():
+    for number in range(200):
+        os.makedirs(f"top/{number}")
+        os.mkfifo(f"top/{number}/fifo")
+    failures, cancelled = [], threading.Event()
+
+    def onerror(error):
+        failures.append(error)
+        cancelled.wait()
+
+    async def main():
+        [task] = start(aio.copytree("top", "twin", onerror=onerror, threads=1))
+        await until(lambda: failures)
+        task.cancel()
+        for _ in range(5):
+            await asyncio.sleep(0)
+        cancelled.set()
+        await cancel(task)
+
+    asyncio.run(main())
+    assert len(failures) == 1
+
+
 def test_every_job_on_files_has_an_awaitable_form():
     jobs = {name for name in batchdev.__all__ if name.endswith(("_many", "tree", "tree_size"))}
     for name in jobs - {"send_many"}:
