@@ -220,12 +220,22 @@ static PyObject *descriptor_of(const struct slice *slice, PyObject *item)
 			    item);
 }
 
+/* PyArg_Parse() is many times dearer, so it only raises the errors. */
+static bool to_int(PyObject *number, int *to)
+{
+	int overflow = 1;
+	const long value = PyLong_Check(number) ? PyLong_AsLongAndOverflow(number, &overflow) : 0;
+
+	*to = (int)value;
+	return (!overflow && *to == value) || PyArg_Parse(number, "i", to);
+}
+
 static bool convert_socket(struct slice *slice, PyObject *item, void *entry)
 {
 	PyObject *descriptor = descriptor_of(slice, item);
 
 	/* The socket is kept too, or one that only a generator held would close. */
-	return keep_in(slice->names, descriptor) && PyArg_Parse(descriptor, "i", entry) &&
+	return keep_in(slice->names, descriptor) && to_int(descriptor, entry) &&
 	       !PyList_Append(slice->kept, item);
 }
 
