@@ -17,7 +17,7 @@ from ._flight import Call, Flight, Request
 
 MOST_CALLS = 256
 LOOK_SECONDS = 0.001
-HALT_SECONDS = 0.003
+HALT_SECONDS = 0.002
 # Ops have no fence, so a store by either thread is given this long to be seen by the other.
 # A CPU needs well under a microsecond.
 SETTLE_SECONDS = 0.0005
@@ -204,7 +204,10 @@ class Gatherer:
             return False
         seen, flight.reached = flight.reached, _native.flight_reached(flight.handle)
         if not flight.is_halted:
-            if flight.reached and time.monotonic() - flight.started_at >= HALT_SECONDS:
+            if not seen:
+                # While its thread waits for a CPU, more threads would only wait too.
+                flight.started_at = time.monotonic()
+            elif time.monotonic() - flight.started_at >= HALT_SECONDS:
                 _native.flight_halt(flight.handle)
                 flight.is_halted = True
             return True
