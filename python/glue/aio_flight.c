@@ -14,6 +14,7 @@
 #include "aio_result.h"
 #include "base/clock.h"
 #include "base/syscall.h"
+#include "engine/thread.h"
 #include "job_results.h"
 #include "ring/interrupt_signal.h"
 
@@ -182,31 +183,6 @@ static void *fly(void *argument)
 	return NULL;
 }
 
-/* SIGSYS stays as it is, so that a seccomp filter's trap reaches the program's handler. */
-static bool create_thread(struct flight *flight)
-{
-	const int interrupt = bd_interrupt_signal();
-	pthread_attr_t attributes;
-	sigset_t blocked, old;
-
-	if (!interrupt || pthread_attr_init(&attributes))
-		return false;
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_sigmask(SIG_BLOCK, NULL, &old);
-	sigfillset(&blocked);
-	sigdelset(&blocked, interrupt);
-	if (!sigismember(&old, SIGSYS))
-		sigdelset(&blocked, SIGSYS);
-	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-
-	const int error = pthread_create(&flight->thread, &attributes, fly, flight);
-
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	pthread_attr_destroy(&attributes);
-	return !error;
-}
-
 /*
  * To sleep and be woken costs more than a quick call does. But watching only delays a thread
  * that has no CPU of its own, so after it fails it is left out for a while.
@@ -261,8 +237,10 @@ static PyObject *flight_start(PyObject *module, PyObject *args)
 	flight->is_running = true;
 	flight->is_awaited = wait_us;
 
-	const bool started = create_thread(flight);
+	const bool started = bd_thread_start(&flight->thread, STACK_SIZE, fly, flight);
 
+	if (started)
+		pthread_detach(flight->thread);
 	if (started && !(wait_us && await_end(flight, wait_us * BD_MICROSECOND)))
 		Py_RETURN_FALSE;
 	flight->is_running = false;

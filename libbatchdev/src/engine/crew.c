@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "ring/interrupt_signal.h"
+#include "thread.h"
 
 #define STACK_SIZE ((size_t)512 << 10)
 /* The leader's longest sleep, since options->check may have news that no signal brings. */
@@ -80,30 +81,6 @@ static void *run_thread(void *argument)
 	return NULL;
 }
 
-/* SIGSYS stays as it is, so that a seccomp filter's trap reaches the program's handler. */
-static bool create(struct bd_thread *thread)
-{
-	const int interrupt = bd_interrupt_signal();
-	pthread_attr_t attributes;
-	sigset_t blocked, old;
-
-	if (!interrupt || pthread_attr_init(&attributes))
-		return false;
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	pthread_sigmask(SIG_BLOCK, NULL, &old);
-	sigfillset(&blocked);
-	sigdelset(&blocked, interrupt);
-	if (!sigismember(&old, SIGSYS))
-		sigdelset(&blocked, SIGSYS);
-	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-
-	const int error = pthread_create(&thread->id, &attributes, run_thread, thread);
-
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	pthread_attr_destroy(&attributes);
-	return !error;
-}
-
 void bd_crew_start_thread(struct bd_member *member)
 {
 	struct bd_crew *crew = member->crew;
@@ -117,7 +94,7 @@ void bd_crew_start_thread(struct bd_member *member)
 						   .report = &thread->report,
 						   .threads = 1 };
 	}
-	if (!thread || !create(thread)) {
+	if (!thread || !bd_thread_start(&thread->id, STACK_SIZE, run_thread, thread)) {
 		free(thread);
 		crew->growth.most = crew->growth.threads;
 		return;
