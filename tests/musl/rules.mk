@@ -11,7 +11,8 @@ MUSL_TESTS := $(addprefix build/musl/tests/,compat_slots diagnose_causes jobs_ap
 	library_workers map_rows trees_walk)
 # Not those that run glibc's programs. numpy crashes that Python by itself, and gevent lacks a wheel.
 MUSL_PYTHON_TESTS := tests/jobs tests/python tests/trees --ignore=tests/python/test_install.py \
-	--ignore-glob='*/test_c.py' -k 'not c_interface and not numpy and not greenlet'
+	--ignore-glob='*/test_c.py' -k 'not c_interface and not numpy and not greenlet' \
+	--deselect tests/trees/test_scan.py::test_glibc_takes_what_is_not_text_byte_by_byte
 MUSL_PYTHON := build/musl/venv/bin/python
 MUSL_SITE := build/musl/venv/lib/python3.11/site-packages
 DEBIAN_PYTHON := /usr/lib/python3.11/config-3.11-*

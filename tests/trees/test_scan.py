@@ -77,21 +77,31 @@ def test_entries_are_like_those_of_scandir(stat):
     assert {name for name in dir(os.DirEntry) if name[0] != "_"} <= set(dir(entries[0]))
 
 
+def test_a_star_matches_what_is_not_text():
+    make("top/\udcfe.c", "top/\udcfe.h")
+    assert paths("top", include=["*.c"]) == ["top/\udcfe.c"]
+
+
+def test_glibc_takes_what_is_not_text_byte_by_byte():
+    make("top/\udcfe.c", "top/ab.c")
+    for pattern in "?.c", "[!a-z].?", b"\xfe*":
+        assert paths("top", include=[pattern]) == ["top/\udcfe.c"]
+
+
 def test_patterns():
-    make(*(f"top/{name}" for name in ["a.c", "A.C", ".c", "a.cc", "*", "[", "\udcfe.c", "b]"]))
+    make(*(f"top/{name}" for name in ["a.c", "A.C", ".c", "a.cc", "*", "[", "b]"]))
     for pattern, names in {
-        "*.c": [".c", "a.c", "\udcfe.c"],
-        "?.c": ["a.c", "\udcfe.c"],
-        "[!a-z].?": ["A.C", "\udcfe.c"],
+        "*.c": [".c", "a.c"],
+        "?.c": ["a.c"],
+        "[!a-z].?": ["A.C"],
         "\\*": ["*"],
         "[[]": ["["],
         "*]": ["b]"],
-        b"\xfe*": ["\udcfe.c"],
         "a": [],
         "": [],
     }.items():
         assert paths("top", include=[pattern]) == [f"top/{name}" for name in names]
-        assert len(paths("top", exclude=iter([pattern]))) == 8 - len(names)
+        assert len(paths("top", exclude=iter([pattern]))) == 7 - len(names)
 
 
 def test_types():
