@@ -126,7 +126,7 @@ static int choose_entered(struct lister *lister)
 
 		if (excluded < 0 || wanted < 0 ||
 		    (wanted && bd_walk_enter(lister->walk, entry->node->name)))
-			return -ENOMEM;
+			return -ENOMEM; /* NOLINT(*.Malloc): the lister has the level. */
 		entry->is_entered = wanted;
 	}
 	return 0;
