@@ -196,7 +196,9 @@ def test_progress_shows_on_a_terminal_and_is_erased(interrupts):
     reader, writer = os.pipe()
     # A full pipe holds the first line up for longer than progress waits.
     filling = os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
-    with subprocess.Popen([PROGRAM, "du", "top/a", "top"], stdout=writer, stderr=slave) as du:
+    # A shell's background jobs ignore SIGINT, and pass that on.
+    command = ["env", "--default-signal=INT", PROGRAM, "du", "top/a", "top"]
+    with subprocess.Popen(command, stdout=writer, stderr=slave) as du:
         os.close(writer)
         wait_until(lambda: "pipe_write" in Path(f"/proc/{du.pid}/wchan").read_text())
         time.sleep(0.25)
