@@ -78,6 +78,7 @@ SLOW_CHECKS += test-musl
 test-musl: musl-programs musl-python test-deps vm-ready ## Test the library and the Python package on musl, here and in a guest
 	$(MUSL_PYTHON) -m tests.musl.in_use
 	$(MUSL_PYTHON) $(PYTEST) $(MUSL_PYTHON_TESTS)
+	ln -sf ../../tests/fuse_mock build/musl/tests/
 	$(VM_RUN) -- 'set -e; for test in $(MUSL_TESTS); do $$test; done; $(dir $(MUSL_PYTHON))batchdev doctor'
 
 -include $(wildcard $(MUSL_LIB_OBJECTS:.o=.d) build/musl/examples/*.d build/musl/tests/*.d \
