@@ -17,7 +17,7 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 class Apt:
     """Apt with package lists of its own: fresh ones, which take no privilege to update."""
 
-    def __init__(self, state: Path, source: str | None = None) -> None:
+    def __init__(self, state: Path, source: str | None, architecture: str | None) -> None:
         """Fetch into the empty directory state the machine's lists, or one sources.list line's."""
         self._state = state
         (state / "lists/partial").mkdir(parents=True)
@@ -31,8 +31,14 @@ class Apt:
             self._options += [
                 f"-oDir::Etc::SourceList={state}/sources.list",
                 "-oDir::Etc::SourceParts=-",
-                f"-oDir::State::status={os.devnull}",
             ]
+        if architecture:
+            self._options += [
+                f"-oAPT::Architecture={architecture}",
+                f"-oAPT::Architectures={architecture}",
+            ]
+        if source or architecture:
+            self._options.append(f"-oDir::State::status={os.devnull}")
         # An unrelated source may be unreachable. If ours is, the next step says so.
         subprocess.run(["apt-get", *self._options, "-qq", "update"], check=False)
 
@@ -63,12 +69,12 @@ class Apt:
 
 
 @contextmanager
-def apt(source: str | None = None) -> Iterator[Apt]:
-    """Provide an Apt whose lists are discarded afterwards."""
+def apt(source: str | None = None, architecture: str | None = None) -> Iterator[Apt]:
+    """Provide an Apt whose lists are discarded afterwards, by default for the machine's CPU."""
     if not host.is_debian_12():
         raise HarnessError("this needs Debian 12's kernel packages; elsewhere use KERNEL=host")
     with tempfile.TemporaryDirectory() as state:
-        yield Apt(Path(state), source)
+        yield Apt(Path(state), source, architecture)
 
 
 @contextmanager

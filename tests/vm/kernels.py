@@ -8,7 +8,7 @@ from . import debug_kernel, host, latest_kernel, stock_kernel
 from .errors import HarnessError
 from .modules import BuildTree
 
-NAMES = ("6.12", "6.1", "debug", "latest", "host")
+NAMES = ("6.12", "6.1", "debug", "latest", "arm64", "host")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ def get(name: str | None = None) -> Kernel:
         return _running()
     if name == "latest":
         return _latest()
+    if name == "arm64":
+        host.set_up("arm64")
     return _unpacked(name, debug_kernel.root() if name == "debug" else stock_kernel.root(name))
 
 

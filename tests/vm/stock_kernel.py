@@ -5,7 +5,7 @@ from pathlib import Path
 
 from . import cache, debian, host
 
-FLAVOURS = {"6.12": "6.12-amd64", "6.1": "amd64"}
+FLAVOURS = {"6.12": "6.12-amd64", "6.1": "amd64", "arm64": "6.12-arm64"}
 
 
 def root(name: str) -> Path:
@@ -15,12 +15,16 @@ def root(name: str) -> Path:
 
 def _unpack(flavour: str, directory: Path) -> None:
     host.set_up("vm")
-    with debian.apt() as apt:
+    with debian.apt(architecture=flavour.rpartition("-")[2]) as apt:
         # Exact versions leave the archive, so follow the meta-package.
         [headers] = apt.dependencies(f"linux-headers-{flavour}", "linux-headers-")
         release = headers.removeprefix("linux-headers-")
-        support = apt.dependencies(headers, ("linux-headers-", "linux-kbuild-"))
-        apt.unpack([f"linux-image-{release}", headers, *support], directory)
+        common = apt.dependencies(headers, "linux-headers-")
+        build_tools = apt.dependencies(headers, "linux-kbuild-")
+        apt.unpack([f"linux-image-{release}", headers, *common], directory)
+    # These run here, whichever CPU the kernel is for.
+    with debian.apt() as apt:
+        apt.unpack(build_tools, directory)
 
     modules = directory / "lib/modules"
     if not modules.exists():
