@@ -51,7 +51,7 @@ static int bd_doorbell_load(struct bd_host *host, const struct bd_ring *ring,
 	    !bd_doorbell_holds(ring, submission->results, count * sizeof(*machine->results)))
 		return -EINVAL;
 	/* Two offsets, the count and the cursor all become addresses: one fence serves for all. */
-	barrier_nospec();
+	bd_arch_stop_speculation();
 	machine->ops = (void *)ring->header + submission->ops;
 	machine->results = (void *)ring->header + submission->results;
 	return 0;

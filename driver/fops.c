@@ -10,12 +10,19 @@
 #include "arch.h"
 #include "device.h"
 #include "doorbell.h"
+#include "filter.h"
 #include "fops.h"
 #include "gate.h"
 #include "ring.h"
 #include "shared/machine.h"
 #include "short.h"
 #include "write.h"
+
+/* A caller that is told to go ahead with write() must not be caught out by its own filter. */
+static unsigned int bd_fops_gate(bool by_write)
+{
+	return bd_gate(bd_filter_is_readable() && (!by_write || bd_filter_allows(__NR_write)));
+}
 
 /* Out of line, or each doorbell would pay for its stack frame. */
 static noinline int bd_fops_bind(struct file *file, void __user *argument, size_t size)
@@ -44,7 +51,9 @@ static noinline int bd_fops_bind(struct file *file, void __user *argument, size_
 	info.features = BATCHDEV_FEATURE_WRITE | BATCHDEV_FEATURE_RING | BATCHDEV_FEATURE_POLL;
 	if (READ_ONCE(bd_short_paths))
 		info.features |= BATCHDEV_FEATURE_SHORT_PATHS;
-	info.gate = bd_gate();
+	if (bd_filter_is_enabled())
+		info.features |= BATCHDEV_FEATURE_SECCOMP;
+	info.gate = bd_fops_gate(info.flags & BATCHDEV_BIND_WRITE);
 	info.ops_per_submit = BD_OPS_PER_SUBMIT;
 	info.max_rings = BD_MAX_RINGS;
 	info.max_ring_entries = BD_MAX_RING_ENTRIES;

@@ -2,6 +2,7 @@
 
 #include <linux/key.h>
 
+#include "filter.h"
 #include "gate.h"
 
 /*
@@ -9,14 +10,13 @@
  * in for them, since they read and change the real registers. It declines, and
  * the caller makes plain calls.
  */
-unsigned int bd_gate(void)
+unsigned int bd_gate(bool filtered)
 {
-	const unsigned long work = READ_ONCE(current_thread_info()->syscall_work) & BD_ENTRY_WORK;
+	const unsigned long work = bd_gate_closers(current, filtered);
 
-	if (work & SYSCALL_WORK_SECCOMP)
+	if (work & BD_WORK_SECCOMP)
 		return BATCHDEV_GATE_SECCOMP;
-	if (work & (SYSCALL_WORK_SYSCALL_TRACE | SYSCALL_WORK_SYSCALL_EMU |
-		    SYSCALL_WORK_SYSCALL_EXIT_TRAP))
+	if (work & BD_WORK_TRACER)
 		return BATCHDEV_GATE_TRACER;
 	if (work)
 		return BATCHDEV_GATE_OTHER;
@@ -86,16 +86,21 @@ int bd_gate_yield(bool *owes_resume)
 	/* The freezers count as signals. A second ppoll would overwrite the saved mask. */
 	if (signal_pending(current) || test_restore_sigmask())
 		return BATCHDEV_STATE_SIGNALLED;
+	if (read_thread_flags() & BD_ARCH_SIGNAL_WORK)
+		return BATCHDEV_STATE_SIGNALLED;
 	return resumes && bd_gate_throttled() ? BATCHDEV_STATE_PAUSED : 0;
 }
 
 /* 0 if the next op can run, or the state in which to stop. */
-int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume)
+int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume, bool filtered)
 {
 	const int state = bd_gate_yield(owes_resume);
 
 	if (state)
 		return state;
-	progress->gate = bd_gate();
+	/* The thread's first filter has just come. The next submit will ask it about each call. */
+	if (!filtered && bd_filter_is_readable())
+		return BATCHDEV_STATE_PAUSED;
+	progress->gate = bd_gate(filtered);
 	return progress->gate ? BATCHDEV_STATE_DECLINED : 0;
 }

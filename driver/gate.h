@@ -13,7 +13,7 @@
  * Seccomp, ptrace, user dispatch, tracepoints, and whatever later kernels add.
  * The audit bit is set even when there are no rules.
  */
-#define BD_ENTRY_WORK (~(unsigned long)SYSCALL_WORK_SYSCALL_AUDIT)
+#define BD_ENTRY_WORK (~(unsigned long)BD_WORK_AUDIT)
 
 #ifdef _TIF_NEED_RESCHED_LAZY
 #define BD_RESCHED_WORK (_TIF_NEED_RESCHED | _TIF_NEED_RESCHED_LAZY)
@@ -21,7 +21,20 @@
 #define BD_RESCHED_WORK _TIF_NEED_RESCHED
 #endif
 
-#define BD_EXIT_WORK (_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NOTIFY_RESUME | BD_RESCHED_WORK)
+#define BD_EXIT_WORK                                                                    \
+	(_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NOTIFY_RESUME | BD_RESCHED_WORK | \
+	 BD_ARCH_SIGNAL_WORK)
+
+static __always_inline unsigned long bd_entry_work(struct task_struct *task)
+{
+	return READ_ONCE(task_thread_info(task)->BD_WORK_WORD) & BD_WORK_MASK;
+}
+
+/* What closes the gate. Filtered means that the caller asks the filter about each call. */
+static __always_inline unsigned long bd_gate_closers(struct task_struct *task, bool filtered)
+{
+	return bd_entry_work(task) & BD_ENTRY_WORK & ~(filtered ? BD_WORK_SECCOMP : 0UL);
+}
 
 static __always_inline bool bd_gate_audited(void)
 {
@@ -38,7 +51,7 @@ static __always_inline bool bd_gate_audited(void)
  * False when the next call can be made at once. This runs before every op, so
  * it is worth the plain reads, each of which folds into its test.
  */
-static __always_inline bool bd_gate_needs_attention(void)
+static __always_inline bool bd_gate_needs_attention(bool filtered)
 {
 	struct task_struct *task = current;
 
@@ -48,10 +61,10 @@ static __always_inline bool bd_gate_needs_attention(void)
 	if (data_race(unlikely(task_thread_info(task)->flags & BD_EXIT_WORK)))
 		return true;
 	/* Without its bit here, a thread is not audited. */
-	if (data_race(likely(!task_thread_info(task)->syscall_work)))
+	if (data_race(likely((task_thread_info(task)->BD_WORK_WORD & BD_WORK_MASK) ==
+			     (filtered ? BD_WORK_SECCOMP : 0))))
 		return false;
-	return (READ_ONCE(task_thread_info(task)->syscall_work) & BD_ENTRY_WORK) ||
-	       bd_gate_audited();
+	return bd_gate_closers(task, filtered) || bd_gate_audited();
 }
 
 /* Finish what the last call deferred, such as the release of a closed file. */
@@ -61,9 +74,9 @@ static __always_inline void bd_gate_run_deferred(void)
 		static_call(bd_task_work_run)();
 }
 
-unsigned int bd_gate(void);
+unsigned int bd_gate(bool filtered);
 const char *bd_gate_name(unsigned int gate);
 int bd_gate_yield(bool *owes_resume);
-int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume);
+int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume, bool filtered);
 
 #endif

@@ -8,17 +8,30 @@
 
 #include "arch.h"
 #include "shared/call_table.h"
+#include "filter.h"
 #include "gate.h"
 #include "short.h"
 #include "submit.h"
 
 #define BD_HOST_HAS_SHORT_PATHS
+#define BD_HOST_ASKS_FILTER
 
-static __always_inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine)
+static __always_inline bool bd_host_is_filtered(void)
 {
-	if (likely(!bd_gate_needs_attention()))
+	return unlikely(bd_entry_work(current) & BD_WORK_SECCOMP) && bd_filter_is_readable();
+}
+
+static __always_inline bool bd_host_filter_allows(unsigned long nr)
+{
+	return bd_filter_allows(nr);
+}
+
+static __always_inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine,
+					   bool filtered)
+{
+	if (likely(!bd_gate_needs_attention(filtered)))
 		return 0;
-	return bd_gate_attend(&machine->progress, &host->owes_resume);
+	return bd_gate_attend(&machine->progress, &host->owes_resume, filtered);
 }
 
 static __always_inline unsigned long bd_host_clamp(unsigned long index, unsigned long size)

@@ -9,6 +9,7 @@
 #include <linux/rcupdate.h>
 
 #include "arch.h"
+#include "filter.h"
 #include "fops.h"
 #include "symbols.h"
 
@@ -46,6 +47,7 @@ static int __init bd_init(void)
 		pr_err("not loading: %s failed its self-test\n", BD_ARCH_DISPATCH_NAME);
 		return -ENODEV;
 	}
+	bd_filter_init();
 	return misc_register(&bd_miscdevice);
 }
 

@@ -81,6 +81,6 @@ long bd_short_call(struct bd_host *host, unsigned long nr)
 	}
 	/* After these two errors, a real call tries again. */
 	if (result == BD_DECLINED || result == -ESTALE || result == -ECHILD)
-		return static_call(bd_dispatch)(&host->regs, nr);
+		return bd_arch_dispatch(&host->regs, nr);
 	return result;
 }

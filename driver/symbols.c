@@ -13,11 +13,11 @@
 typedef unsigned long bd_lookup_fn(const char *name);
 
 DEFINE_STATIC_CALL_NULL(bd_lookup, bd_lookup_fn);
-DEFINE_STATIC_CALL_NULL(bd_dispatch, bd_dispatch_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_run, bd_task_work_run_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_add, bd_task_work_add_fn);
 DEFINE_STATIC_CALL_NULL(bd_vfs_read, bd_vfs_read_fn);
 
+BD_ARCH_DISPATCH_STORAGE;
 const int *bd_audit_rule_count __ro_after_init;
 
 /* A kprobe that is never armed changes no text, but still resolves its name. */
@@ -66,7 +66,7 @@ int __init bd_symbols_init(void)
 	if (IS_ENABLED(CONFIG_AUDITSYSCALL) && !bd_symbols_find("audit_n_rules", &rule_count))
 		return -ENODEV;
 
-	static_call_update(bd_dispatch, (bd_dispatch_fn *)dispatch);
+	bd_arch_set_dispatch(dispatch);
 	static_call_update(bd_task_work_run, (bd_task_work_run_fn *)work_run);
 	static_call_update(bd_task_work_add, (bd_task_work_add_fn *)work_add);
 	static_call_update(bd_vfs_read, (bd_vfs_read_fn *)read);

@@ -19,7 +19,6 @@ typedef int bd_task_work_add_fn(struct task_struct *task, struct callback_head *
 typedef ssize_t bd_vfs_read_fn(struct file *file, char __user *buffer, size_t size,
 			       loff_t *position);
 
-DECLARE_STATIC_CALL(bd_dispatch, bd_dispatch_fn);
 DECLARE_STATIC_CALL(bd_task_work_run, bd_task_work_run_fn);
 DECLARE_STATIC_CALL(bd_task_work_add, bd_task_work_add_fn);
 DECLARE_STATIC_CALL(bd_vfs_read, bd_vfs_read_fn);
@@ -33,7 +32,7 @@ int bd_symbols_init(void);
 static __always_inline long bd_run_handler(struct pt_regs *regs, unsigned long nr, const u64 *args)
 {
 	bd_arch_set_call(regs, nr, args);
-	return static_call(bd_dispatch)(regs, nr);
+	return bd_arch_dispatch(regs, nr);
 }
 
 #endif

@@ -85,7 +85,7 @@ static s64 floor_sample(void)
 	start = ktime_get_ns();
 	answer = bd_run_handler(&regs, nr, floor_args);
 	for (unsigned int left = floor_loops - 1; left; left--)
-		answer = static_call(bd_dispatch)(&regs, nr);
+		answer = bd_arch_dispatch(&regs, nr);
 	floor_report.answer = answer;
 	return ktime_get_ns() - start;
 }

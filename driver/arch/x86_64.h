@@ -3,14 +3,35 @@
 #ifndef BD_ARCH_X86_64_H
 #define BD_ARCH_X86_64_H
 
+#include <linux/nospec.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
+#include <linux/static_call.h>
 #include <linux/string.h>
 #include <linux/unistd.h>
 
+#define BD_ARCH_SIGNAL_WORK 0
+
 /* The kernel's function that runs the handler for a call number. */
 #define BD_ARCH_DISPATCH_NAME "x64_sys_call"
+#define BD_ARCH_DISPATCH_STORAGE DEFINE_STATIC_CALL_NULL(bd_dispatch, bd_dispatch_fn)
 typedef long bd_dispatch_fn(const struct pt_regs *regs, unsigned int nr);
+DECLARE_STATIC_CALL(bd_dispatch, bd_dispatch_fn);
+
+static inline void bd_arch_set_dispatch(void *address)
+{
+	static_call_update(bd_dispatch, (bd_dispatch_fn *)address);
+}
+
+static __always_inline long bd_arch_dispatch(const struct pt_regs *regs, unsigned long nr)
+{
+	return static_call(bd_dispatch)(regs, nr);
+}
+
+static __always_inline void bd_arch_stop_speculation(void)
+{
+	barrier_nospec();
+}
 
 /* Any value but the -ENOSYS that the register holds during a system call. */
 #define BD_ARCH_IN_BATCH 0x6261746368646576UL

@@ -4,7 +4,7 @@
  * submission paths and the library's emulator each compile this file, after
  * defining struct bd_host, READ_ONCE, likely, unlikely and these hooks:
  *
- * bd_host_pending(host, machine)	0, or the state in which to stop before this op
+ * bd_host_pending(host, machine, filtered)	0, or the state in which to stop before this op
  * bd_host_fetch(host, &op, result)	point op to where it can be read; false if it can't be
  * bd_host_get_result(from, copy)	false if it is out of reach
  * bd_host_put_result(to, value, status)	likewise
@@ -19,6 +19,11 @@
  * bd_host_call_short(host, nr, args)	make a call that may take a short path
  * bd_host_holds_file(host)		whether the next call has to be made so, whatever its class
  * bd_host_let_go(host)			finish what a short path has put off
+ *
+ * A host that defines BD_HOST_ASKS_FILTER makes calls that seccomp does not see, and has two more:
+ *
+ * bd_host_is_filtered()		whether it will ask a filter about each call of this stretch
+ * bd_host_filter_allows(nr)		if so, whether this one may be made here
  *
  * Another thread may rewrite the ops meanwhile, so a field is used as it was when read and checked.
  */
@@ -35,6 +40,11 @@
 #define bd_is_plain(step, class) ((void)(step), bd_host_runs(class))
 #else
 #define bd_is_plain(step, class) ((class) == (step)->plain_class)
+#endif
+
+#ifndef BD_HOST_ASKS_FILTER
+#define bd_host_is_filtered() false
+#define bd_host_filter_allows(nr) ((void)(nr), true)
 #endif
 
 #ifndef __KERNEL__
@@ -69,6 +79,7 @@ struct bd_step {
 	__u32 skip;
 	/* The class of call that goes straight to its handler. */
 	unsigned char plain_class;
+	bool filtered;
 };
 
 static __always_inline __u16 bd_nr(const struct bd_step *step)
@@ -132,16 +143,26 @@ static __always_inline int bd_returned(struct bd_host *host, struct bd_step *ste
 	return bd_settle_call(step, value);
 }
 
+static __always_inline bool bd_needs_real_filter(const struct bd_step *step, unsigned long nr)
+{
+	return step->filtered && unlikely(!bd_host_filter_allows(nr));
+}
+
 static __always_inline int bd_call(struct bd_host *host, struct bd_step *step, unsigned long nr)
 {
+	if (bd_needs_real_filter(step, nr))
+		return BATCHDEV_STATE_HANDED_BACK;
 	return bd_returned(host, step, bd_host_call(host, nr, step->args));
 }
 
 static __always_inline int bd_call_short(struct bd_host *host, struct bd_step *step,
 					 unsigned long nr)
 {
-	const __s64 value = bd_host_call_short(host, nr, step->args);
+	__s64 value;
 
+	if (bd_needs_real_filter(step, nr))
+		return BATCHDEV_STATE_HANDED_BACK;
+	value = bd_host_call_short(host, nr, step->args);
 	step->plain_class = bd_host_holds_file(host) ? BD_NO_CLASS : BD_CALL_RUN;
 	return bd_returned(host, step, value);
 }
@@ -279,7 +300,7 @@ static __always_inline int bd_advance(struct bd_machine *machine, struct bd_host
 	if (unlikely(step->skip))
 		return bd_pass_over(machine, step);
 
-	state = bd_host_pending(host, machine);
+	state = bd_host_pending(host, machine, step->filtered);
 	if (unlikely(state))
 		return state;
 
@@ -297,7 +318,7 @@ static __always_inline int bd_advance(struct bd_machine *machine, struct bd_host
 }
 
 static __always_inline void bd_loop(struct bd_machine *machine, struct bd_host *host, __u32 end,
-				    bool cleanup)
+				    bool cleanup, bool filtered)
 {
 	struct batchdev_progress *progress = &machine->progress;
 	const struct batchdev_op *op = machine->ops + progress->cursor;
@@ -310,6 +331,7 @@ static __always_inline void bd_loop(struct bd_machine *machine, struct bd_host *
 	step.result = machine->results + progress->cursor;
 	step.skip = progress->skip;
 	step.plain_class = BD_CALL_RUN;
+	step.filtered = filtered;
 	for (; step.result != last; op++, step.result++) {
 		state = bd_advance(machine, host, &step, op, cleanup);
 		if (unlikely(state != BD_CONTINUE))
@@ -330,10 +352,13 @@ static __always_inline void bd_loop(struct bd_machine *machine, struct bd_host *
 static __always_inline void bd_interpret(struct bd_machine *machine, struct bd_host *host,
 					 __u32 end)
 {
+	/* A loop for each case, so that the commonest pays for neither of the others. */
 	if (unlikely(machine->flags & BATCHDEV_SUBMIT_CLEANUP))
-		bd_loop(machine, host, end, true);
+		bd_loop(machine, host, end, true, bd_host_is_filtered());
+	else if (bd_host_is_filtered())
+		bd_loop(machine, host, end, false, true);
 	else
-		bd_loop(machine, host, end, false);
+		bd_loop(machine, host, end, false, false);
 	bd_host_let_go(host);
 }
 

@@ -31,9 +31,10 @@ union word {
 static const volatile sig_atomic_t never = 0;
 static const volatile sig_atomic_t at_once = 1;
 
-static inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine)
+static inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine, bool filtered)
 {
 	(void)machine;
+	(void)filtered;
 	return __atomic_load_n(host->interrupt, __ATOMIC_RELAXED) ? BATCHDEV_STATE_SIGNALLED : 0;
 }
 

@@ -20,6 +20,22 @@ static void settle_interrupted(struct bd_machine *machine, long submitted)
 	machine->progress.state = BATCHDEV_STATE_SIGNALLED;
 }
 
+/*
+ * Make the call that the driver handed back. While it hands them back too often to gain,
+ * as under a filter that looks at every call's arguments, make more of them each time.
+ */
+static void take_back(struct bd_run *run)
+{
+	const struct batchdev_progress *progress = &run->machine.progress;
+
+	if (!run->handed_count || progress->cursor - run->handed_until >= BD_BREAK_EVEN)
+		run->handed_count = 1;
+	else if (run->handed_count < BD_OPS_PER_SUBMIT)
+		run->handed_count *= 2;
+	bd_emulator_advance(run, run->handed_count);
+	run->handed_until = progress->cursor;
+}
+
 /* Do the library's part after a stop. Returns 0 if the batch can go on, or is done. */
 static int handle_stop(struct bd_run *run, long submitted)
 {
@@ -35,7 +51,7 @@ static int handle_stop(struct bd_run *run, long submitted)
 		settle_interrupted(&run->machine, submitted);
 		return 0;
 	case BATCHDEV_STATE_HANDED_BACK:
-		bd_emulator_advance(run, 1);
+		take_back(run);
 		return 0;
 	case BATCHDEV_STATE_DECLINED:
 		bd_run_fall_back(run, bd_reason_of_gate(progress->gate));
@@ -143,6 +159,7 @@ void bd_run_init(struct bd_run *run, struct batchdev_batch *batch,
 	run->crossings = 0;
 	run->mapping = NULL;
 	run->synced = 0;
+	run->handed_count = 0;
 	if (backend == BATCHDEV_BACKEND_EMULATOR)
 		run->reason = BATCHDEV_REASON_CHOSEN;
 	else if (backend == BATCHDEV_BACKEND_AUTO)

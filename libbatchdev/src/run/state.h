@@ -17,6 +17,9 @@ struct bd_run {
 	/* The mapping in use, and the op up to which it has this run's results. */
 	const struct bd_mapping *mapping;
 	uint32_t synced;
+	/* The op after those that were last run for the driver, and how many those were. */
+	uint32_t handed_until;
+	uint32_t handed_count;
 };
 
 static inline bool bd_is_interrupted(const struct batchdev_options *options)
