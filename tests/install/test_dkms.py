@@ -9,6 +9,7 @@ from .commands import CHECKOUT, make, run
 pytestmark = pytest.mark.host
 
 STOCK = {"X86_64", "MODULES", "KPROBES", "AUDITSYSCALL", "KALLSYMS_ALL"}
+ARM64 = STOCK - {"X86_64"} | {"ARM64"}
 
 # Both read the file two calls deep. While 3.0.10 picks modules to install, it names another kernel.
 DKMS = """#!/bin/bash
@@ -49,6 +50,21 @@ def verdict(tree, release):
         ((6, 12, 0), STOCK | {'UNUSED_KSYMS_WHITELIST="spared"'}, True),
         ((6, 12, 0), STOCK - {"KALLSYMS_ALL"}, False),
         ((6, 12, 0), STOCK - {"KALLSYMS_ALL", "AUDITSYSCALL"}, True),
+        ((6, 12, 0), STOCK | {"LTO", "CFI_CLANG"}, True),
+        ((6, 0, 19), ARM64, False),
+        ((6, 1, 0), ARM64, True),
+        ((6, 5, 13), ARM64, True),
+        ((7, 3, 0), ARM64, True),
+        ((6, 12, 0), ARM64 - {"MODULES"}, False),
+        ((6, 12, 0), ARM64 - {"KPROBES"}, False),
+        ((6, 12, 0), ARM64 - {"KALLSYMS_ALL", "AUDITSYSCALL"}, False),
+        ((6, 12, 0), ARM64 | {'UNUSED_KSYMS_WHITELIST=""'}, False),
+        ((6, 12, 0), ARM64 | {"CPU_BIG_ENDIAN"}, False),
+        ((6, 12, 0), ARM64 | {"LTO"}, True),
+        ((6, 12, 0), ARM64 | {"LTO_NONE", "CFI_CLANG", "ARM64_BTI_KERNEL"}, True),
+        ((6, 12, 0), ARM64 | {"LTO", "CFI_CLANG"}, False),
+        ((6, 12, 0), ARM64 | {"LTO", "ARM64_BTI_KERNEL"}, False),
+        ((7, 3, 0), ARM64 | {"LTO", "CFI"}, False),
     ],
 )
 def test_only_kernels_that_fit_are_tried(tmp_path, version, options, fits):
