@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The sys_batch interface among filters, signals, threads and children. */
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-
 #include "compat.h"
+#include "support/filter.h"
 
 static int pipe_ends[2];
 /* Set by a copy, just before the read that blocks. */
@@ -27,30 +24,22 @@ static void check_own_batch(void)
 
 CASE(a_filter_is_obeyed, ON_BACKENDS)
 {
-	struct sock_filter no_mkdir[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, __NR_mkdirat, 1, 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOWNERDEAD),
-	};
-	const struct sock_fprog filter = { COUNT_OF(no_mkdir), no_mkdir };
+	const struct sock_fprog *filter = FILTER({ .nr = __NR_mkdirat, .action = REFUSE });
 	syscall_t calls[] = {
 		scall3(mkdirat, 0, 0, 0, AT_FDCWD, "before", 0700),
 		scall5(prctl, -1, 0, 0, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
-		scall3(seccomp, -1, 0, 0, SECCOMP_SET_MODE_FILTER, 0, &filter),
+		scall3(seccomp, -1, 0, 0, SECCOMP_SET_MODE_FILTER, 0, filter),
 		scall3(mkdirat, 0, 0, 0, AT_FDCWD, "after", 0700),
 	};
 	long rets[4];
 
 	CHECK_EQ(RUN(rets, calls), 3);
-	CHECK_RETS(rets, 0, 0, 0, -EOWNERDEAD);
+	CHECK_RETS(rets, 0, 0, 0, -REFUSAL);
 	CHECK_EQ(batch(rets, &calls[3], 1, 0, 0), 0);
-	CHECK_EQ(rets[0], -EOWNERDEAD);
+	CHECK_EQ(rets[0], -REFUSAL);
 	CHECK(!file_exists("after"));
-	/* Before a write(), the library asks, and so the driver has nothing to decline. */
-	if (case_backend == BATCHDEV_BACKEND_RING)
-		expect_decline("seccomp");
 	check_own_batch();
+	expect_driver_calls(3);
 }
 
 /* The result of a read that blocks until another thread acts. The calls round it run once. */

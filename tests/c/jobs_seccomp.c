@@ -5,11 +5,10 @@
 
 #include "jobs_support.h"
 #include "support/filter.h"
+#include "support/running.h"
 #include "trees.h"
 
 #define FILES 40
-/* No call here would fail with it otherwise. */
-#define REFUSED EDOM
 
 static struct batchdev_stat stats[FILES];
 
@@ -17,19 +16,13 @@ static struct batchdev_stat stats[FILES];
 static void refuse(long nr)
 {
 	open_descriptors();
-	filter_call(nr, SECCOMP_RET_ERRNO | REFUSED);
-}
-
-static void check_errors(int expected)
-{
-	for (size_t i = 0; i < FILES; i++)
-		CHECK_EQ(errors[i], expected);
+	filter_call(nr, REFUSE);
 }
 
 static void write_files(unsigned int flags, int expected)
 {
 	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, flags, errors, NULL), 0);
-	check_errors(expected);
+	check_errors(FILES, expected);
 }
 
 static void check_sends(ssize_t expected)
@@ -66,14 +59,15 @@ CASE(allowed_calls_work, ON_BACKENDS)
 		write_files(flags, 0);
 	CHECK_EQ(batchdev_stat_many(AT_FDCWD, paths, FILES, 0, stats, NULL), 0);
 	CHECK_EQ(read_files(FILES, &(struct batchdev_options){ .report = &report }), 0);
-	CHECK_EQ(report.backend, BATCHDEV_BACKEND_EMULATOR);
+	CHECK_EQ(report.backend, case_backend);
+	expect_driver_calls(FILES);
 	for (size_t i = 0; i < FILES; i++) {
 		check_on_disk(&files[i]);
 		check_received(i);
 		CHECK_EQ(stats[i].status.st_size, files[i].size);
 	}
 	CHECK_EQ(batchdev_unlink_many(AT_FDCWD, paths, FILES, errors, NULL), 0);
-	check_errors(0);
+	check_errors(FILES, 0);
 	read_links();
 	CHECK_STREQ(received.data[FILES - 1], "target");
 	check_sends(1);
@@ -101,22 +95,22 @@ CASE(refused_calls_are_the_items_errors, ON_BACKENDS)
 	refuse(SYS_readlinkat);
 	read_links();
 	for (size_t i = 0; i < FILES; i++) {
-		CHECK_EQ(received.sizes[i], -REFUSED);
+		CHECK_EQ(received.sizes[i], -REFUSAL);
 		MUST(unlink(paths[i]));
 	}
 	refuse(SYS_sendto);
-	check_sends(-REFUSED);
+	check_sends(-REFUSAL);
 
 	refuse(SYS_renameat2);
-	write_files(BATCHDEV_WRITE_ATOMIC, -REFUSED);
+	write_files(BATCHDEV_WRITE_ATOMIC, -REFUSAL);
 	CHECK_EQ(count_by_walk("d", 0), 0);
 	refuse(SYS_fsync);
-	write_files(BATCHDEV_WRITE_FSYNC, -REFUSED);
+	write_files(BATCHDEV_WRITE_FSYNC, -REFUSAL);
 
 	refuse(SYS_unlinkat);
 	CHECK_EQ(batchdev_unlink_many(AT_FDCWD, paths, FILES, errors, NULL), 0);
-	check_errors(-REFUSED);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "d", NULL, NULL, NULL), -REFUSED);
+	check_errors(FILES, -REFUSAL);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "d", NULL, NULL, NULL), -REFUSAL);
 	CHECK_EQ(count_by_walk("d", 0), FILES);
 
 	refuse(SYS_newfstatat);
@@ -124,7 +118,7 @@ CASE(refused_calls_are_the_items_errors, ON_BACKENDS)
 	refuse(SYS_openat);
 	CHECK_EQ(read_files(FILES, NULL), 0);
 	for (size_t i = 0; i < FILES; i++) {
-		CHECK_EQ(stats[i].error, -REFUSED);
-		CHECK_EQ(received.sizes[i], -REFUSED);
+		CHECK_EQ(stats[i].error, -REFUSAL);
+		CHECK_EQ(received.sizes[i], -REFUSAL);
 	}
 }

@@ -69,6 +69,12 @@ static inline void check_on_disk(const struct batchdev_file *file)
 	close(fd);
 }
 
+static inline void check_errors(size_t count, int expected)
+{
+	for (size_t i = 0; i < count; i++)
+		CHECK_EQ(errors[i], expected);
+}
+
 static inline int keep(void *context, size_t index, const void *data, ssize_t size)
 {
 	CHECK(context == &received);

@@ -66,18 +66,12 @@ static void plan_spread(void)
 	}
 }
 
-static void check_errors(int expected)
-{
-	for (size_t i = 0; i < FILES; i++)
-		CHECK_EQ(errors[i], expected);
-}
-
 static void check_all_list_jobs(const struct batchdev_options *options, unsigned int flags)
 {
 	static struct batchdev_stat stats[FILES];
 
 	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, flags, errors, options), 0);
-	check_errors(0);
+	check_errors(FILES, 0);
 	CHECK_EQ(batchdev_stat_many(AT_FDCWD, paths, FILES, 0, stats, options), 0);
 	CHECK_EQ(read_with(FILES, options), 0);
 	CHECK_EQ(received.count, FILES);
@@ -87,7 +81,7 @@ static void check_all_list_jobs(const struct batchdev_options *options, unsigned
 		CHECK_EQ(stats[i].status.st_size, files[i].size);
 	}
 	CHECK_EQ(batchdev_unlink_many(AT_FDCWD, paths, FILES, errors, options), 0);
-	check_errors(0);
+	check_errors(FILES, 0);
 	CHECK_EQ(read_with(FILES, options), 0);
 	for (size_t i = 0; i < FILES; i++)
 		CHECK_EQ(received.sizes[i], -ENOENT);
@@ -140,7 +134,7 @@ CASE(path_listed_twice_keeps_its_order, ON_BACKENDS)
 	for (unsigned int flags = 0; flags <= BATCHDEV_WRITE_ATOMIC; flags++) {
 		CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, flags, errors, &options),
 			 0);
-		check_errors(0);
+		check_errors(FILES, 0);
 		for (size_t i = half; i < FILES; i++)
 			check_on_disk(&files[i]);
 		CHECK_EQ(batchdev_unlink_many(AT_FDCWD, paths, FILES, errors, &options), 0);

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* A run stops when it is told to, and no retry goes on for ever. */
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "library.h"
+#include "support/filter.h"
 #include "support/fuse_mock.h"
 #include "support/process.h"
 #include "support/running.h"
@@ -124,25 +122,11 @@ CASE(a_file_system_that_always_says_eintr_is_believed, ON_PATHS | ON_RING_WORKER
 	check_eintr_is_the_result(batch, ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"mock/new"));
 }
 
-static void answer_eintr_to(long nr)
-{
-	struct sock_filter program[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, nr, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINTR),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog filter = { COUNT_OF(program), program };
-
-	MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
-}
-
 CASE(a_filter_that_always_says_eintr_is_believed, ON_BACKENDS | ON_WORKERS)
 {
 	BATCH(batch);
 
-	answer_eintr_to(SYS_getppid);
+	filter_call(SYS_getppid, SECCOMP_RET_ERRNO | EINTR);
 	check_eintr_is_the_result(batch, ADD_CALL(batch, SYS_getppid));
 }
 
@@ -150,7 +134,7 @@ CASE(a_clean_up_op_that_always_gets_eintr_ends, ON_BACKENDS)
 {
 	BATCH(batch);
 
-	answer_eintr_to(SYS_getppid);
+	filter_call(SYS_getppid, SECCOMP_RET_ERRNO | EINTR);
 	batchdev_set_flags(batch, ADD_CALL(batch, SYS_getppid),
 			   BATCHDEV_OP_RETRY | BATCHDEV_OP_CLEANUP);
 	stop = 1;

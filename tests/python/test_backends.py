@@ -12,11 +12,13 @@ import batchdev
 from tests.conftest import DEVICE
 from tests.python.support import run_python
 
-# A filter that allows everything is enough to close the driver's gate.
+# The filter gives ioctl the action in place of ON_IOCTL, and allows all else.
 UNDER_SECCOMP = """
-import ctypes, struct, warnings, batchdev
-allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
-assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", 1, ctypes.addressof(allow)), 0, 0) == 0
+import ctypes, os, struct, warnings, batchdev
+ioctl = {"x86_64": 16, "aarch64": 29}[os.uname().machine]
+rules = (0x20, 0, 0, 0), (0x15, 0, 1, ioctl), (6, 0, 0, ON_IOCTL), (6, 0, 0, 0x7FFF0000)
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(code)), 0, 0) == 0
 batch = batchdev.Batch()
 ops = [batch.syscall("getpid") for _ in range(50)]
 for backend in ("auto", "ring", "write"):
@@ -126,8 +128,14 @@ def test_a_named_backend_that_cannot_be_used_is_an_error(name, monkeypatch):
 
 
 @pytest.mark.driver
+def test_the_driver_runs_under_a_filter():
+    done = run_python(UNDER_SECCOMP.replace("ON_IOCTL", "0x7FFF0000"))
+    assert done.stdout.splitlines() == ["50 ring None"] * 2 + ["50 write None"], done.stderr
+
+
+@pytest.mark.driver
 def test_a_gated_backend_warns_if_it_was_named():
-    done = run_python(UNDER_SECCOMP)
+    done = run_python(UNDER_SECCOMP.replace("ON_IOCTL", "0x50001"))
     warned = "50 emulator seccomp ('RuntimeWarning', '<string>', True)"
     assert done.stdout.splitlines() == ["50 emulator seccomp", warned, warned], done.stderr
 

@@ -3,7 +3,6 @@
 from tests.c.support import cases
 
 # The same rules as for a direct call
-test_seccomp = cases.tests_of("safety_seccomp")
 test_observers = cases.tests_of("safety_observers")
 test_privileges = cases.tests_of("safety_privileges")
 

@@ -11,17 +11,20 @@
 #include "check.h"
 #include "raw.h"
 
-struct fdinfo fdinfo_read(int fd)
+int fdinfo_open(int fd)
 {
-	char path[64], text[1024] = "";
-	struct fdinfo info = { 0 };
+	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fd);
+	return MUST(open(path, O_RDONLY | O_CLOEXEC));
+}
 
-	const int file = MUST(open(path, O_RDONLY));
+struct fdinfo fdinfo_reread(int file)
+{
+	char text[1024] = "";
+	struct fdinfo info = { 0 };
 
-	MUST(read(file, text, sizeof(text) - 1));
-	close(file);
+	MUST(pread(file, text, sizeof(text) - 1, 0));
 
 	const char *counters = strstr(text, "entries:");
 
@@ -34,6 +37,15 @@ struct fdinfo fdinfo_read(int fd)
 			info.last_decline, &info.rings, &info.ring_bytes, &info.short_stats,
 			&info.short_stats_declined, &info.short_reads, &info.short_reads_declined),
 		 7);
+	return info;
+}
+
+struct fdinfo fdinfo_read(int fd)
+{
+	const int file = fdinfo_open(fd);
+	const struct fdinfo info = fdinfo_reread(file);
+
+	close(file);
 	return info;
 }
 

@@ -13,6 +13,10 @@ struct fdinfo {
 
 struct fdinfo fdinfo_read(int fd);
 
+/* The same in two steps, of which the second needs only pread(). */
+int fdinfo_open(int fd);
+struct fdinfo fdinfo_reread(int file);
+
 /* The process's highest descriptor on the device, which is the library's if it has one; or -1. */
 int fdinfo_find_device(void);
 

@@ -44,16 +44,13 @@ void put_file_of_size(int dir, const char *name, size_t size)
 
 int set_scene(void)
 {
-	char path[64];
-
 	umask(022);
 	mount_privately("tmpfs");
 	MUST(chdir("tmpfs"));
 	MUST(mkdir("dir", 0755));
 	put_file(AT_FDCWD, "dir/file", TEXT);
 	warm_up();
-	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fdinfo_find_device());
-	fdinfo = MUST(open(path, O_RDONLY | O_CLOEXEC));
+	fdinfo = fdinfo_open(fdinfo_find_device());
 	return open_directory("dir");
 }
 
