@@ -10,6 +10,7 @@
 
 #define ROUNDS 64
 #define ROUNDS_PER_REOPENING 16
+#define ROUNDS_PER_FILTER 8
 #define FILE_SIZE_LIMIT (1 << 18)
 
 struct episode episode;
@@ -98,6 +99,8 @@ void episode_run(uint64_t seed, uint64_t number)
 	for (int round = 0; round < ROUNDS; round++) {
 		if (round % ROUNDS_PER_REOPENING == 0)
 			ops_reopen_descriptors();
+		if (number % 2 && one_in(ROUNDS_PER_FILTER))
+			filters_add();
 		if (one_in(2))
 			write_round();
 		else

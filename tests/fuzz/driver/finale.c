@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* The last act of a calm episode, which leaves nothing to go on with. */
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fuzz.h"
 
-#define FILTERED_ROUNDS 6
+#define TRACED_ROUNDS 2
 #define MOST_OPS 8
 
 static struct batchdev_op ops[MOST_OPS];
@@ -112,15 +114,39 @@ static void release_by_ring(void)
 	expect_released(result == 0 || result == 1, result);
 }
 
-static void play_under_filter(void)
+/* Stop it at each call, and pass on its signals, until it ends. */
+static void trace(pid_t tracee)
 {
-	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-	const struct sock_fprog program = { 1, &allow };
+	int status;
 
-	EXPECT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-	EXPECT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-	episode.filtered = true;
-	for (int round = 0; round < FILTERED_ROUNDS; round++) {
+	EXPECT_EQ(ptrace(PTRACE_SEIZE, tracee, 0, 0), 0);
+	EXPECT_EQ(ptrace(PTRACE_INTERRUPT, tracee, 0, 0), 0);
+	while (waitpid(tracee, &status, 0) == tracee && WIFSTOPPED(status)) {
+		const bool is_signal = !(status >> 16) && WSTOPSIG(status) != SIGTRAP;
+
+		ptrace(PTRACE_SYSCALL, tracee, 0, is_signal ? WSTOPSIG(status) : 0);
+	}
+	_exit(0);
+}
+
+static uint32_t gate(void)
+{
+	struct batchdev_info info = { 0 };
+
+	EXPECT_EQ(ioctl(DEVICE_FD, BATCHDEV_IOC_BIND, &info), 0);
+	return info.gate;
+}
+
+static void play_under_tracer(void)
+{
+	/* Fails where there is no Yama to satisfy. */
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	if (!MUST(fork()))
+		trace(getppid());
+	while (gate() == BATCHDEV_GATE_OPEN)
+		sched_yield();
+	episode.traced = true;
+	for (int round = 0; round < TRACED_ROUNDS; round++) {
 		write_round();
 		ring_round();
 	}
@@ -128,8 +154,11 @@ static void play_under_filter(void)
 
 void finale_run(uint64_t number)
 {
-	static void (*const finales[])(void) = { play_under_filter, lose_outcome, release_by_write,
+	static void (*const finales[])(void) = { play_under_tracer, lose_outcome, release_by_write,
 						 release_by_ring, unmap_own_arrays };
+	void (*const finale)(void) = finales[number % COUNT_OF(finales)];
 
-	finales[number % COUNT_OF(finales)]();
+	/* The others count on each of their ops running. */
+	if (!episode.filters || finale == play_under_tracer)
+		finale();
 }

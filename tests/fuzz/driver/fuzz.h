@@ -58,6 +58,7 @@ enum entrance {
 /* Shared with the supervisor, as an episode has no standard output. */
 struct tally {
 	uint64_t rounds, ops, signals, rewrites, polls, full_queues, closed_devices;
+	uint64_t filtered_ops, doubted_ops;
 	uint64_t short_stats, short_stats_declined, short_reads, short_reads_declined;
 	uint64_t states[BY_DOORBELL + 1][STATE_COUNT];
 	uint64_t errors[ENTRANCE_COUNT][ERRNO_COUNT];
@@ -66,7 +67,8 @@ struct tally {
 
 struct episode {
 	bool raced;
-	bool filtered;
+	bool traced;
+	int filters;
 	struct raw_ring ring;
 };
 
@@ -105,6 +107,11 @@ void ops_generate(struct batchdev_op *ops, uint32_t count);
 void ops_rewrite_word(struct batchdev_op *op);
 bool op_is_refused(const struct batchdev_op *op);
 bool op_is_handed_back(const struct batchdev_op *op);
+
+/* filters.c */
+void filters_add(void);
+/* Whether a filter has to see this op's call. */
+bool filters_doubt(const struct batchdev_op *op);
 
 /* files.c: what the short paths work on. */
 #define NAMES (ARENA + ARENA_SIZE + 3 * PAGE)

@@ -56,6 +56,11 @@ static bool is_nested(const struct batchdev_op *op)
 		(op->nr == SYS_ioctl && op->args[1] == BATCHDEV_IOC_DOORBELL));
 }
 
+static bool needs_caller(const struct batchdev_op *op)
+{
+	return op_is_handed_back(op) || filters_doubt(op);
+}
+
 /* Returns whether the op made a call. */
 static bool check_result(const struct batch *batch, uint32_t index)
 {
@@ -70,8 +75,8 @@ static bool check_result(const struct batch *batch, uint32_t index)
 	const struct batchdev_op *op = &batch->ops[index];
 	const bool is_errno = result->value < 0 && result->value >= -MAX_ERRNO;
 
-	EXPECT(index < batch->ops_in_reach && !is_malformed(op, index) && !op_is_handed_back(op) &&
-		       !episode.filtered,
+	EXPECT(index < batch->ops_in_reach && !is_malformed(op, index) && !needs_caller(op) &&
+		       !episode.traced,
 	       "op %u, nr %u", index, op->nr);
 	EXPECT(!batch->before.flags || (op->flags & BATCHDEV_OP_CLEANUP), "op %u", index);
 	if (result->status == BATCHDEV_STATUS_FAILED)
@@ -106,11 +111,12 @@ static void check_stop(const struct batch *batch, const struct batchdev_progress
 		EXPECT(in_reach && batch->ops[cursor].nr < BATCHDEV_NR_INLINE, "op %u", cursor);
 		break;
 	case BATCHDEV_STATE_HANDED_BACK:
-		EXPECT(!error && in_reach && op_is_handed_back(&batch->ops[cursor]), "op %u, %ld",
+		EXPECT(!error && in_reach && needs_caller(&batch->ops[cursor]), "op %u, %ld",
 		       cursor, error);
+		COUNT(doubted_ops, !op_is_handed_back(&batch->ops[cursor]));
 		break;
 	case BATCHDEV_STATE_DECLINED:
-		EXPECT(!error && episode.filtered, "%ld", error);
+		EXPECT(!error && episode.traced, "%ld", error);
 		break;
 	case BATCHDEV_STATE_INVALID:
 		EXPECT(error == -EINVAL && in_reach && is_malformed(&batch->ops[cursor], cursor),
@@ -136,7 +142,7 @@ void check_stretch(enum entrance entrance, const struct batch *batch,
 	       before->cursor, after->cursor, count);
 	check_stop(batch, after, error);
 	EXPECT_EQ(after->cursor == count, after->state == BATCHDEV_STATE_DONE);
-	EXPECT_EQ(after->gate, after->state == BATCHDEV_STATE_DECLINED ? BATCHDEV_GATE_SECCOMP
+	EXPECT_EQ(after->gate, after->state == BATCHDEV_STATE_DECLINED ? BATCHDEV_GATE_TRACER
 								       : BATCHDEV_GATE_OPEN);
 	for (uint32_t index = before->cursor; index < after->cursor; index++)
 		calls += check_result(batch, index);
@@ -144,6 +150,7 @@ void check_stretch(enum entrance entrance, const struct batch *batch,
 	if (after->cursor + 1 < count && after->cursor + 1 < batch->results_in_reach)
 		EXPECT_EQ(batch->results[after->cursor + 1].status, POISON);
 	COUNT(ops, after->cursor - before->cursor);
+	COUNT(filtered_ops, episode.filters ? calls : 0);
 	COUNT(states[entrance][after->state], 1);
 }
 

@@ -50,7 +50,7 @@ static bool has_reached_everything(void)
 {
 	bool reached = tally->rewrites && tally->polls && tally->full_queues &&
 		       tally->short_stats && tally->short_stats_declined && tally->short_reads &&
-		       tally->short_reads_declined;
+		       tally->short_reads_declined && tally->filtered_ops && tally->doubted_ops;
 
 	for (int entrance = 0; entrance < ENTRANCE_COUNT; entrance++) {
 		for (const int *error = wanted_errors[entrance]; *error; error++)
@@ -72,6 +72,8 @@ static void print_totals(long seconds, uint64_t episodes)
 	       ", declined %" PRIu64 "\n",
 	       tally->short_stats, tally->short_stats_declined, tally->short_reads,
 	       tally->short_reads_declined);
+	printf("\t under filters: %" PRIu64 " calls made, %" PRIu64 " handed back\n",
+	       tally->filtered_ops, tally->doubted_ops);
 }
 
 static void print_answers(enum entrance entrance)
