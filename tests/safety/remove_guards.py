@@ -39,6 +39,10 @@ def without(guard, sources):
     return sources | {guard["file"]: text}
 
 
+def with_fault(guard, sources):
+    return without(guard["fault"], sources) if "fault" in guard else sources
+
+
 def build(sources, kernel):
     """Return the module. All are built in one place, so that only what differs is compiled."""
     digest = hashlib.sha256(repr((sources, kernel.build_tree)).encode()).hexdigest()
@@ -96,12 +100,12 @@ def main():
         name for name in guards if guards[name].get("kernel", kernel.name) == kernel.name
     ]
     names.sort(key=lambda name: ("hazard" in guards[name], guards[name]["file"]))
-    weakened = {name: without(guards[name], sources) for name in names}
-    # A failure shows something only if the same case passes on the whole driver.
-    whole = str(build(sources, kernel))
-    trials = [(f"with-{name}", whole, guards[name]["case"]) for name in names]
-    trials += [
-        (f"without-{name}", str(build(weakened[name], kernel)), guards[name]["case"])
+    guarded = {name: with_fault(guards[name], sources) for name in names}
+    weakened = {name: without(guards[name], guarded[name]) for name in names}
+    # A failure shows something only if the same case passes with the guard.
+    trials = [
+        (f"{prefix}-{name}", str(build(drivers[name], kernel)), guards[name]["case"])
+        for prefix, drivers in (("with", guarded), ("without", weakened))
         for name in names
     ]
     try_in_guests(trials, kernel)
