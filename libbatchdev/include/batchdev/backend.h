@@ -63,9 +63,9 @@ struct batchdev_report {
 struct batchdev_options {
 	/*
 	 * If ring or write is named and the device can't be used, the run fails
-	 * before any op. But while seccomp, a tracer or audit must see each call,
-	 * or descriptors are too scarce to open the device, every backend makes
-	 * plain calls, and the report says so.
+	 * before any op. But while a tracer, audit or a seccomp filter that the
+	 * driver can't read must see each call, or descriptors are too scarce to
+	 * open the device, every backend makes plain calls, and the report says so.
 	 */
 	enum batchdev_backend backend;
 	/*
