@@ -39,7 +39,12 @@
 #define bd_host_let_go(host) ((void)(host))
 #define bd_is_plain(step, class) ((void)(step), bd_host_runs(class))
 #else
-#define bd_is_plain(step, class) ((class) == (step)->plain_class)
+/* In a register: the compiler would rather load it for each op. */
+#define bd_is_plain(step, class)                                \
+	({                                                      \
+		__asm__("" : "+r"((step)->plain_class));        \
+		(class) == (step)->plain_class;                 \
+	})
 #endif
 
 #ifndef BD_HOST_ASKS_FILTER
