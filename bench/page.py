@@ -8,6 +8,7 @@ from .tables import TABLES
 
 _SLOT = re.compile(r"(<!-- bench: ([a-z-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _DRAWERS = {name: draw for name, (_, draw) in TABLES.items()} | {
+    "headline": summary.headline,
     "machines": summary.machines,
     "break-even": summary.break_even,
     "working-memory": summary.working_memory,

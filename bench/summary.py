@@ -13,6 +13,16 @@ _WITHOUT_TREE = {
     "send_many": ("Send to {:,} sockets", {"loop": "socket.send"}),
 }
 _JOB_NAMES = {"c_du": "du, in C"}
+# The README's rows: a work on the real tree, our way to do it, and its like in the guest.
+_HEADLINES = (
+    ("Disk usage", "disk_usage", "tree_size", "c_du"),
+    ("Find by name", "find", "scan", None),
+    ("Stat many files", "stat_files", 'stat_many(threads="auto")', "stat_many"),
+    ("Read small files", "read_files", 'read_many(threads="auto")', "read_many"),
+    ("Read them in asyncio", "await_reads", "aio.read_bytes", None),
+    ("Copy a tree", "copy_tree", "copytree", None),
+    ("Remove a tree", "remove_tree", 'rmtree(threads="auto")', "rmtree"),
+)
 _CALLS = (
     ("`getuid`", "getuid", "calls", catalog.BATCH),
     ("`getuid`", "getuid", "calls", catalog.SMALL_BATCH),
@@ -64,6 +74,19 @@ def _on_tree(results: Results, work: str, contender: str, cache: str) -> str:
     rivals = results.select(table=cache, workload=work, ours=False)
     ours = results.typical(work, contender, NANOSECONDS, cache)
     return _against(ours, ((row["contender"], row) for row in rivals))
+
+
+def headline(results: Results) -> str:
+    body = []
+    for title, work, contender, job in _HEADLINES:
+        rivals = results.select(table="warm", workload=work, ours=False)
+        best = sorted(rivals, key=lambda row: float(row["median"]))[:1]
+        ours = results.typical(work, contender, NANOSECONDS, "warm")
+        alone = _against(ours, ((row["contender"], row) for row in best))
+        gain = driver_gain(results, job, "jobs") if job else None
+        if ours or gain:
+            body.append([title, f"`{contender}`", alone, f"{gain:.2f}x" if gain else "-"])
+    return table(["Work", "With", "No driver, against the best rival", "The driver adds"], body, 3)
 
 
 def speed_ups(results: Results) -> str:

@@ -113,8 +113,10 @@ def test_targets_are_judged_at_the_usual_size_and_only_if_measured(bench):
 def test_filling_a_page_replaces_its_figures_and_keeps_its_prose(bench, name):
     page = (Path(__file__).parents[2] / name).read_text()
     empty = bench.page.filled(page, bench.rows.Results())
-    full = bench.page.filled(page, analysed(bench, line("ring", 1024, 987654)))
-    assert "987,654" in full
+    costs = {"emulator": 3702, "ring": 3}
+    lines = [line(name, 2000, cost, workload="stat_many") for name, cost in costs.items()]
+    full = bench.page.filled(page, analysed(bench, '{"table": "jobs"}', *lines))
+    assert "1234.00x" in full
     assert "`make bench" in empty
     assert bench.page.filled(full, bench.rows.Results()) == empty
 
@@ -143,6 +145,18 @@ def test_a_loss_is_shown_in_bold_and_an_absent_rival_is_named(bench):
     text = bench.summary.speed_ups(results)
     assert "**0.50x** fd, 2.00x os.scandir" in text
     assert "not installed: scandir-rs" in text
+
+
+def test_the_headline_names_only_the_best_rival(bench):
+    costs = {"scan": 100, "os.scandir": 300, "fd": 150}
+    lines = [
+        line(name, 9, cost, workload="find", ours=name == "scan") for name, cost in costs.items()
+    ]
+    results = bench.rows.Results()
+    results.add("\n".join(['{"table": "warm"}', *lines]), "ns")
+    text = bench.summary.headline(results)
+    assert "1.50x fd" in text
+    assert "os.scandir" not in text
 
 
 def test_only_counts_over_two_percent_above_the_release_are_shown(bench):
