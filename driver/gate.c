@@ -23,6 +23,15 @@ unsigned int bd_gate(bool filtered)
 	return bd_gate_audited() ? BATCHDEV_GATE_AUDIT : BATCHDEV_GATE_OPEN;
 }
 
+/* After bd_gate_is_closed(). BATCHDEV_GATE_OPEN means that another submit may get through. */
+unsigned int bd_gate_why_closed(bool filtered)
+{
+	/* The thread's first filter has just come. The next submit will ask it about each call. */
+	if (!filtered && bd_filter_is_readable())
+		return BATCHDEV_GATE_OPEN;
+	return bd_gate(filtered);
+}
+
 const char *bd_gate_name(unsigned int gate)
 {
 	static const char *const names[] = {
@@ -89,18 +98,4 @@ int bd_gate_yield(bool *owes_resume)
 	if (read_thread_flags() & BD_ARCH_SIGNAL_WORK)
 		return BATCHDEV_STATE_SIGNALLED;
 	return resumes && bd_gate_throttled() ? BATCHDEV_STATE_PAUSED : 0;
-}
-
-/* 0 if the next op can run, or the state in which to stop. */
-int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume, bool filtered)
-{
-	const int state = bd_gate_yield(owes_resume);
-
-	if (state)
-		return state;
-	/* The thread's first filter has just come. The next submit will ask it about each call. */
-	if (!filtered && bd_filter_is_readable())
-		return BATCHDEV_STATE_PAUSED;
-	progress->gate = bd_gate(filtered);
-	return progress->gate ? BATCHDEV_STATE_DECLINED : 0;
 }

@@ -47,24 +47,31 @@ static __always_inline bool bd_gate_audited(void)
 #endif
 }
 
-/*
- * False when the next call can be made at once. This runs before every op, so
- * it is worth the plain reads, each of which folds into its test.
- */
-static __always_inline bool bd_gate_needs_attention(bool filtered)
+/* Hidden, so that it stays in a register from op to op. */
+static __always_inline struct thread_info *bd_gate_thread(void)
 {
 	struct task_struct *task = current;
 
 	OPTIMIZER_HIDE_VAR(task);
+	return task_thread_info(task);
+}
+
+/* This and the next run for every op, so they are worth plain reads, which fold into the tests. */
+static __always_inline bool bd_gate_has_exit_work(void)
+{
 	barrier();
-	/* Only a hint: bd_gate_attend() reads them all again. */
-	if (data_race(unlikely(task_thread_info(task)->flags & BD_EXIT_WORK)))
-		return true;
+	return data_race(bd_gate_thread()->flags & BD_EXIT_WORK);
+}
+
+static __always_inline bool bd_gate_is_closed(bool filtered)
+{
+	/* An op that was written after a filter came must not be judged by what went before. */
+	smp_rmb();
 	/* Without its bit here, a thread is not audited. */
-	if (data_race(likely((task_thread_info(task)->BD_WORK_WORD & BD_WORK_MASK) ==
+	if (data_race(likely((bd_gate_thread()->BD_WORK_WORD & BD_WORK_MASK) ==
 			     (filtered ? BD_WORK_SECCOMP : 0))))
 		return false;
-	return bd_gate_closers(task, filtered) || bd_gate_audited();
+	return bd_gate_closers(current, filtered) || bd_gate_audited();
 }
 
 /* Finish what the last call deferred, such as the release of a closed file. */
@@ -75,8 +82,8 @@ static __always_inline void bd_gate_run_deferred(void)
 }
 
 unsigned int bd_gate(bool filtered);
+unsigned int bd_gate_why_closed(bool filtered);
 const char *bd_gate_name(unsigned int gate);
 int bd_gate_yield(bool *owes_resume);
-int bd_gate_attend(struct batchdev_progress *progress, bool *owes_resume, bool filtered);
 
 #endif

@@ -26,12 +26,17 @@ static __always_inline bool bd_host_filter_allows(unsigned long nr)
 	return bd_filter_allows(nr);
 }
 
-static __always_inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine,
-					   bool filtered)
+static __always_inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine)
 {
-	if (likely(!bd_gate_needs_attention(filtered)))
+	return unlikely(bd_gate_has_exit_work()) ? bd_gate_yield(&host->owes_resume) : 0;
+}
+
+static __always_inline int bd_host_gate(struct bd_machine *machine, bool filtered)
+{
+	if (likely(!bd_gate_is_closed(filtered)))
 		return 0;
-	return bd_gate_attend(&machine->progress, &host->owes_resume, filtered);
+	machine->progress.gate = bd_gate_why_closed(filtered);
+	return machine->progress.gate ? BATCHDEV_STATE_DECLINED : BATCHDEV_STATE_PAUSED;
 }
 
 static __always_inline unsigned long bd_host_clamp(unsigned long index, unsigned long size)
@@ -99,6 +104,8 @@ static __always_inline int bd_host_load(u64 address, u64 *value, unsigned int si
 
 static __always_inline int bd_host_store(u64 address, u64 value, unsigned int size, bool computed)
 {
+	/* With the gate's read barrier, this orders a store after the ops before it. */
+	smp_wmb();
 	switch (size) {
 	case 1:
 		return put_user(value, (u8 __user *)u64_to_user_ptr(address));

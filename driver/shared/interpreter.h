@@ -4,7 +4,7 @@
  * submission paths and the library's emulator each compile this file, after
  * defining struct bd_host, READ_ONCE, likely, unlikely and these hooks:
  *
- * bd_host_pending(host, machine, filtered)	0, or the state in which to stop before this op
+ * bd_host_pending(host, machine)	0, or the state in which to stop before this op
  * bd_host_fetch(host, &op, result)	point op to where it can be read; false if it can't be
  * bd_host_get_result(from, copy)	false if it is out of reach
  * bd_host_put_result(to, value, status)	likewise
@@ -20,10 +20,11 @@
  * bd_host_holds_file(host)		whether the next call has to be made so, whatever its class
  * bd_host_let_go(host)			finish what a short path has put off
  *
- * A host that defines BD_HOST_ASKS_FILTER makes calls that seccomp does not see, and has two more:
+ * A host that defines BD_HOST_ASKS_FILTER makes calls that no filter or tracer sees, and has these:
  *
  * bd_host_is_filtered()		whether it will ask a filter about each call of this stretch
  * bd_host_filter_allows(nr)		if so, whether this one may be made here
+ * bd_host_gate(machine, filtered)	0, or the state in which to stop as others must see the op
  *
  * Another thread may rewrite the ops meanwhile, so a field is used as it was when read and checked.
  */
@@ -49,6 +50,7 @@
 
 #ifndef BD_HOST_ASKS_FILTER
 #define bd_host_is_filtered() false
+#define bd_host_gate(machine, filtered) 0
 #define bd_host_filter_allows(nr) ((void)(nr), true)
 #endif
 
@@ -238,12 +240,27 @@ static __always_inline bool bd_resolve_all(struct bd_step *step, int *state)
 		 bd_resolve(step, 5, state)));
 }
 
+static __always_inline int bd_execute_beyond_table(struct bd_machine *machine, struct bd_host *host,
+						   struct bd_step *step)
+{
+	const int state = bd_host_gate(machine, step->filtered);
+
+	if (unlikely(state))
+		return state;
+	if (bd_nr(step) >= BATCHDEV_NR_INLINE)
+		return bd_uncounted(machine, bd_run_inline(host, step));
+	if (!bd_host_runs(BD_CALL_HANDED_BACK))
+		return BATCHDEV_STATE_HANDED_BACK;
+	return bd_call(host, step, bd_nr(step));
+}
+
 static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host *host,
 				      struct bd_step *step)
 {
 	const __u32 plain = BD_NR(BD_CALL_TABLE_SIZE - 1) | BD_FLAGS(BD_OP_FLAGS);
 	const __u32 valid = plain | BD_NR(0xffff) | BD_REFERENCES((1U << BATCHDEV_MAX_ARGS) - 1);
 	unsigned long nr;
+	int closed;
 
 	step->args[0] = READ_ONCE(step->op->args[0]);
 	step->args[1] = READ_ONCE(step->op->args[1]);
@@ -263,14 +280,13 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 						  BATCHDEV_JUMP_FAILED);
 			return bd_uncounted(machine, state);
 		}
-		if (unlikely(step->head & BD_NR(0x10000 - BD_CALL_TABLE_SIZE))) {
-			if (bd_nr(step) >= BATCHDEV_NR_INLINE)
-				return bd_uncounted(machine, bd_run_inline(host, step));
-			if (!bd_host_runs(BD_CALL_HANDED_BACK))
-				return BATCHDEV_STATE_HANDED_BACK;
-			return bd_call(host, step, bd_nr(step));
-		}
+		if (unlikely(step->head & BD_NR(0x10000 - BD_CALL_TABLE_SIZE)))
+			return bd_execute_beyond_table(machine, host, step);
 	}
+	/* Only now, with the call fixed: reading an op can wait for as long as a thread likes. */
+	closed = bd_host_gate(machine, step->filtered);
+	if (unlikely(closed))
+		return closed;
 	nr = (step->head >> BD_NR_SHIFT) & (BD_CALL_TABLE_SIZE - 1);
 	/* Or the compiler keeps it in two widths. */
 	__asm__("" : "+r"(nr));
@@ -305,7 +321,7 @@ static __always_inline int bd_advance(struct bd_machine *machine, struct bd_host
 	if (unlikely(step->skip))
 		return bd_pass_over(machine, step);
 
-	state = bd_host_pending(host, machine, step->filtered);
+	state = bd_host_pending(host, machine);
 	if (unlikely(state))
 		return state;
 

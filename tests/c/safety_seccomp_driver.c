@@ -2,6 +2,7 @@
 /* What the device itself answers under seccomp, with no library to make up for it. */
 
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -237,6 +238,44 @@ CASE(second_filter_in_mid_submit_holds_for_the_next_op, ON_PATHS)
 CASE(second_filter_in_mid_clean_up_holds_for_the_next_op, ON_PATHS)
 {
 	check_late_filter(true, BATCHDEV_SUBMIT_CLEANUP);
+}
+
+static void *write_op_after_a_filter(void *faults)
+{
+	const int fd = *(int *)faults;
+	const size_t size = getpagesize();
+	struct batchdev_op *page = shared_memory(size);
+	struct uffdio_copy copy = { (uintptr_t)batch.ops, (uintptr_t)page, size, 0, 0 };
+	struct uffd_msg fault;
+
+	MUST(read(fd, &fault, sizeof(fault)));
+	deny_mkdir();
+	*page = (struct batchdev_op){ .nr = SYS_mkdirat,
+				      .args = { AT_FDCWD, (uintptr_t) "after" } };
+	MUST(ioctl(fd, UFFDIO_COPY, &copy));
+	return NULL;
+}
+
+/* The filter comes while the driver waits for the page that holds the op. */
+CASE(op_written_after_a_first_filter_meets_it, ON_WRITE)
+{
+	int faults = MUST(syscall(SYS_userfaultfd, 0));
+
+	open_batch();
+	add_mkdir("discarded");
+
+	struct uffdio_register range = { .range = { (uintptr_t)batch.ops, getpagesize() },
+					 .mode = UFFDIO_REGISTER_MODE_MISSING };
+
+	MUST(madvise(batch.ops, getpagesize(), MADV_DONTNEED));
+	MUST(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	MUST(ioctl(faults, UFFDIO_REGISTER, &range));
+
+	const pthread_t thread = start_thread(write_op_after_a_filter, &faults);
+
+	run_until(BATCHDEV_STATE_HANDED_BACK, 0);
+	join_thread(thread);
+	CHECK(!file_exists("after"));
 }
 
 /* The first entry shows that the doorbell is polling, and the second comes after the filter. */

@@ -31,10 +31,9 @@ union word {
 static const volatile sig_atomic_t never = 0;
 static const volatile sig_atomic_t at_once = 1;
 
-static inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine, bool filtered)
+static inline int bd_host_pending(struct bd_host *host, struct bd_machine *machine)
 {
 	(void)machine;
-	(void)filtered;
 	return __atomic_load_n(host->interrupt, __ATOMIC_RELAXED) ? BATCHDEV_STATE_SIGNALLED : 0;
 }
 
@@ -116,6 +115,7 @@ static inline int bd_host_load(uint64_t address, __u64 *value, size_t size, bool
 		error = copy_checked(SYS_process_vm_readv, &word, address, size);
 	else
 		copy_word(&word, (const void *)(uintptr_t)address, size);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	*value = size == 8 ? word.u64 : size == 4 ? word.u32 : size == 2 ? word.u16 : word.u8;
 	return error;
 }
@@ -130,6 +130,7 @@ static inline int bd_host_store(uint64_t address, uint64_t value, size_t size, b
 		word.u16 = value;
 	else if (size == 1)
 		word.u8 = value;
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 	if (computed)
 		return copy_checked(SYS_process_vm_writev, &word, address, size);
 	copy_word((void *)(uintptr_t)address, &word, size);
