@@ -60,6 +60,7 @@ static __always_inline struct thread_info *bd_gate_thread(void)
 static __always_inline bool bd_gate_has_exit_work(void)
 {
 	barrier();
+	/* Only a hint: bd_gate_yield() reads the flags again. */
 	return data_race(bd_gate_thread()->flags & BD_EXIT_WORK);
 }
 

@@ -50,7 +50,7 @@
 
 #ifndef BD_HOST_ASKS_FILTER
 #define bd_host_is_filtered() false
-#define bd_host_gate(machine, filtered) 0
+#define bd_host_gate(machine, filtered) ((void)(machine), (void)(filtered), 0)
 #define bd_host_filter_allows(nr) ((void)(nr), true)
 #endif
 
