@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The sys_batch interface: wdcpy. */
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -169,7 +170,7 @@ CASE(a_bad_address_ends_the_batch_and_keeps_its_results, ON_PATHS)
 
 	for (size_t i = 0; i < COUNT_OF(bad); i++) {
 		syscall_t calls[] = { scall0(getpid, 0, 0, 0), bad[i],
-				      scall2(mkdir, 0, 0, 0, "made", 0700) };
+				      scall3(mkdirat, 0, 0, 0, AT_FDCWD, "made", 0700) };
 
 		poison(rets, 3);
 		CHECK_EQ(OR_ERRNO(RUN(rets, calls)), -EFAULT);

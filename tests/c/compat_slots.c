@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The sys_batch interface: results, jumps, the return value and refusals. */
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
 
@@ -9,7 +10,8 @@
 CASE(results_are_those_of_direct_calls, ON_BACKENDS)
 {
 	syscall_t calls[] = { scall0(getpid, 0, 0, 0), scall1(close, 0, 0, 0, -1),
-			      scall2(mkdir, 0, 0, 0, "made", 0700), scall0(getuid, 0, 0, 0) };
+			      scall3(mkdirat, 0, 0, 0, AT_FDCWD, "made", 0700),
+			      scall0(getuid, 0, 0, 0) };
 	long rets[4];
 
 	errno = ENOTTY;
@@ -73,7 +75,7 @@ CASE(nothing_jumps_back, ON_BACKENDS)
 
 CASE(empty_and_null_batches, ON_BACKENDS)
 {
-	syscall_t calls[] = { scall2(mkdir, 0, 0, 0, "made", 0700) };
+	syscall_t calls[] = { scall3(mkdirat, 0, 0, 0, AT_FDCWD, "made", 0700) };
 	long rets[1] = { UNTOUCHED };
 
 	CHECK_EQ(batch(rets, calls, 0, 0, 0), 0);

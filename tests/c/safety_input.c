@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Each bad pointer, size, flag and reserved field gets its documented errno, and runs nothing. */
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "support/arch.h"
 #include "support/fdinfo.h"
 #include "support/process.h"
 #include "support/raw.h"
 
-/* Mapped in every x86-64 kernel: the start of the CPU entry area. */
-#define KERNEL_ADDRESS 0xfffffe0000000000UL
 #define UNMAPPED_ADDRESS 0x1000UL
 #define RESIZED(command, size) (((command) & ~IOCSIZE_MASK) | (size) << _IOC_SIZESHIFT)
 
@@ -22,7 +22,7 @@ static void start(void)
 {
 	raw_batch_init(&batch, raw_open(), case_backend, 2);
 	RAW_ADD(&batch, SYS_getpid);
-	RAW_ADD(&batch, SYS_mkdir, (uintptr_t) "ran", 0700);
+	RAW_ADD(&batch, SYS_mkdirat, AT_FDCWD, (uintptr_t) "ran", 0700);
 	good = *batch.submission;
 }
 
@@ -158,7 +158,8 @@ CASE(write_of_a_bad_size_or_address, ON_WRITE)
 	start();
 	CHECK_EQ(OR_ERRNO(write(batch.fd, batch.submission, 0)), -EINVAL);
 	CHECK_EQ(OR_ERRNO(write(batch.fd, batch.submission, size - 1)), -EINVAL);
-	CHECK_EQ(OR_ERRNO(syscall(SYS_write, batch.fd, batch.submission, 4097)), -E2BIG);
+	CHECK_EQ(OR_ERRNO(syscall(SYS_write, batch.fd, batch.submission, getpagesize() + 1)),
+		 -E2BIG);
 	CHECK_EQ(OR_ERRNO(syscall(SYS_write, batch.fd, UNMAPPED_ADDRESS, size)), -EFAULT);
 	MUST(mprotect(batch.submission, 1, PROT_READ));
 	CHECK_EQ(raw_submit(&batch), -EFAULT);
@@ -188,7 +189,9 @@ static void expect_bad_arguments_refused(int fd, unsigned int command, const voi
 	CHECK_EQ(REQUEST(fd, command, read_only), -EFAULT);
 	memcpy(large, read_only, size);
 	CHECK_EQ(REQUEST(fd, RESIZED(command, size - 1), large), -EINVAL);
-	CHECK_EQ(REQUEST(fd, RESIZED(command, sizeof(large)), large), -E2BIG);
+	/* A request's size field can't exceed a page of 16 KiB. */
+	if (sizeof(large) > (size_t)getpagesize())
+		CHECK_EQ(REQUEST(fd, RESIZED(command, sizeof(large)), large), -E2BIG);
 	large[size] = 1;
 	CHECK_EQ(REQUEST(fd, RESIZED(command, size + 1), large), -E2BIG);
 }

@@ -7,6 +7,7 @@
 #include <sys/inotify.h>
 #include <sys/mman.h>
 
+#include "support/arch.h"
 #include "support/fdinfo.h"
 #include "support/process.h"
 #include "support/raw.h"
@@ -22,7 +23,7 @@ static struct raw_batch new_batch(void)
 
 static void add_mkdir(struct raw_batch *batch, const char *name)
 {
-	RAW_ADD(batch, SYS_mkdir, (uintptr_t)name, 0700);
+	RAW_ADD(batch, SYS_mkdirat, AT_FDCWD, (uintptr_t)name, 0700);
 }
 
 /* A lock on the device's open file tells whether that file still exists. */
@@ -70,7 +71,7 @@ CASE(batch_replaces_its_descriptor, ON_PATHS)
 {
 	struct raw_batch batch = new_batch();
 
-	RAW_ADD(&batch, SYS_dup2, raw_open(), batch.fd);
+	RAW_ADD(&batch, SYS_dup3, raw_open(), batch.fd);
 	expect_file_to_outlive(&batch);
 }
 
@@ -94,7 +95,7 @@ CASE(restart_spares_the_file_that_took_the_number, ON_PATHS)
 	struct batchdev_batch *batch = batchdev_new();
 
 	warm_up();
-	ADD_CALL(batch, SYS_dup2, file, fdinfo_find_device());
+	ADD_CALL(batch, SYS_dup3, file, fdinfo_find_device());
 	interrupted = add_stall(batch);
 	handle_signal(SIGUSR1, release_interrupted, SA_RESTART);
 
@@ -279,8 +280,10 @@ CASE(batch_cannot_bind_for_write, ON_PATHS)
 /* Every number has its class checked elsewhere. These are the ones that would hurt. */
 CASE(calls_that_do_not_return_are_refused, ON_PATHS)
 {
-	const int refused[] = { SYS_exit,	  SYS_exit_group,      SYS_execve,
-				SYS_rt_sigreturn, SYS_restart_syscall, SYS_fork };
+	const int refused[] = {
+		SYS_exit,  SYS_exit_group,	 SYS_execve, SYS_rt_sigreturn, SYS_restart_syscall,
+		SYS_clone, X86_64_ONLY(SYS_fork)
+	};
 	struct raw_batch batch = new_batch();
 
 	for (size_t i = 0; i < COUNT_OF(refused); i++)
@@ -292,7 +295,8 @@ CASE(calls_that_do_not_return_are_refused, ON_PATHS)
 
 CASE(unknown_and_register_calls_are_handed_back, ON_PATHS)
 {
-	const int handed_back[] = { SYS_arch_prctl, SYS_delete_module, 511, 512 + SYS_getpid };
+	const int handed_back[] = { SYS_prctl, SYS_delete_module, 511, 512 + SYS_getpid,
+				    X86_64_ONLY(SYS_arch_prctl) };
 	struct raw_batch batch = new_batch();
 	struct batchdev_op *op = RAW_ADD(&batch, 0);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Whatever watches system calls sees each batched one: strace, audit, tracepoints, dispatch. */
 
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -16,7 +17,7 @@
 static void add_watched_calls(struct batchdev_batch *batch)
 {
 	for (int i = 0; i < WATCHED_CALLS; i++)
-		ADD_CALL(batch, SYS_rmdir, (long)"watched");
+		ADD_CALL(batch, SYS_unlinkat, AT_FDCWD, (long)"watched", AT_REMOVEDIR);
 }
 
 /* The watched calls are made twice: just after the observer comes, and in a later batch. */
@@ -33,21 +34,22 @@ static void run_observed(void (*start_observer)(void), const char *reason)
 	run_batch(batch);
 }
 
-static void strace_rmdir(void)
+static void strace_unlinkat(void)
 {
-	attach_strace("rmdir");
+	attach_strace("unlinkat");
 }
 
 CASE(strace_sees_each_call, ON_BACKENDS | ON_RING_WORKER)
 {
-	run_observed(strace_rmdir, "tracer");
+	run_observed(strace_unlinkat, "tracer");
 	detach_strace();
-	CHECK_EQ(count_occurrences(read_text("trace"), "rmdir(\"watched\""), 2 * WATCHED_CALLS);
+	CHECK_EQ(count_occurrences(read_text("trace"), "unlinkat(AT_FDCWD, \"watched\""),
+		 2 * WATCHED_CALLS);
 }
 
-static void audit_rmdir(void)
+static void audit_unlinkat(void)
 {
-	AUDIT_CALLS(SYS_rmdir);
+	AUDIT_CALLS(SYS_unlinkat);
 }
 
 static void check_audit_trail(void)
@@ -56,12 +58,12 @@ static void check_audit_trail(void)
 	char watched[64], last[64];
 	int records = 0;
 
-	run_observed(audit_rmdir, "audit");
+	run_observed(audit_unlinkat, "audit");
 	/* A direct call, whose record ends the trail. */
-	CHECK_EQ(OR_ERRNO(rmdir(".")), -EINVAL);
+	CHECK_EQ(OR_ERRNO(unlinkat(AT_FDCWD, ".", AT_REMOVEDIR)), -EINVAL);
 
-	snprintf(watched, sizeof(watched), "syscall=%d success=no exit=%d ", SYS_rmdir, -ENOENT);
-	snprintf(last, sizeof(last), "syscall=%d success=no exit=%d ", SYS_rmdir, -EINVAL);
+	snprintf(watched, sizeof(watched), "syscall=%d success=no exit=%d ", SYS_unlinkat, -ENOENT);
+	snprintf(last, sizeof(last), "syscall=%d success=no exit=%d ", SYS_unlinkat, -EINVAL);
 	for (;;) {
 		char record[2048] = "";
 
@@ -93,7 +95,7 @@ CASE(audit_without_rules_leaves_the_gate_open, ON_PATHS)
 	with_audit(check_driver_runs);
 }
 
-#define TRACEPOINT "tracefs/events/syscalls/sys_enter_rmdir/enable"
+#define TRACEPOINT "tracefs/events/syscalls/sys_enter_unlinkat/enable"
 
 static void enable_tracepoint(void)
 {
@@ -120,13 +122,14 @@ CASE(tracepoint_sees_each_call, ON_PATHS)
 	CHECK_EQ(count_occurrences(read_text("tracefs/trace"), task), 2 * WATCHED_CALLS);
 }
 
-CASE(user_dispatch_closes_the_gate, ON_PATHS)
+/* arm64 has no user dispatch. */
+CASE(user_dispatch_closes_the_gate, ON_PATHS | NOT_ON_ARM64)
 {
 	static char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
 	struct raw_batch batch;
 
 	raw_batch_init(&batch, raw_open(), case_backend, 1);
-	RAW_ADD(&batch, SYS_mkdir, (uintptr_t) "ran", 0700);
+	RAW_ADD(&batch, SYS_mkdirat, AT_FDCWD, (uintptr_t) "ran", 0700);
 	MUST(prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &selector));
 	CHECK_EQ(raw_run(&batch), 0);
 	CHECK_EQ(batch.submission->progress.state, BATCHDEV_STATE_DECLINED);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "support/arch.h"
 #include "support/fdinfo.h"
 #include "support/process.h"
 #include "support/raw.h"
@@ -24,7 +25,7 @@ static struct raw_batch new_canary(int fd, enum batchdev_backend path)
 	struct raw_batch batch;
 
 	raw_batch_init(&batch, fd, path, 1);
-	RAW_ADD(&batch, SYS_mkdir, (uintptr_t) "ran", 0700);
+	RAW_ADD(&batch, SYS_mkdirat, AT_FDCWD, (uintptr_t) "ran", 0700);
 	return batch;
 }
 
@@ -262,17 +263,12 @@ CASE(dead_owner_has_no_successor, ONCE_IN_GUEST)
 		expect_success(SPAWN(expect_to_be_a_stranger(fd)));
 }
 
-static int call_as_32_bit(int nr, int first, uintptr_t second, uintptr_t third)
-{
-	__asm__ volatile("int $0x80"
-			 : "+a"(nr)
-			 : "b"(first), "c"(second), "d"(third)
-			 : "memory", "r8", "r9", "r10", "r11");
-	return nr;
-}
-
-/* From the owner's own address space, so that only its width is against it. */
-CASE(caller_of_32_bits_is_refused, ONCE_IN_GUEST)
+/*
+ * From the owner's own address space, so that only its width is against it. A process on arm64
+ * can't change its width.
+ */
+#if IS_X86_64
+CASE(caller_of_32_bits_is_refused, ONCE_IN_GUEST | NOT_ON_ARM64)
 {
 	enum {
 		I386_WRITE = 4,
@@ -289,3 +285,4 @@ CASE(caller_of_32_bits_is_refused, ONCE_IN_GUEST)
 	CHECK_EQ(call_as_32_bit(I386_WRITE, canary.fd, (uintptr_t)low, SUBMISSION_SIZE), -EPERM);
 	expect_nothing_ran(&canary);
 }
+#endif

@@ -23,7 +23,7 @@ static int new_ruleset_without_mkdir(void)
 /* The batch so far takes away the right to make a directory here, or it is gone already. */
 static void expect_mkdir_denied(struct batchdev_batch *batch)
 {
-	const int denied = ADD_CALL(batch, SYS_mkdir, (long)"denied", 0700);
+	const int denied = ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"denied", 0700);
 
 	run_batch(batch);
 	CHECK_EQ(batchdev_first_failure(batch), denied);
@@ -48,7 +48,7 @@ CASE(landlock_set_by_an_op, ON_PATHS | ON_RING_WORKER)
 {
 	struct batchdev_batch *batch = batchdev_new();
 
-	ADD_CALL(batch, SYS_mkdir, (long)"allowed", 0700);
+	ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"allowed", 0700);
 	ADD_CALL(batch, SYS_landlock_restrict_self, new_ruleset_without_mkdir());
 	expect_mkdir_denied(batch);
 	expect_driver_calls(3);
@@ -70,7 +70,7 @@ CASE(privileges_dropped_by_an_op, ON_PATHS | ON_RING_WORKER)
 {
 	struct batchdev_batch *batch = batchdev_new();
 
-	ADD_CALL(batch, SYS_mkdir, (long)"allowed", 0700);
+	ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"allowed", 0700);
 	ADD_CALL(batch, SYS_setresuid, NOBODY, NOBODY, NOBODY);
 	expect_mkdir_denied(batch);
 	/* Like the raw call, it changes one thread. */
@@ -81,7 +81,7 @@ CASE(privileges_dropped_by_another_thread, ON_PATHS | ON_RING_WORKER)
 {
 	struct batchdev_batch *batch = batchdev_new();
 	const struct stall stall = add_stall(batch);
-	const int denied = ADD_CALL(batch, SYS_mkdir, (long)"denied", 0700);
+	const int denied = ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"denied", 0700);
 
 	run_and_meanwhile(batch, &stall, become_nobody);
 	CHECK_EQ(batchdev_get_result(batch, denied), -EACCES);

@@ -44,9 +44,9 @@ CASE(close_releases_at_once, ON_BACKENDS | ON_RING_WORKER)
 	expect_release_by(SYS_close, (long[6]){ open_locked() });
 }
 
-CASE(dup2_releases_at_once, ON_BACKENDS | ON_RING_WORKER)
+CASE(dup3_releases_at_once, ON_BACKENDS | ON_RING_WORKER)
 {
-	expect_release_by(SYS_dup2, (long[6]){ STDIN_FILENO, open_locked() });
+	expect_release_by(SYS_dup3, (long[6]){ STDIN_FILENO, open_locked() });
 }
 
 CASE(close_range_releases_at_once, ON_BACKENDS | ON_RING_WORKER)
@@ -102,7 +102,7 @@ CASE(release_comes_before_the_completion, ON_RING)
 	struct raw_batch batch;
 
 	raw_batch_init(&batch, raw_open(), case_backend, 1);
-	RAW_ADD(&batch, SYS_dup2, STDIN_FILENO, new_lingering_socket(listener));
+	RAW_ADD(&batch, SYS_dup3, STDIN_FILENO, new_lingering_socket(listener));
 
 	const pthread_t thread = start_thread(submit, &batch);
 

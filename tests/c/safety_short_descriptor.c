@@ -75,7 +75,7 @@ CASE(other_calls_find_it, ON_PATHS)
 		{ SYS_fcntl, { fd, F_GETFD } },
 		{ SYS_fcntl, { fd, F_GETFL } },
 		{ SYS_dup, { fd } },
-		{ SYS_dup2, { zeros, fd } },
+		{ SYS_dup3, { zeros, fd } },
 		{ SYS_write, { fd, (long)name, 1 } },
 		{ SYS_newfstatat, { fd, (long)"", (long)&scratch, AT_EMPTY_PATH } },
 		{ SYS_newfstatat, { fd, (long)"file", (long)&scratch } },

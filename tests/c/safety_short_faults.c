@@ -4,17 +4,16 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "support/arch.h"
 #include "support/short.h"
-
-#define KERNEL_ADDRESS ((char *)0xffffffff81000000)
 
 /* The end of a page, beyond which nothing can be read or written. */
 static char *edge;
 
 static void map_edge(void)
 {
-	edge = (char *)shared_memory(2 * PAGE) + PAGE;
-	MUST(mprotect(edge, PAGE, PROT_NONE));
+	edge = (char *)shared_memory(2L * getpagesize()) + getpagesize();
+	MUST(mprotect(edge, getpagesize(), PROT_NONE));
 }
 
 static void poison_page(void)
@@ -45,10 +44,10 @@ CASE(stat_buffer_that_faults_part_way, ON_PATHS)
 	compare_watched(request, SHORT_PATH, page_watch);
 	CHECK_EQ(batched[0].values[STAT_OR_OPEN], 0);
 
-	MUST(mprotect(edge, PAGE, PROT_READ));
+	MUST(mprotect(edge, getpagesize(), PROT_READ));
 	request.buffer = edge;
 	CHECK_EQ(compare(request, EITHER_PATH), -EFAULT);
-	request.buffer = KERNEL_ADDRESS;
+	request.buffer = (char *)KERNEL_ADDRESS;
 	CHECK_EQ(compare(request, EITHER_PATH), -EFAULT);
 	request.name = "missing";
 	CHECK_EQ(compare(request, FULL_PATH), -ENOENT);
@@ -66,7 +65,7 @@ CASE(read_buffer_that_faults_part_way, ON_PATHS)
 		compare_watched(request, rooms[i] == 200 ? SHORT_PATH : EITHER_PATH, page_watch);
 		CHECK(rooms[i] || batched[0].values[FIRST_READ] == -EFAULT);
 	}
-	request.buffer = KERNEL_ADDRESS;
+	request.buffer = (char *)KERNEL_ADDRESS;
 	CHECK_EQ(compare(request, EITHER_PATH), -EFAULT);
 }
 
@@ -76,7 +75,7 @@ CASE(second_buffer_that_is_bad, ON_PATHS)
 	struct request request = READ(set_scene(), "file");
 
 	map_edge();
-	request.spill = KERNEL_ADDRESS;
+	request.spill = (char *)KERNEL_ADDRESS;
 	compare(request, EITHER_PATH);
 	CHECK_EQ(batched[0].values[SECOND_READ], -EFAULT);
 	request.spill = edge;
@@ -115,7 +114,7 @@ CASE(name_that_faults_part_way, ON_PATHS)
 	expect_name(dir, edge - 5, FULL_PATH, -EFAULT);
 	expect_name(dir, edge, FULL_PATH, -EFAULT);
 	expect_name(dir, NULL, FULL_PATH, -EFAULT);
-	expect_name(dir, KERNEL_ADDRESS, FULL_PATH, -EFAULT);
+	expect_name(dir, (char *)KERNEL_ADDRESS, FULL_PATH, -EFAULT);
 }
 
 static void put_name_in_buffer(void)

@@ -85,7 +85,7 @@ CASE(strace_sees_each_call, ON_PATHS)
 
 static void start_audit(void)
 {
-	AUDIT_CALLS(SYS_newfstatat, SYS_openat, SYS_read, SYS_close, SYS_rmdir);
+	AUDIT_CALLS(SYS_newfstatat, SYS_openat, SYS_read, SYS_close, SYS_unlinkat);
 }
 
 #define AUDITED(call) " syscall=" TEXT_OF(call) " "
@@ -97,13 +97,13 @@ static void check_audit_trail(void)
 
 	run_observed(set_scene(), start_audit);
 	/* Its record ends the trail. */
-	CHECK_EQ(OR_ERRNO(rmdir(".")), -EINVAL);
+	CHECK_EQ(OR_ERRNO(unlinkat(AT_FDCWD, ".", AT_REMOVEDIR)), -EINVAL);
 	do {
 		record[MUST(recv(log, record, sizeof(record) - 1, 0))] = 0;
 		note_call(record + NLMSG_HDRLEN,
 			  (call_names){ AUDITED(SYS_newfstatat), AUDITED(SYS_openat),
 					AUDITED(SYS_read), AUDITED(SYS_close) });
-	} while (!strstr(record + NLMSG_HDRLEN, AUDITED(SYS_rmdir)));
+	} while (!strstr(record + NLMSG_HDRLEN, AUDITED(SYS_unlinkat)));
 	expect_second_half_seen();
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Whatever signal comes, and whenever, each op runs exactly once. */
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -8,6 +9,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include "support/arch.h"
 #include "support/process.h"
 #include "support/running.h"
 
@@ -207,7 +209,7 @@ CASE(sigpipe_ends_the_batch, ON_BACKENDS)
 	close(ends[0]);
 	handle_signal(SIGPIPE, SIG_DFL, 0);
 	ADD_CALL(batch, SYS_write, ends[1], (long)"x", 1);
-	ADD_CALL(batch, SYS_mkdir, (long)"after", 0700);
+	ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"after", 0700);
 	expect_death(SPAWN(run_batch(batch)), SIGPIPE);
 	CHECK(!file_exists("after"));
 }
@@ -301,9 +303,17 @@ CASE(stopped_sleep_keeps_its_deadline, ON_BACKENDS | ON_RING_WORKER)
 	expect_deadline_kept(SYS_nanosleep, (long[6]){ (long)&wait_time }, 0);
 }
 
-CASE(stopped_poll_keeps_its_deadline, ON_BACKENDS | ON_RING_WORKER)
+CASE(stopped_poll_keeps_its_deadline, ON_BACKENDS | ON_RING_WORKER | NOT_ON_ARM64)
 {
-	expect_deadline_kept(SYS_poll, (long[6]){ 0, 0, WAIT_MS }, 0);
+	X86_64_ONLY(expect_deadline_kept(SYS_poll, (long[6]){ 0, 0, WAIT_MS }, 0));
+}
+
+/* Unlike the others, it restarts from its own arguments, with the time that it wrote back. */
+CASE(stopped_ppoll_keeps_its_deadline, ON_BACKENDS | ON_RING_WORKER)
+{
+	struct timespec time_left = wait_time;
+
+	expect_deadline_kept(SYS_ppoll, (long[6]){ 0, 0, (long)&time_left }, 0);
 }
 
 CASE(stopped_futex_wait_keeps_its_deadline, ON_BACKENDS | ON_RING_WORKER)

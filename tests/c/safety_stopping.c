@@ -59,9 +59,9 @@ static pid_t start_blocked_batch(struct stall *stall)
 {
 	struct batchdev_batch *batch = batchdev_new();
 
-	ADD_CALL(batch, SYS_mkdir, (long)"before", 0700);
+	ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"before", 0700);
 	*stall = add_stall(batch);
-	ADD_CALL(batch, SYS_mkdir, (long)"after", 0700);
+	ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"after", 0700);
 
 	const pid_t child = SPAWN(finish_stalled(batch, stall));
 
@@ -227,7 +227,7 @@ CASE(shutdown_ends_a_blocked_worker, ON_WORKERS)
 	const struct stall stall = add_stall(batch);
 
 	batchdev_set_flags(batch, stall.op, BATCHDEV_OP_RETRY);
-	ADD_CALL(batch, SYS_mkdir, (long)"after", 0700);
+	ADD_CALL(batch, SYS_mkdirat, AT_FDCWD, (long)"after", 0700);
 
 	const int closed = batchdev_close(batch, batchdev_ref(opened));
 

@@ -26,8 +26,6 @@ enum call_class {
 };
 
 static const long refused[] = {
-	SYS_fork,
-	SYS_vfork,
 	SYS_clone,
 	SYS_clone3,
 	SYS_execve,
@@ -36,9 +34,13 @@ static const long refused[] = {
 	SYS_exit_group,
 	SYS_rt_sigreturn,
 	SYS_restart_syscall,
+	471 /* rseq_slice_yield */,
+#if IS_X86_64
+	SYS_fork,
+	SYS_vfork,
 	335 /* uretprobe */,
 	336 /* uprobe */,
-	471 /* rseq_slice_yield */,
+#endif
 };
 
 static const long handed_back[] = {
@@ -46,10 +48,6 @@ static const long handed_back[] = {
 	SYS_prctl,
 	SYS_seccomp,
 	SYS_rseq,
-	SYS_modify_ldt,
-	SYS_arch_prctl,
-	SYS_iopl,
-	SYS_ioperm,
 	SYS_io_uring_setup,
 	SYS_io_uring_enter,
 	SYS_io_uring_register,
@@ -61,6 +59,15 @@ static const long handed_back[] = {
 	SYS_delete_module,
 	SYS_kexec_load,
 	SYS_kexec_file_load,
+#if IS_X86_64
+	SYS_modify_ldt,
+	SYS_arch_prctl,
+	SYS_iopl,
+	SYS_ioperm,
+#else
+	SYS_pkey_alloc,
+	453 /* map_shadow_stack */,
+#endif
 };
 
 static long last_run_number;
@@ -92,10 +99,13 @@ static enum call_class class_of(long nr)
 		return REFUSED;
 	if (is_among(nr, handed_back, COUNT_OF(handed_back)))
 		return HANDED_BACK;
-	return nr <= 333 || (nr >= 424 && nr <= last_run_number) ? RUN : HANDED_BACK;
+	/* These are kept for calls of one architecture's own, and arm64 has none. */
+	if (!IS_X86_64 && nr >= 244 && nr <= 259)
+		return HANDED_BACK;
+	return nr <= SYS_io_pgetevents || (nr >= 424 && nr <= last_run_number) ? RUN : HANDED_BACK;
 }
 
-static void make_call(long nr, enum call_class class)
+static void make_call(long nr, enum call_class class, bool pauses)
 {
 	const long args[] = { NONSENSE, NONSENSE, NONSENSE, NONSENSE, NONSENSE, NONSENSE };
 
@@ -104,11 +114,11 @@ static void make_call(long nr, enum call_class class)
 			FAIL("call %ld was not refused", nr);
 		return;
 	}
-	if (nr == SYS_pause)
+	if (pauses)
 		start_interrupting();
 	/* The number stands in for the line, in a report of a difference. */
 	step("call", (int)nr, ANY_OUTCOME, nr, args);
-	if (nr == SYS_pause)
+	if (pauses)
 		stop_interrupting();
 }
 
@@ -116,10 +126,11 @@ static void try_number(int device, long nr)
 {
 	static struct fdinfo before;
 	const enum call_class class = class_of(nr);
+	const bool pauses = false X86_64_ONLY(|| nr == SYS_pause);
 
 	if (device >= 0 && !before.entries)
 		before = fdinfo_read(device);
-	make_call(nr, class);
+	make_call(nr, class, pauses);
 	if (device < 0)
 		return;
 
@@ -128,7 +139,7 @@ static void try_number(int device, long nr)
 		   handbacks = after.handbacks - before.handbacks;
 
 	/* A call that a signal cuts short is not counted, and pause can end in no other way. */
-	if (calls != (class == RUN && nr != SYS_pause) || handbacks != (class == HANDED_BACK))
+	if (calls != (class == RUN && !pauses) || handbacks != (class == HANDED_BACK))
 		FAIL("call %ld, of class %d: %ld run, %ld handed back", nr, class, calls,
 		     handbacks);
 	before = after;

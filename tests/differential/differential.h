@@ -17,9 +17,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "support/arch.h"
 #include "support/check.h"
 
-#define PAGE 4096L
+#define PAGE ((long)getpagesize())
 #define NOBODY 65534
 #define NO_FD 99
 #define NO_PID 0x7fff0001
@@ -94,6 +95,13 @@ void observe_descriptors(void);
 void observe_files(void);
 /* Make the file f, holding the ten digits, and return a descriptor at its start. */
 int make_file(void);
+/* Whether `out` holds what lstat() says of this name. */
+bool is_status_of(const char *name);
+/* When f was last modified. */
+long modified(void);
+
+/* directories.c: the steps of a listing by getdents64, or by its forerunner. */
+void list_directory_by(long nr);
 
 /* signals.c: until stop_interrupting(), every blocking call ends with EINTR. */
 void start_interrupting(void);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Directories, and the names in them. */
 
+#include <limits.h>
 #include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -9,28 +10,18 @@
 
 SCENARIO(names, .observe = observe_files)
 {
-	const long here = OK(open, ".", O_PATH);
+	const long here = OK(openat, AT_FDCWD, ".", O_PATH);
 
-	OK(mkdir, "d", 0750);
-	FAILS(EEXIST, mkdir, "d", 0750);
+	OK(mkdirat, here, "d", 0750);
 	OK(mkdirat, here, "d/d", 0700);
 	FAILS(ENOENT, mkdirat, here, "g/d", 0700);
-	FAILS(ENOTEMPTY, rmdir, "d");
-	OK(rmdir, "d/d");
-	OK(mknod, "f", S_IFREG | 0640, 0);
-	FAILS(EEXIST, mknod, "f", S_IFIFO, 0);
-	OK(link, "f", "g");
-	FAILS(EPERM, link, "d", "l");
-	OK(unlink, "g");
-	FAILS(EISDIR, unlink, "d");
-	OK(symlink, "f", "l");
-	FAILS(EEXIST, symlink, "f", "l");
-	OK(readlink, "l", &out, sizeof(out));
-	FAILS(EINVAL, readlink, "f", &out, sizeof(out));
+	FAILS(ENOTEMPTY, unlinkat, here, "d", AT_REMOVEDIR);
+	OK(unlinkat, here, "d/d", AT_REMOVEDIR);
+	OK(mknodat, here, "f", S_IFREG | 0640, 0);
+	OK(symlinkat, "f", here, "l");
 	OK(linkat, here, "l", here, "g", AT_SYMLINK_FOLLOW);
 	FAILS(EINVAL, linkat, here, "l", here, "x", NO_FLAGS);
-	OK(rename, "l", "g");
-	FAILS(EISDIR, rename, "f", "d");
+	OK(renameat, here, "l", here, "g");
 	OK(symlinkat, "a longer target", here, "l");
 	FAILS(EBADF, symlinkat, "f", NO_FD, "x");
 	OK(readlinkat, here, "l", &out, 4);
@@ -47,14 +38,14 @@ SCENARIO(names, .observe = observe_files)
 
 static void observe_working_directory(void)
 {
-	char path[PAGE] = "";
+	char path[PATH_MAX] = "";
 
 	SEE(getcwd(path, sizeof(path)) ? digest(path, strlen(path)) : 0);
 }
 
 SCENARIO(working_directory, .observe = observe_working_directory)
 {
-	const long top = OK(open, ".", O_RDONLY);
+	const long top = OK(openat, AT_FDCWD, ".", O_RDONLY);
 
 	MUST(mkdir("d", 0755));
 	OK(chdir, "d");
@@ -67,27 +58,28 @@ SCENARIO(working_directory, .observe = observe_working_directory)
 	FAILS(ENOENT, chroot, "g");
 }
 
+void list_directory_by(long nr)
+{
+	const int file = make_file();
+	const long fd = OK(openat, AT_FDCWD, ".", O_RDONLY | O_DIRECTORY);
+	char direct[sizeof(out)];
+
+	STEP(EINVAL, nr, fd, &out, 1);
+	STEP(ENOTDIR, nr, file, &out, sizeof(out));
+
+	/* Inode numbers differ from play to play. Padding keeps the pattern. */
+	const long size = STEP(VARYING_SUCCESS, nr, fd, &out, sizeof(out));
+
+	memcpy(direct, &out, sizeof(direct));
+	MUST(lseek(fd, 0, SEEK_SET));
+	HOLDS(syscall(nr, fd, direct, sizeof(direct)) == size);
+	HOLDS(!memcmp(direct, out.bytes, sizeof(direct)));
+	STEP(SAME_SUCCESS, nr, fd, &out, sizeof(out));
+}
+
 SCENARIO(listing, .observe = NULL)
 {
-	const long calls[] = { SYS_getdents, SYS_getdents64 };
-	const int file = make_file();
-
-	for (size_t i = 0; i < COUNT_OF(calls); i++) {
-		const long fd = OK(open, ".", O_RDONLY | O_DIRECTORY);
-		char direct[sizeof(out)];
-
-		STEP(EINVAL, calls[i], fd, &out, 1);
-		STEP(ENOTDIR, calls[i], file, &out, sizeof(out));
-
-		/* Inode numbers differ from play to play. Padding keeps the pattern. */
-		const long size = STEP(VARYING_SUCCESS, calls[i], fd, &out, sizeof(out));
-
-		memcpy(direct, &out, sizeof(direct));
-		MUST(lseek(fd, 0, SEEK_SET));
-		HOLDS(syscall(calls[i], fd, direct, sizeof(direct)) == size);
-		HOLDS(!memcmp(direct, out.bytes, sizeof(direct)));
-		STEP(SAME_SUCCESS, calls[i], fd, &out, sizeof(out));
-	}
+	list_directory_by(SYS_getdents64);
 }
 
 SCENARIO(watching, .observe = NULL)
@@ -98,9 +90,8 @@ SCENARIO(watching, .observe = NULL)
 	FAILS(EINVAL, inotify_init1, NO_FLAGS);
 	FAILS(ENOENT, inotify_add_watch, fd, "g", IN_CREATE);
 	FAILS(EAGAIN, read, fd, &out, sizeof(out));
-	OK(close, OK(creat, "f", 0600));
+	OK(close, OK(openat, AT_FDCWD, "f", O_WRONLY | O_CREAT, 0600));
 	OK(inotify_rm_watch, fd, watch);
 	FAILS(EINVAL, inotify_rm_watch, fd, watch);
 	OK(read, fd, &out, sizeof(out));
-	OK(inotify_init);
 }

@@ -9,19 +9,17 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/xattr.h>
-#include <utime.h>
 
 #include "differential.h"
 
 SCENARIO(opening, .observe = observe_files)
 {
 	const struct open_how beneath = { .flags = O_RDONLY, .resolve = RESOLVE_BENEATH };
-	const long fd = OK(open, "f", O_RDWR | O_CREAT | O_EXCL, 0666);
+	const long fd = OK(openat, AT_FDCWD, "f", O_RDWR | O_CREAT | O_EXCL, 0666);
 
-	FAILS(EEXIST, open, "f", O_RDWR | O_CREAT | O_EXCL, 0666);
-	FAILS(EFAULT, open, NO_MEMORY, O_RDONLY);
-	OK(creat, "g", 0600);
-	FAILS(EISDIR, creat, ".", 0600);
+	FAILS(EEXIST, openat, AT_FDCWD, "f", O_RDWR | O_CREAT | O_EXCL, 0666);
+	FAILS(EFAULT, openat, AT_FDCWD, NO_MEMORY, O_RDONLY);
+	OK(openat, AT_FDCWD, "g", O_WRONLY | O_CREAT, 0600);
 	OK(openat, AT_FDCWD, "f", O_WRONLY | O_APPEND | O_CLOEXEC);
 	FAILS(ENOTDIR, openat, fd, "f", O_RDONLY);
 	OK(openat2, AT_FDCWD, "f", &beneath, sizeof(beneath));
@@ -30,8 +28,7 @@ SCENARIO(opening, .observe = observe_files)
 	FAILS(EINVAL, close_range, fd + 1, fd, 0);
 	OK(dup, fd);
 	FAILS(EBADF, dup, NO_FD);
-	OK(dup2, fd, fd + 1);
-	FAILS(EBADF, dup2, NO_FD, fd);
+	OK(dup3, fd, fd + 1, 0);
 	OK(dup3, fd, fd + 5, O_CLOEXEC);
 	FAILS(EINVAL, dup3, fd, fd, 0);
 	OK(fcntl, fd, F_SETFL, O_NONBLOCK);
@@ -39,7 +36,7 @@ SCENARIO(opening, .observe = observe_files)
 	OK(ioctl, fd, FIOCLEX);
 	FAILS(ENOTTY, ioctl, fd, TIOCGWINSZ, &out);
 	OK(flock, fd, LOCK_EX);
-	FAILS(EAGAIN, flock, OK(open, "f", O_RDONLY), LOCK_SH | LOCK_NB);
+	FAILS(EAGAIN, flock, OK(openat, AT_FDCWD, "f", O_RDONLY), LOCK_SH | LOCK_NB);
 	OK(close, fd);
 	FAILS(EBADF, close, fd);
 	OK(memfd_create, "name", MFD_CLOEXEC);
@@ -51,7 +48,7 @@ SCENARIO(reading_and_writing, .observe = observe_files)
 	const struct iovec to[] = { { out.bytes, 2 }, { out.bytes + 8, 3 } };
 	const struct iovec from[] = { { "ab", 2 }, { "cde", 3 } };
 	const int fd = make_file();
-	const long other = OK(open, "g", O_RDWR | O_CREAT, 0644);
+	const long other = OK(openat, AT_FDCWD, "g", O_RDWR | O_CREAT, 0644);
 	off_t offset = 1;
 
 	OK(read, fd, &out, 4);
@@ -130,24 +127,14 @@ SCENARIO(asynchronous_io, .observe = observe_files)
 	FAILS(EINVAL, io_destroy, context);
 }
 
-static bool is_status_of(const char *name)
-{
-	struct stat status;
-
-	return !lstat(name, &status) && !memcmp(&status, &out, sizeof(status));
-}
-
 SCENARIO(status, .observe = NULL)
 {
 	const int fd = make_file();
 
 	MUST(symlink("f", "l"));
-	VARIES(stat, "l", &out);
+	VARIES(newfstatat, AT_FDCWD, "l", &out, 0);
 	HOLDS(is_status_of("f"));
-	FAILS(ENOENT, stat, "g", &out);
-	VARIES(lstat, "l", &out);
-	HOLDS(is_status_of("l"));
-	FAILS(ENOTDIR, lstat, "f/x", &out);
+	FAILS(ENOENT, newfstatat, AT_FDCWD, "g", &out, 0);
 	VARIES(fstat, fd, &out);
 	HOLDS(is_status_of("f"));
 	FAILS(EFAULT, fstat, fd, NO_MEMORY);
@@ -163,20 +150,10 @@ SCENARIO(status, .observe = NULL)
 	VARIES(fstatfs, fd, &out);
 	SEE(OUT(struct statfs).f_namelen);
 	FAILS(EBADF, fstatfs, NO_FD, &out);
-	OK(access, "f", R_OK);
-	FAILS(EACCES, access, "f", X_OK);
 	OK(faccessat, AT_FDCWD, "l", W_OK);
 	FAILS(ENOENT, faccessat, AT_FDCWD, "g", F_OK);
 	OK(faccessat2, AT_FDCWD, "f", R_OK, AT_EACCESS);
 	FAILS(EINVAL, faccessat2, AT_FDCWD, "f", R_OK, NO_FLAGS);
-}
-
-static long modified(void)
-{
-	struct stat status;
-
-	MUST(stat("f", &status));
-	return status.st_mtime;
 }
 
 SCENARIO(attributes, .observe = observe_files)
@@ -184,32 +161,17 @@ SCENARIO(attributes, .observe = observe_files)
 	const int fd = make_file();
 
 	MUST(symlink("f", "l"));
-	OK(chmod, "f", 0640);
-	FAILS(ENOENT, chmod, "g", 0640);
 	OK(fchmod, fd, 0604);
 	FAILS(EBADF, fchmod, NO_FD, 0604);
 	OK(fchmodat, AT_FDCWD, "l", 0666);
 	FAILS(EBADF, fchmodat, NO_FD, "f", 0666);
-	OK(chown, "f", 1, 2);
-	FAILS(ENOENT, chown, "g", 1, 2);
 	OK(fchown, fd, 3, -1);
 	FAILS(EBADF, fchown, NO_FD, 3, -1);
-	OK(lchown, "l", 4, 5);
-	FAILS(EFAULT, lchown, NO_MEMORY, 4, 5);
 	OK(fchownat, AT_FDCWD, "l", 6, 7, AT_SYMLINK_NOFOLLOW);
 	FAILS(EINVAL, fchownat, AT_FDCWD, "l", 6, 7, NO_FLAGS);
 	OK(umask, 077);
-	OK(creat, "g", 0666);
+	OK(openat, AT_FDCWD, "g", O_WRONLY | O_CREAT, 0666);
 
-	OK(utime, "f", (&(struct utimbuf){ 1, 100 }));
-	HOLDS(modified() == 100);
-	FAILS(ENOENT, utime, "d", NULL);
-	OK(utimes, "f", ((struct timeval[]){ { 1, 0 }, { 200, 0 } }));
-	HOLDS(modified() == 200);
-	FAILS(EINVAL, utimes, "f", ((struct timeval[]){ { 1, -1 }, { 1, 0 } }));
-	OK(futimesat, AT_FDCWD, "f", ((struct timeval[]){ { 1, 0 }, { 300, 0 } }));
-	HOLDS(modified() == 300);
-	FAILS(EFAULT, futimesat, AT_FDCWD, "f", NO_MEMORY);
 	OK(utimensat, fd, NULL, ((struct timespec[]){ { 1, 0 }, { 400, 0 } }), 0);
 	HOLDS(modified() == 400);
 	FAILS(EINVAL, utimensat, AT_FDCWD, "f", NULL, NO_FLAGS);

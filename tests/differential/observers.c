@@ -66,3 +66,18 @@ int make_file(void)
 	MUST(pwrite(fd, "0123456789", 10, 0));
 	return fd;
 }
+
+bool is_status_of(const char *name)
+{
+	struct stat status;
+
+	return !lstat(name, &status) && !memcmp(&status, &out, sizeof(status));
+}
+
+long modified(void)
+{
+	struct stat status;
+
+	MUST(stat("f", &status));
+	return status.st_mtime;
+}

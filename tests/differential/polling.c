@@ -18,8 +18,7 @@ SCENARIO(pipes, .observe = observe_files)
 	int first[2], second[2];
 	off_t offset = 2;
 
-	OK(pipe, first);
-	FAILS(EFAULT, pipe, NO_MEMORY);
+	OK(pipe2, first, 0);
 	OK(pipe2, second, O_NONBLOCK | O_CLOEXEC);
 	FAILS(EINVAL, pipe2, &out, NO_FLAGS);
 	OK(vmsplice, first[1], &text, 1, 0);
@@ -36,23 +35,20 @@ SCENARIO(pipes, .observe = observe_files)
 
 SCENARIO(polling, .observe = observe_descriptors)
 {
-	const long ready = OK(eventfd, 3);
+	const long ready = OK(eventfd2, 3, 0);
 	const long idle = OK(eventfd2, 0, EFD_NONBLOCK);
 	struct pollfd fds[] = { { ready, POLLIN, 0 }, { idle, POLLIN, 0 }, { NO_FD, POLLIN, 0 } };
 	struct timespec time_left = moment;
 	unsigned long set = 1UL << ready | 1UL << idle;
 
 	FAILS(EINVAL, eventfd2, 0, NO_FLAGS);
-	OK(poll, fds, 3, -1);
+	OK(ppoll, fds, 3, NULL, NULL, 0);
 	SEE(digest(fds, sizeof(fds)));
-	OK(poll, fds + 1, 1, 1);
-	FAILS(EFAULT, poll, NO_MEMORY, 1, 0);
 	OK(ppoll, fds + 1, 1, &time_left, NULL, 0);
 	HOLDS(time_left.tv_nsec == 0);
 	FAILS(EINVAL, ppoll, fds, 1, NULL, &set, 1);
-	OK(select, idle + 1, &set, NULL, NULL, NULL);
+	OK(pselect6, idle + 1, &set, NULL, NULL, NULL, NULL);
 	HOLDS(set == 1UL << ready);
-	FAILS(EINVAL, select, -1, NULL, NULL, NULL, NULL);
 	OK(pselect6, idle + 1, NULL, &set, NULL, NULL, NULL);
 	FAILS(EFAULT, pselect6, 0, NULL, NULL, NULL, &time_left, NO_MEMORY);
 	OK(read, ready, &out, 8);
@@ -63,17 +59,13 @@ SCENARIO(epoll, .observe = observe_descriptors)
 {
 	const struct epoll_event wanted = { EPOLLIN, { .u64 = 0x1122334455667788 } };
 	const long fd = OK(epoll_create1, EPOLL_CLOEXEC);
-	const long event = OK(eventfd, 1);
+	const long event = OK(eventfd2, 1, 0);
 	const long mask = 0;
 
 	FAILS(EINVAL, epoll_create1, NO_FLAGS);
-	OK(epoll_create, 1);
-	FAILS(EINVAL, epoll_create, 0);
-	OK(epoll_wait, fd, &out, 4, 1);
+	OK(epoll_pwait, fd, &out, 4, 1, NULL, 0);
 	OK(epoll_ctl, fd, EPOLL_CTL_ADD, event, &wanted);
 	FAILS(EEXIST, epoll_ctl, fd, EPOLL_CTL_ADD, event, &wanted);
-	OK(epoll_wait, fd, &out, 4, -1);
-	FAILS(EINVAL, epoll_wait, fd, &out, 0, 0);
 	OK(epoll_pwait, fd, &out, 4, -1, &mask, sizeof(mask));
 	FAILS(EINVAL, epoll_pwait, fd, &out, 4, -1, &mask, 1);
 	OK(epoll_pwait2, fd, &out, 4, &moment, &mask, sizeof(mask));

@@ -27,7 +27,6 @@ SCENARIO(identity, .observe = NULL)
 	HOLDS(VARIES(gettid) == gettid());
 	HOLDS(VARIES(set_tid_address, NULL) == gettid());
 	OK(getppid);
-	OK(getpgrp);
 	OK(getpgid, 0);
 	FAILS(ESRCH, getpgid, NO_PID);
 	OK(getsid, 0);
@@ -171,7 +170,7 @@ SCENARIO(credentials, .observe = observe_credentials)
 	FAILS(EFAULT, capget, &own_capabilities, NO_MEMORY);
 	capabilities->effective &= ~CAP_TO_MASK(CAP_CHOWN);
 	OK(capset, &own_capabilities, capabilities);
-	FAILS(EPERM, chown, ".", 1, 1);
+	FAILS(EPERM, fchownat, AT_FDCWD, ".", 1, 1, 0);
 	OK(setgroups, 2, groups);
 	OK(getgroups, 8, &out);
 	FAILS(EINVAL, getgroups, 1, &out);
@@ -185,7 +184,7 @@ SCENARIO(credentials, .observe = observe_credentials)
 	OK(getresgid, &out, out.bytes + 4, out.bytes + 8);
 	FAILS(EFAULT, getresgid, &out, out.bytes + 4, NO_MEMORY);
 	OK(setfsuid, 1);
-	FAILS(EACCES, creat, "f", 0600);
+	FAILS(EACCES, openat, AT_FDCWD, "f", O_WRONLY | O_CREAT, 0600);
 	OK(setfsuid, 0);
 	OK(setreuid, 1, 0);
 	OK(setresuid, 2, 0, 3);

@@ -62,7 +62,7 @@ SCENARIO(sending_signals, .observe = observe_signals)
 
 	int ends[2];
 
-	OK(pipe, ends);
+	OK(pipe2, ends, 0);
 	OK(close, ends[0]);
 	FAILS(EPIPE, write, ends[1], "x", 1);
 	HOLDS(deliveries == 7);
@@ -91,8 +91,7 @@ SCENARIO(taking_signals, .observe = observe_signals)
 	const long fd = OK(signalfd4, -1, &only_usr1, MASK_SIZE, SFD_NONBLOCK);
 
 	FAILS(EINVAL, signalfd4, -1, &only_usr1, MASK_SIZE, NO_FLAGS);
-	OK(signalfd, fd, &only_usr1, MASK_SIZE);
-	FAILS(EBADF, signalfd, NO_FD, &only_usr1, MASK_SIZE);
+	OK(signalfd4, fd, &only_usr1, MASK_SIZE, 0);
 	MUST(raise(SIGUSR1));
 	VARIES(read, fd, &out, sizeof(out));
 	HOLDS(OUT(struct signalfd_siginfo).ssi_signo == SIGUSR1);
@@ -133,11 +132,10 @@ SCENARIO(interruptions, .observe = NULL)
 	const int word = 0;
 	int ends[2];
 
-	OK(pipe, ends);
+	OK(pipe2, ends, 0);
 	start_interrupting();
-	FAILS(EINTR, pause);
 	FAILS(EINTR, read, ends[0], &out, 1);
-	FAILS(EINTR, poll, NULL, 0, -1);
+	FAILS(EINTR, ppoll, NULL, 0, NULL, NULL, 0);
 	FAILS(EINTR, futex, &word, FUTEX_WAIT_PRIVATE, 0, &day);
 	FAILS(EINTR, nanosleep, &day, &left);
 	stop_interrupting();

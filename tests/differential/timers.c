@@ -45,8 +45,6 @@ SCENARIO(clocks, .observe = NULL)
 	VARIES(gettimeofday, &out, NULL);
 	HOLDS(is_today(OUT(struct timeval).tv_sec));
 	FAILS(EFAULT, gettimeofday, NO_MEMORY, NULL);
-	HOLDS(is_today(VARIES(time, &out)));
-	FAILS(EFAULT, time, NO_MEMORY);
 	VARIES(times, &out);
 	FAILS(EFAULT, times, NO_MEMORY);
 	VARIES(adjtimex, &query);
@@ -64,6 +62,7 @@ SCENARIO(clocks, .observe = NULL)
 SCENARIO(timers, .observe = NULL)
 {
 	const struct itimerval interval = { .it_interval.tv_sec = DAY, .it_value.tv_sec = DAY };
+	const struct itimerval never = { 0 };
 	const struct sigevent silent = { .sigev_notify = SIGEV_NONE };
 	int id = -1;
 
@@ -72,8 +71,8 @@ SCENARIO(timers, .observe = NULL)
 	VARIES(getitimer, ITIMER_REAL, &out);
 	HOLDS(OUT(struct itimerval).it_interval.tv_sec == DAY);
 	FAILS(EINVAL, getitimer, NO_CLOCK, &out);
-	HOLDS(VARIES(alarm, 0) > DAY / 2);
-	OK(alarm, 0);
+	VARIES(setitimer, ITIMER_REAL, &never, &out);
+	HOLDS(OUT(struct itimerval).it_value.tv_sec > DAY / 2);
 
 	OK(timer_create, CLOCK_MONOTONIC, &silent, &id);
 	FAILS(EINVAL, timer_create, NO_CLOCK, &silent, &out);

@@ -4,6 +4,7 @@ test_signals = cases.tests_of("safety_signals")
 """
 
 import atexit
+import platform
 import re
 import subprocess
 from pathlib import Path
@@ -68,6 +69,8 @@ def tests_of(program, *, sanitized=False):
     # From the source, so that collecting starts no process.
     found = _CASE.findall((SOURCES / f"{program}.c").read_text())
     assert found, f"{program} has no cases"
+    if platform.machine() == "aarch64":
+        found = [(name, on) for name, on in found if "NOT_ON_ARM64" not in on]
     cases = [pytest.param(name, marks=_marks(set(re.findall(r"\w+", on)))) for name, on in found]
 
     @pytest.mark.parametrize("case", cases)

@@ -33,6 +33,9 @@ enum case_variant {
 	ON_EMULATOR_WORKER = 1 << 7,
 	ON_EMULATOR_IN_GUEST = 1 << 8,
 
+	/* Not a variant. It leaves out a case that has no meaning there. */
+	NOT_ON_ARM64 = 1 << 15,
+
 	ON_PATHS = ON_WRITE | ON_RING,
 	ON_BACKENDS = ON_PATHS | ON_EMULATOR,
 	ON_BACKENDS_IN_GUEST = ON_PATHS | ON_EMULATOR_IN_GUEST,

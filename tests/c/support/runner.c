@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "arch.h"
 #include "check.h"
 
 /* Just short of pytest's own limit. */
@@ -143,6 +144,8 @@ static bool run_variant(const struct test_case *test, const struct variant *vari
 
 static bool runs_here(const struct test_case *test, const struct variant *variant)
 {
+	if (!IS_X86_64 && (test->variants & NOT_ON_ARM64))
+		return false;
 	/* The emulator gives the debug kernel's checkers nothing to look at. */
 	if (here() == DEBUG_GUEST && variant->backend == BATCHDEV_BACKEND_EMULATOR &&
 	    (test->variants & (ON_RING | ON_RING_WORKER)))

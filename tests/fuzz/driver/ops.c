@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "support/arch.h"
 
 #define READ_ONLY_PAGE (ARENA + ARENA_SIZE)
 #define SPARE_PAGE (READ_ONLY_PAGE + PAGE)
@@ -36,22 +37,24 @@ static const struct loose_call quick_calls[] = {
 	{ SYS_lseek, "fsn" },	      { SYS_fstat, "fp" },
 	{ SYS_ftruncate, "fs" },      { SYS_dup, "f" },
 	{ SYS_close, "f" },	      { SYS_getcwd, "ps" },
-	{ SYS_clock_gettime, "np" },  { SYS_poll, "pn" },
-	{ SYS_readv, "fpn" },	      { SYS_fsync, "f" },
-	{ SYS_tuxcall, "v" },	      { BATCHDEV_NR_LOAD, "pz" },
-	{ BATCHDEV_NR_LOAD, "pz" },   { BATCHDEV_NR_STORE, "pvz" },
-	{ BATCHDEV_NR_STORE, "pvz" }, { BATCHDEV_NR_ADD, "vv" },
-	{ BATCHDEV_NR_ADD, "ps" },    { BATCHDEV_NR_SUB, "vv" },
-	{ BATCHDEV_NR_SUB, "nn" },    { BATCHDEV_NR_AND, "vv" },
-	{ SYS_newfstatat, "depa" },   { SYS_newfstatat, "depa" },
+	{ SYS_clock_gettime, "np" },  { SYS_readv, "fpn" },
+	{ SYS_fsync, "f" },	      { SYS_nfsservctl, "v" },
+	{ BATCHDEV_NR_LOAD, "pz" },   { BATCHDEV_NR_LOAD, "pz" },
+	{ BATCHDEV_NR_STORE, "pvz" }, { BATCHDEV_NR_STORE, "pvz" },
+	{ BATCHDEV_NR_ADD, "vv" },    { BATCHDEV_NR_ADD, "ps" },
+	{ BATCHDEV_NR_SUB, "vv" },    { BATCHDEV_NR_SUB, "nn" },
+	{ BATCHDEV_NR_AND, "vv" },    { SYS_newfstatat, "depa" },
+	{ SYS_newfstatat, "depa" },   X86_64_ONLY({ SYS_poll, "pn" })
 };
 
-static const struct loose_call waiting_calls[] = {
-	{ SYS_nanosleep, "tp" }, { SYS_poll, "pnn" },	  { SYS_read, "bps" },
-	{ SYS_pause, "" },	 { SYS_sched_yield, "" },
-};
+/* ppoll can't stand in on arm64: given a stray mask, it could wait for ever. */
+static const struct loose_call waiting_calls[] = { { SYS_nanosleep, "tp" },
+						   { SYS_read, "bps" },
+						   { SYS_sched_yield, "" },
+						   X86_64_ONLY({ SYS_poll, "pnn" },
+							       { SYS_pause, "" }) };
 
-static const uint16_t refused_calls[] = { SYS_restart_syscall, SYS_execve, SYS_rt_sigreturn, 335 };
+static const uint16_t refused_calls[] = { SYS_restart_syscall, SYS_execve, SYS_rt_sigreturn, 471 };
 static const uint16_t handed_back_calls[] = { SYS_io_uring_enter, 337, 511, 512, 551, 0xfeff };
 
 /* Harmless only as they stand, so they take no references and no part in races. */
@@ -62,13 +65,13 @@ static const struct batchdev_op exact_calls[] = {
 	{                                                 \
 		.nr = SYS_##name, .args = { __VA_ARGS__ } \
 	}
-	EXACT(open, (uintptr_t) "a", O_RDWR | O_CREAT, 0600),
-	EXACT(mkdir, (uintptr_t) "b", 0700),
-	EXACT(rename, (uintptr_t) "a", (uintptr_t) "b"),
-	EXACT(unlink, (uintptr_t) "b"),
-	EXACT(rmdir, (uintptr_t) "b"),
+	EXACT(openat, AT_FDCWD, (uintptr_t) "a", O_RDWR | O_CREAT, 0600),
+	EXACT(mkdirat, AT_FDCWD, (uintptr_t) "b", 0700),
+	EXACT(renameat, AT_FDCWD, (uintptr_t) "a", AT_FDCWD, (uintptr_t) "b"),
+	EXACT(unlinkat, AT_FDCWD, (uintptr_t) "b"),
+	EXACT(unlinkat, AT_FDCWD, (uintptr_t) "b", AT_REMOVEDIR),
 	EXACT(pipe2, ARENA, O_NONBLOCK),
-	EXACT(dup2, 1, OPEN_FD_COUNT),
+	EXACT(dup3, 1, OPEN_FD_COUNT),
 	EXACT(close_range, OPEN_FD_COUNT, OWN_FD_LIMIT),
 	EXACT(mmap, SPARE_PAGE, PAGE, RW, MAP_SHARED | MAP_FIXED, 1),
 	EXACT(mmap, SPARE_PAGE, PAGE, RW, MAP_SHARED | MAP_FIXED, DEVICE_FD),
@@ -90,7 +93,8 @@ struct odds {
 
 uint64_t bad_address(void)
 {
-	return PICK(0, ARENA / 2, 1UL << 47, 1UL << 63, 0xffff800000000000, -(uint64_t)PAGE, -8UL);
+	return PICK(0, ARENA / 2, IS_X86_64 ? 1UL << 47 : 1UL << 52, 1UL << 63, 0xffff800000000000,
+		    -(uint64_t)PAGE, -8UL);
 }
 
 void ops_map_arena(void)
