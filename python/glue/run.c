@@ -35,6 +35,8 @@ static int run_handlers(void *context, bool signalled)
 		return 1;
 	if (!signalled && now_ms() < run->next_check_ms)
 		return 0;
+	/* The library has read and cleared our flag. Python's own must be read after that. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 
 	const PyGILState_STATE gil = PyGILState_Ensure();
 

@@ -53,6 +53,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		inner[number].sa_sigaction(number, info, context);
 	else
 		inner[number].sa_handler(number);
+	/* Pairs with the fence in run_handlers(), as this may be any thread. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	bdpy_signal_seen = 1;
 }
 
