@@ -88,6 +88,8 @@ class Flight:
             _run.warn_if_gated(self._backend, counts.reason)
 
 
+# Now, so that it stalls no loop.
+_native.flights_prepare()
 os.register_at_fork(
     before=_native.close_entrance,
     after_in_parent=_native.open_entrance,

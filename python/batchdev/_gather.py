@@ -18,9 +18,6 @@ from ._flight import Call, Flight, Request
 MOST_CALLS = 256
 LOOK_SECONDS = 0.001
 HALT_SECONDS = 0.002
-# Ops have no fence, so a store by either thread is given this long to be seen by the other.
-# A CPU needs well under a microsecond.
-SETTLE_SECONDS = 0.0005
 # So that even a batch in which every call blocks comes apart in two steps.
 SHARES = 16
 # A halted flight that got through this many calls was not waiting, so threads would not help.
@@ -45,7 +42,6 @@ class Gatherer:
         self._finished: deque[tuple[Call, object, int]] = deque()
         self._turn_is_due = False
         self._look_is_due = False
-        self._looked_at = 0.0
         self._is_inherited = False
 
     def add(self, call: Call) -> None:
@@ -190,12 +186,9 @@ class Gatherer:
         if not self._watched:
             return
         self._ask_for_look()
-        if time.monotonic() - self._looked_at < SETTLE_SECONDS:
-            return
         try:
             self._watched = {flight for flight in self._watched.copy() if self._attend(flight)}
         finally:
-            self._looked_at = time.monotonic()
             self._go_on_unless_due()
 
     def _attend(self, flight: Flight) -> bool:

@@ -165,7 +165,8 @@ static void settle_last(struct bd_lane *lane, struct bdpy_call *call, const char
 /* Run up to this many calls, from the first that is not finished. False if none may follow. */
 static bool run_some(struct bdpy_batch *batch, struct bd_lane *lane, uint32_t *starts, size_t most)
 {
-	const size_t first = batch->finished, end = bd_min(first + most, batch->count);
+	const size_t first = batch->finished,
+		     end = bd_min(first + (batch->watcher_fences ? most : 1), batch->count);
 
 	__atomic_store_n(&batch->reached, first + 1, __ATOMIC_SEQ_CST);
 	if (first && __atomic_load_n(&batch->is_halted, __ATOMIC_SEQ_CST))

@@ -15,6 +15,11 @@ struct bdpy_batch {
 	 * it `is_halted`. So every call before the last one reached has its outcome.
 	 */
 	uint64_t reached, is_halted;
+	/*
+	 * Ops have no fence, so the watcher must put one into this thread with membarrier().
+	 * Unless it can, each call has a run to itself, and the fences come between the runs.
+	 */
+	bool watcher_fences;
 	/* Once it has ended: how many calls have an outcome. The others were not begun. */
 	size_t finished;
 };

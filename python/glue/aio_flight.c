@@ -7,6 +7,7 @@
 #include "module.h"
 
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 
 #include "aio_batch.h"
@@ -25,6 +26,8 @@
 #define SLOT_STRIDE (BDPY_SLOT_SIZE + 576)
 #define WATCH_TIME (80 * BD_MICROSECOND)
 #define WATCHES_LEFT_OUT 31
+/* A CPU needs well under a microsecond to show a store to the others. */
+#define SETTLE_MICROSECONDS 500
 
 struct flight {
 	struct bdpy_batch batch;
@@ -123,6 +126,29 @@ static bool read_requests(struct flight *flight)
 	return true;
 }
 
+/* Only the first success takes time: some milliseconds, if the process has other threads. */
+static bool prepare_fences(void)
+{
+	return !bd_syscall3(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+}
+
+static PyObject *flights_prepare(PyObject *module, PyObject *unused)
+{
+	(void)module;
+	(void)unused;
+	prepare_fences();
+	Py_RETURN_NONE;
+}
+
+/* Act as a full fence in this thread and in the flight's, wherever that is. */
+static void fence_with(const struct flight *flight)
+{
+	/* It fails only for want of memory, or under a filter that came during the flight. */
+	if (flight->batch.watcher_fences &&
+	    bd_syscall3(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
+		usleep(SETTLE_MICROSECONDS);
+}
+
 static PyObject *flight_new(PyObject *module, PyObject *args)
 {
 	struct batchdev_report *report;
@@ -142,7 +168,9 @@ static PyObject *flight_new(PyObject *module, PyObject *args)
 		free(flight);
 		return PyErr_NoMemory();
 	}
-	flight->batch = (struct bdpy_batch){ .calls = flight->calls, .count = count };
+	flight->batch = (struct bdpy_batch){ .calls = flight->calls,
+					     .count = count,
+					     .watcher_fences = count > 1 && prepare_fences() };
 	flight->options = (struct batchdev_options){ .backend = backend,
 						     .interrupt = &flight->is_abandoned,
 						     .report = report };
@@ -269,6 +297,12 @@ static PyObject *flight_reached(PyObject *module, PyObject *capsule)
 	(void)module;
 	if (!to_flight(capsule, &flight))
 		return NULL;
+	/*
+	 * After this, a call that is not counted yet will find the halt, and the outcomes
+	 * of those that were counted at the last look can be read.
+	 */
+	if (flight->batch.is_halted)
+		fence_with(flight);
 	return PyLong_FromSize_t(__atomic_load_n(&flight->batch.reached, __ATOMIC_SEQ_CST));
 }
 
@@ -320,6 +354,7 @@ static PyObject *flight_result(PyObject *module, PyObject *args)
 }
 
 PyMethodDef bdpy_flight_functions[] = {
+	{ "flights_prepare", flights_prepare, METH_NOARGS, NULL },
 	{ "flight_new", flight_new, METH_VARARGS, NULL },
 	{ "flight_start", flight_start, METH_VARARGS, NULL },
 	{ "flight_halt", flight_halt, METH_O, NULL },

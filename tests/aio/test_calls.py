@@ -161,7 +161,6 @@ def test_a_long_listing_is_made_over_many_turns():
 def test_many_calls_are_each_made_once_however_they_are_shared_out(run, monkeypatch):
     monkeypatch.setattr("batchdev._gather.HALT_SECONDS", 0)
     monkeypatch.setattr("batchdev._gather.LOOK_SECONDS", 0)
-    monkeypatch.setattr("batchdev._gather.SETTLE_SECONDS", 0.00002)
     names = list(map(str, range(2000)))
     assert run(together(("mkdir", name) for name in names)) == [None] * len(names)
     assert sorted(os.listdir()) == sorted(names)

@@ -128,6 +128,28 @@ sys.path.insert(0, sys.argv[1])
 from tests.aio.support import *
 """
 SCRIPTS = {
+    "a filter refuses membarrier": """
+import batchdev, struct
+number = getattr(batchdev._native.lib, "__NR_membarrier")
+# Load the call's number, and answer that one with EPERM.
+rules = [(0x20, 0, 0, 0), (0x15, 0, 1, number), (6, 0, 0, 0x50001), (6, 0, 0, 0x7FFF0000)]
+program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+async def main():
+    names = list(map(str, range(50)))
+    blocked, *others = start(aio.read_bytes("fifo"), *map(aio.mkdir, names))
+    await asyncio.sleep(0)
+    await asyncio.sleep(0)
+    prctl = ctypes.CDLL(None).prctl
+    assert prctl(38, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0
+    assert prctl(22, 2, struct.pack("HP", len(rules), ctypes.addressof(program)), 0, 0) == 0
+    await asyncio.gather(*others)
+    await cancel(blocked)
+    assert all(map(os.path.isdir, names))
+    list(map(os.rmdir, names))
+# The filter comes during the first flight, and before the second.
+asyncio.run(main())
+asyncio.run(main())
+""",
     "fork": """
 async def main():
     blocked, job = start(aio.read_bytes("fifo"), aio.read_many(["other"]))
