@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from . import _calls
 from ._native import Operand, ffi
 from ._op import Op
-from ._operands import Buffer, Column, ColumnPart, Inside, Program, address_of
+from ._operands import Buffer, Column, ColumnPart, Inside, Program
+from ._slices import address_of
 
 if TYPE_CHECKING:
     from _typeshed import FileDescriptorLike, ReadableBuffer, StrOrBytesPath, WriteableBuffer

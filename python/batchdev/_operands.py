@@ -1,17 +1,13 @@
 """What can stand for an op's argument, other than a constant or an earlier op."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from . import _native
 from ._native import ffi
+from ._slices import address_of
 from ._table import Sources, Table
 
 _BYTES = ffi.typeof("char[]")
-_ADDRESS = ffi.typeof("uintptr_t")
-
-
-def address_of(memory: Any) -> int:
-    return int(ffi.cast(_ADDRESS, memory))
 
 
 class Program(_native.Program):

@@ -17,6 +17,11 @@ struct bdpy_results {
 int bdpy_to_results(PyObject *triple, void *results);
 int bdpy_to_pointer(PyObject *number, void *pointer);
 
+static inline PyObject *bdpy_path(const char *path, bool as_bytes)
+{
+	return as_bytes ? PyBytes_FromString(path) : PyUnicode_DecodeFSDefault(path);
+}
+
 /* The OSError subclass for a negative errno. A tuple of two paths gives filename2 too. */
 PyObject *bdpy_os_error(int error, PyObject *filename);
 

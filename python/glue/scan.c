@@ -15,11 +15,6 @@ struct maker {
 	PyObject *directory;
 };
 
-static PyObject *to_path(const struct maker *maker, const char *path)
-{
-	return maker->as_bytes ? PyBytes_FromString(path) : PyUnicode_DecodeFSDefault(path);
-}
-
 static PyObject *to_record(const struct stat *status)
 {
 	if (!status)
@@ -32,7 +27,7 @@ static PyObject *to_record(const struct stat *status)
 
 static PyObject *make(const struct maker *maker, const struct batchdev_entry *entry)
 {
-	PyObject *name = entry->name ? to_path(maker, entry->name) : Py_NewRef(Py_None);
+	PyObject *name = entry->name ? bdpy_path(entry->name, maker->as_bytes) : Py_NewRef(Py_None);
 
 	if (entry->error)
 		return Py_BuildValue("ONin", maker->directory, name, -entry->error, entry->depth);
@@ -58,7 +53,7 @@ static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
 	       bd_scan_take(scan, &entry, &is_first)) {
 		if (is_first || !maker.directory) {
 			Py_XDECREF(maker.directory);
-			maker.directory = to_path(&maker, entry.directory);
+			maker.directory = bdpy_path(entry.directory, maker.as_bytes);
 		}
 
 		PyObject *made = maker.directory ? make(&maker, &entry) : NULL;

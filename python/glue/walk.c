@@ -3,16 +3,12 @@
 
 #include "module.h"
 
+#include "job_results.h"
 #include "tree/walker.h"
 #include "walk.h"
 
 /* A few milliseconds' work. */
 #define NAMES_PER_SIGNAL_CHECK 16384
-
-static PyObject *to_path(const struct bdpy_walk *state, const char *path)
-{
-	return state->as_bytes ? PyBytes_FromString(path) : PyUnicode_DecodeFSDefault(path);
-}
 
 static bool fill(const struct bdpy_walk *state, PyObject *names, PyObject *records)
 {
@@ -20,7 +16,7 @@ static bool fill(const struct bdpy_walk *state, PyObject *names, PyObject *recor
 	char *bytes = PyBytes_AsString(records);
 
 	for (size_t index = 0; index < listing->count; index++) {
-		PyObject *name = to_path(state, listing->names[index]);
+		PyObject *name = bdpy_path(listing->names[index], state->as_bytes);
 
 		if (!name || PyList_SetItem(names, (Py_ssize_t)index, name))
 			return false;
@@ -42,7 +38,7 @@ static PyObject *walk_listing(PyObject *module, PyObject *address)
 
 	const struct batchdev_listing *listing = &state->listing;
 	const Py_ssize_t count = (Py_ssize_t)listing->count;
-	PyObject *path = to_path(state, listing->path);
+	PyObject *path = bdpy_path(listing->path, state->as_bytes);
 	PyObject *names = path ? PyList_New(count) : NULL;
 	PyObject *records =
 		names ? PyBytes_FromStringAndSize(NULL, count * sizeof(*listing->stats)) : NULL;

@@ -36,8 +36,8 @@ def test_checks_go_on_after_failures_which_are_listed(tmp_path):
     assert result.stdout.endswith("make test-all CHECKS='bad worse'\n")
 
 
-def test_two_checks_run_at_once_in_lanes_of_their_own(tmp_path):
-    both_lanes = "until [ -e lane0 ] && [ -e lane1 ]; do sleep 0.01; done"
-    makefile = f"a b:; touch lane$$BATCHDEV_LANE; timeout 60 sh -c '{both_lanes}'\n"
+def test_two_checks_run_at_once(tmp_path):
+    both_began = "until [ -e a.began ] && [ -e b.began ]; do sleep 0.01; done"
+    makefile = f"a b:; touch $@.began; timeout 60 sh -c '{both_began}'\n"
     result, table = run_checks(tmp_path, makefile, "a", "b")
     assert (result.returncode, table) == (0, {"a": "passed", "b": "passed", "all": "passed"})

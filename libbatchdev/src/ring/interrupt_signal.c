@@ -57,3 +57,21 @@ int bd_interrupt_signal(void)
 		signal(claimed, SIG_DFL);
 	return winner;
 }
+
+int bd_interruptible_create(pthread_t *id, const pthread_attr_t *attributes, bool inherits_sigsys,
+			    void *(*run)(void *), void *argument)
+{
+	sigset_t blocked, old;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &old);
+	sigfillset(&blocked);
+	sigdelset(&blocked, bd_interrupt_signal());
+	if (inherits_sigsys && !sigismember(&old, SIGSYS))
+		sigdelset(&blocked, SIGSYS);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+
+	const int error = pthread_create(id, attributes, run, argument);
+
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return error;
+}

@@ -145,26 +145,10 @@ static void *work(void *argument)
 	return NULL;
 }
 
-/* Returns 0 or a positive errno, as pthreads do. */
-static int create_thread(struct batchdev_ring *ring)
-{
-	sigset_t blocked, old;
-
-	/* The application's signals are for its own threads. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, bd_interrupt_signal());
-	pthread_sigmask(SIG_SETMASK, &blocked, &old);
-
-	const int error = pthread_create(&ring->worker->thread, NULL, work, ring);
-
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return error;
-}
-
 static int start(struct batchdev_ring *ring)
 {
 	struct bd_worker *worker = ring->worker;
-	const int error = create_thread(ring);
+	const int error = bd_interruptible_create(&worker->thread, NULL, false, work, ring);
 
 	if (error)
 		return -error;
