@@ -107,6 +107,9 @@ SCENARIO(taking_signals, .observe = observe_signals)
 	OK(rt_sigprocmask, SIG_UNBLOCK, &only_usr1, &out, MASK_SIZE);
 	HOLDS(deliveries == 4);
 
+	/* On arm64 the C library leaves junk in the restorer of an action that it sets. */
+	VARIES(rt_sigaction, SIGUSR1, ignore, &out, MASK_SIZE);
+	HOLDS(out.longs[0] == (long)count_delivery);
 	OK(rt_sigaction, SIGUSR1, ignore, &out, MASK_SIZE);
 	FAILS(EINVAL, rt_sigaction, SIGKILL, ignore, &out, MASK_SIZE);
 	OK(kill, getpid(), SIGUSR1);

@@ -60,7 +60,7 @@ int batchdev_count(const struct batchdev_batch *batch);
 int batchdev_syscall(struct batchdev_batch *batch, long nr, const struct batchdev_arg *args,
 		     size_t arg_count);
 
-/* In C: BATCHDEV_SYSCALL(batch, SYS_dup2, batchdev_ref(fd), batchdev_int(1)). */
+/* In C: BATCHDEV_SYSCALL(batch, SYS_flock, batchdev_ref(fd), batchdev_int(LOCK_EX)). */
 #define BATCHDEV_SYSCALL(batch, nr, ...)                                          \
 	batchdev_syscall(batch, nr, (const struct batchdev_arg[]){ __VA_ARGS__ }, \
 			 sizeof((const struct batchdev_arg[]){ __VA_ARGS__ }) /   \

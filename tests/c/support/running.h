@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/types.h>
 
-/* Add a call whose arguments are all constants: ADD_CALL(batch, SYS_dup2, 1, 2). */
+/* Add a call whose arguments are all constants: ADD_CALL(batch, SYS_dup3, 1, 2). */
 #define ADD_CALL(batch, nr, ...) add_call(batch, nr, (const long[BATCHDEV_MAX_ARGS]){ __VA_ARGS__ })
 int add_call(struct batchdev_batch *batch, long nr, const long *args);
 
