@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tests.vm import debug_kernel, guest, host, kernels, modules
+from tests.vm import cache, debian, debug_kernel, guest, host, kernels, modules
 
 from . import catalog, script
 from .real import disk, programs
@@ -89,8 +89,24 @@ def run_in_guests(
     built = modules.build(host.CHECKOUT / "bench/kernel", kernel.build_tree)
     with tempfile.TemporaryDirectory(dir=OUTPUT) as staging:
         foreign = Path(shutil.copy(sys_batch, staging)) if sys_batch else None
-        output += _boot(replace(orders, modules=built, foreign_sys_batch=foreign), kernel)
+        orders = replace(orders, modules=built, foreign_sys_batch=foreign)
+        if orders.chosen(("getuid", *catalog.SHORT_PATH_JOBS)):
+            orders = replace(orders, profile=_podman_filter(Path(staging)))
+        output += _boot(orders, kernel)
     return output, facts
+
+
+def _podman_filter(directory: Path) -> Path:
+    def unpack(root: Path) -> None:
+        with debian.apt() as apt:
+            apt.unpack(["golang-github-containers-common"], root)
+
+    host.set_up("seccomp")
+    compiler = ["/usr/bin/python3", "-I", host.CHECKOUT / "bench/compile_profile.py"]
+    program = subprocess.check_output([*compiler, cache.entry("podman-profile", unpack)])
+    path = directory / "podman.bpf"
+    path.write_bytes(program)
+    return path
 
 
 def _boot(orders: script.Orders, kernel: kernels.Kernel, *arguments: str) -> str:

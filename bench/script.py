@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import catalog
@@ -13,8 +13,9 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp build/bench/runner build/examples/du "$work"
 mkdir "$work/tree"
-runner() {{ "$work/runner" -C "$work/tree" {options} "$@"; }}
-python() {{ build/venv/bin/python -m "$1" --work "$work" "${{@:2}}"; }}
+launcher=()
+runner() {{ "${{launcher[@]}}" "$work/runner" -C "$work/tree" {options} "$@"; }}
+python() {{ "${{launcher[@]}}" build/venv/bin/python -m "$1" --work "$work" "${{@:2}}"; }}
 runner tree {files} {size}
 """
 
@@ -59,6 +60,8 @@ class Orders:
     modules: Path | None = None
     foreign_sys_batch: Path | None = None
     real: RealFiles | None = None
+    # Podman's default seccomp filter, as BPF.
+    profile: Path | None = None
     # Names a guest that is booted differently, to count only the jobs that have short paths.
     variant: str = ""
 
@@ -86,7 +89,7 @@ def write(orders: Orders) -> str:
         steps = [*_jobs(orders, catalog.SHORT_PATH_JOBS, f"jobs-{orders.variant}")]
     else:
         steps = [*_calls(orders), *_with_modules(orders), *_jobs(orders, catalog.JOBS, "jobs")]
-        steps += [*_memory(orders), *_real(orders), *_on_ext4(orders)]
+        steps += [*_under_profile(orders), *_memory(orders), *_real(orders), *_on_ext4(orders)]
     place = orders.variant or ("guest" if orders.counting else "native")
     for number, step in enumerate(steps, 1):
         script += f"echo 'bench: {place} {number}/{len(steps)} {step.title}' >&2\n"
@@ -166,6 +169,21 @@ def _jobs(orders: Orders, names: Iterable[str], table: str) -> Iterator[_Step]:
         if jobs:
             command = f"BATCHDEV_BACKEND={backend} python bench.jobs.speed {options} {jobs}"
             yield _Step(table, f"{table} on the {backend}", command)
+
+
+def _under_profile(orders: Orders) -> Iterator[_Step]:
+    if not orders.profile:
+        return
+    steps = []
+    if "getuid" in orders.parts:
+        command = f"runner batches getuid direct,ring {catalog.BATCH}"
+        steps.append(_Step("calls-seccomp", "getuid under seccomp", command))
+    # A guest is slow to start Python, and `make test-container` checks these answers.
+    if not orders.quick:
+        steps += _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-seccomp")
+    launcher = f'launcher=("$work/runner" filtered {shlex.quote(str(orders.profile))})'
+    for step in steps:
+        yield replace(step, command=f"{launcher}\n{step.command}\nlauncher=()")
 
 
 def _memory(orders: Orders) -> Iterator[_Step]:

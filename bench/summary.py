@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from . import catalog
 from .markdown import number, table
 from .rows import INSTRUCTIONS, NANOSECONDS, Results, Row, matching
-from .targets import driver_gain
+from .targets import driver_gain, gain_kept
 
 # Jobs that need no tree: what each does, and its rivals under the names that a reader sees.
 _WITHOUT_TREE = {
@@ -124,6 +124,26 @@ def driver_gains(results: Results) -> str:
     groups["The other jobs"] = [job for job in catalog.JOBS if job not in catalog.SHORT_PATH_JOBS]
     body = [[name, *(cell(jobs, which) for which in counted)] for name, jobs in groups.items()]
     return table(["Job", *(columns[which] for which in counted)], body) if counted else ""
+
+
+def under_seccomp(results: Results) -> str:
+    works = [("`getuid`", "getuid", "calls", "direct")]
+    works += [
+        (_JOB_NAMES.get(job, f"`{job}`"), job, "jobs", "emulator")
+        for job in catalog.SHORT_PATH_JOBS
+    ]
+    body = []
+    for title, workload, which, plain in works:
+        rows = [
+            results.typical(workload, contender, INSTRUCTIONS, which + variant)
+            for contender in (plain, "ring")
+            for variant in ("", "-seccomp")
+        ]
+        if rows[-1]:
+            kept = gain_kept(results, workload)
+            costs = [number(row["median"] if row else None) for row in rows]
+            body.append([title, *costs, "-" if kept is None else f"{kept:.1%}"])
+    return table(["Work", "No driver", "filtered", "Ring", "filtered", "Gain kept"], body)
 
 
 def calls(results: Results) -> str:

@@ -180,6 +180,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "memory": ("Memory of jobs", _memory),
     "speed-ups": ("Speed-ups with no driver", summary.speed_ups),
     "driver-gains": ("What the driver adds, in instructions", summary.driver_gains),
+    "seccomp": (f"Under Podman's default profile, {_COUNTED}", summary.under_seccomp),
     "calls": ("Against sys_batch and io_uring", summary.calls),
     "targets": ("Targets", _targets),
 }

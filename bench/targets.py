@@ -1,7 +1,7 @@
 """The speed targets. Each gives a verdict, or nothing if the run lacks its rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import catalog
 from .rows import INSTRUCTIONS, NANOSECONDS, Results, Row, matching
@@ -50,6 +50,9 @@ _REAL_RATIOS = (
 # The fewest instructions an item seen on 0.1.0's emulator: a dearer one can't pass for a gain.
 _RELEASED_EMULATOR = {"stat_many": 4138, "c_du": 4276, "walk": 4737, "read_many": 9573}
 _DRIVER_GAINS = {"stat_many": 1.8, "c_du": 1.8, "walk": 1.7, "read_many": 1.4}
+# Under Podman's default seccomp profile, against the same with no filter.
+_FILTERED_OVER_FREE = 15
+_GAINS_KEPT = {"stat_many": 0.9, "read_many": 0.9}
 _RING_OVER_FLOOR = 35
 _EMULATOR_OVER_DIRECT = 40
 _BREAK_EVEN = 6
@@ -97,6 +100,20 @@ class _Judge:
             target = f"{contender} at most {most} over {base}"
             yield self.verdict(workload, target, f"{ours - theirs:+.0f}", ours - theirs <= most)
 
+    def filtered_cost(self, workload: str) -> float | None:
+        return replace(self, table=f"{self.table}-seccomp").cost(workload, "ring")
+
+    def filtered_excess(self, workload: str, most: int) -> Iterator[Row]:
+        filtered, free = self.filtered_cost(workload), self.cost(workload, "ring")
+        if filtered and free:
+            target = f"ring under Podman's profile at most {most} over ring"
+            yield self.verdict(workload, target, f"{filtered - free:+.0f}", filtered - free <= most)
+
+    def gain_kept(self, job: str, least: float) -> Iterator[Row]:
+        if (kept := gain_kept(self.results, job)) is not None:
+            target = f"ring keeps {least:.0%} of its gain under Podman's profile"
+            yield self.verdict(job, target, f"{kept:.1%}", kept >= least)
+
     def small_batches(self) -> Iterator[Row]:
         which = {"workload": "getuid", "unit": self.unit}
         for fit in matching(self.results.fits, contender="ring", **which):
@@ -141,6 +158,19 @@ def driver_gain(results: Results, job: str, table: str) -> float | None:
     return float(rival / ring["median"])
 
 
+def gain_kept(results: Results, job: str) -> float | None:
+    """Return the share of the instructions saved by the ring that it still saves under a filter.
+
+    Both savings are from the emulator with no filter, as a filter's making that dearer is no gain.
+    """
+    judge = _Judge(results, "jobs", INSTRUCTIONS)
+    emulator, ring = judge.cost(job, "emulator"), judge.cost(job, "ring")
+    filtered = judge.filtered_cost(job)
+    if not emulator or not ring or not filtered:
+        return None
+    return (emulator - filtered) / (emulator - ring) if emulator > ring else 0
+
+
 def bytes_per_op(row: Row) -> float:
     return float((row["user_bytes"] + row["kernel_bytes"]) / row["n"])
 
@@ -165,6 +195,9 @@ def judge(results: Results) -> list[Row]:
         verdicts += _Judge(results, "jobs", unit).ratio(job, "ring", "emulator", 1)
     for job, least in _DRIVER_GAINS.items():
         verdicts += _Judge(results, "jobs", INSTRUCTIONS).short_path(job, least)
+    verdicts += calls.filtered_excess("getuid", _FILTERED_OVER_FREE)
+    for job, least in _GAINS_KEPT.items():
+        verdicts += _Judge(results, "jobs", INSTRUCTIONS).gain_kept(job, least)
     for table, work, contender, rival, least in _REAL_RATIOS:
         verdicts += _Judge(results, table, NANOSECONDS).ratio(work, contender, rival, least)
     for target in _JOB_RATIOS:

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The benchmark's runner. `python -m bench` gives it its orders, and checks what it prints. */
 
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +23,7 @@ static const char usage[] =
 	"       runner [OPTION]... floor|polled WORKLOAD CALLS\n"
 	"       runner [-C DIR] tree FILES BYTES   make the files that workloads use\n"
 	"       runner sleepers COUNT              print their stat files, and wait for EOF\n"
+	"       runner filtered BPF PROGRAM [ARG]...  run it under the seccomp filter in that file\n"
 	"  -C DIR     work there\n"
 	"  -r ROUNDS  samples for each contender\n"
 	"  -c CALLS   calls in a sample, at least\n"
@@ -138,6 +142,18 @@ static void keep_sleepers(size_t count)
 		continue;
 }
 
+static void run_filtered(const char *path, char **command)
+{
+	static struct sock_filter code[BPF_MAXINSNS];
+	const long size =
+		must(read(must(open(path, O_RDONLY | O_CLOEXEC), path), code, sizeof(code)), path);
+	const struct sock_fprog filter = { size / sizeof(*code), code };
+
+	must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
+	must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), path);
+	must(execv(command[0], command), command[0]);
+}
+
 static bool run_command(char **words, int count, const struct settings *settings)
 {
 	if (count == 4 && !strcmp(words[0], "batches"))
@@ -150,6 +166,8 @@ static bool run_command(char **words, int count, const struct settings *settings
 		make_tree(parse_count(words[1]), parse_number(words[2], 0, 1 << 20));
 	else if (count == 2 && !strcmp(words[0], "sleepers"))
 		keep_sleepers(parse_count(words[1]));
+	else if (count >= 3 && !strcmp(words[0], "filtered"))
+		run_filtered(words[1], words + 2);
 	else
 		return false;
 	return true;
@@ -169,7 +187,7 @@ int main(int argc, char **argv)
 	struct settings settings = { .rounds = 5, .calls_per_sample = 1024 };
 	int option;
 
-	while ((option = getopt(argc, argv, "C:r:c:im")) != -1 && option != '?') {
+	while ((option = getopt(argc, argv, "+C:r:c:im")) != -1 && option != '?') {
 		if (option == 'C')
 			must(chdir(optarg), optarg);
 		else if (option == 'r')

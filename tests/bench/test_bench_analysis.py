@@ -131,6 +131,28 @@ def test_a_short_path_is_judged_against_the_cheaper_emulator(bench, emulator, ga
     assert (verdict["measured"], verdict["met"]) == (gain, met)
 
 
+@pytest.mark.parametrize(("filtered", "met"), [(135, True), (136, False)])
+def test_a_filtered_op_is_judged_against_a_free_one(bench, filtered, met):
+    lines = [line("ring", 1024, 120), '{"table": "calls-seccomp"}', line("ring", 1024, filtered)]
+    target = "ring under Podman's profile at most 15 over ring"
+    assert verdicts(analysed(bench, *lines)) == {target: met}
+
+
+@pytest.mark.parametrize(
+    ("ring", "filtered", "kept", "met"),
+    [(2000, 2200, "90.0%", True), (2000, 2210, "89.5%", False), (4100, 4200, "0.0%", False)],
+)
+def test_a_dearer_emulator_under_a_filter_is_no_gain_kept(bench, ring, filtered, kept, met):
+    lines = []
+    for table, costs in {"jobs": (4000, ring), "jobs-seccomp": (9000, filtered)}.items():
+        lines.append(json.dumps({"table": table}))
+        for name, cost in zip(("emulator", "ring"), costs, strict=True):
+            lines.append(line(name, 2000, cost, workload="read_many"))
+    results = analysed(bench, *lines)
+    assert (results.targets[-1]["measured"], results.targets[-1]["met"]) == (kept, met)
+    assert kept in bench.summary.under_seccomp(results)
+
+
 def test_a_loss_is_shown_in_bold_and_an_absent_rival_is_named(bench):
     work = {"workload": "find", "title": "Find"}
     lines = [

@@ -1,6 +1,7 @@
 """The C runner's contenders agree with plain calls, and its answers depend on the work."""
 
 import json
+import struct
 import subprocess
 from pathlib import Path
 
@@ -45,6 +46,18 @@ def test_a_contender_that_does_nothing_is_caught(tree, workload):
     # Without its module, the system call only fails.
     [row] = run(tree, "batches", workload, "sys_batch", "60")
     assert row["expected"] not in row["answers"]
+
+
+def test_a_program_runs_under_the_filter_or_not_at_all(tmp_path):
+    command = [RUNNER, "filtered", tmp_path / "bpf", "/bin/grep", "-h", "^Seccomp_filters:"]
+    command.append("/proc/self/status")
+    before = int(subprocess.check_output(command[3:]).split()[1])
+    return_allow = struct.pack("HBBI", 0x06, 0, 0, 0x7FFF0000)
+    (tmp_path / "bpf").write_bytes(return_allow)
+    assert int(subprocess.check_output(command).split()[1]) == before + 1
+    (tmp_path / "bpf").write_bytes(b"")
+    finished = subprocess.run(command, capture_output=True)
+    assert (finished.returncode, finished.stdout) == (1, b"")
 
 
 @pytest.mark.parametrize(
