@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 
+#include "diagnose/seccomp.h"
 #include "engine/lane.h"
 #include "output.h"
 
@@ -23,7 +24,7 @@ static const char help[] = "usage: batchdev doctor [--json]\n"
 /* Each text but the cause may be NULL. */
 struct findings {
 	struct batchdev_report report;
-	bool is_in_use;
+	bool is_in_use, is_filtered;
 	const char *backend, *reason, *requirement, *cause, *remedy;
 };
 
@@ -54,6 +55,7 @@ static void diagnose(struct findings *findings)
 
 	findings->is_in_use = findings->report.backend == BATCHDEV_BACKEND_RING ||
 			      findings->report.backend == BATCHDEV_BACKEND_WRITE;
+	findings->is_filtered = bd_seccomp_is_on();
 	/* The device opens, but a batch could not be run on it. */
 	if (reason == BATCHDEV_REASON_NONE && !findings->is_in_use)
 		reason = BATCHDEV_REASON_DEVICE_ERROR;
@@ -82,6 +84,9 @@ static void print_for_people(const struct findings *findings)
 			bd_print("unmet:   %s\n", findings->requirement);
 		bd_print("cause:   %s\n", findings->cause);
 	} else {
+		if (findings->is_filtered)
+			bd_print(
+				"seccomp: calls that the filter allows outright run in the driver\n");
 		bd_print("driver:  in use\n");
 	}
 	if (findings->remedy)
@@ -102,6 +107,7 @@ static void print_json(const struct findings *findings)
 	bd_print("{\n");
 	print_member("version", batchdev_version(), ",");
 	bd_print("  \"driver_in_use\": %s,\n", findings->is_in_use ? "true" : "false");
+	bd_print("  \"under_seccomp\": %s,\n", findings->is_filtered ? "true" : "false");
 	print_member("backend", findings->backend, ",");
 	bd_print("  \"calls\": %" PRIu64 ",\n", findings->report.calls);
 	bd_print("  \"crossings\": %" PRIu64 ",\n", findings->report.crossings);

@@ -8,12 +8,12 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <linux/batchdev.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -23,12 +23,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/filter.h"
 #include "support/process.h"
 
 #define GROUP_ID 4242
 
 #define EXPECT(name) \
 	CHECK_STREQ(batchdev_reason_name(batchdev_diagnose(BATCHDEV_BACKEND_AUTO)), name)
+
+static const char *faced_machine, *faced_release;
+
+/* In place of libc's, since a kernel can't be made to give another architecture's name. */
+int uname(struct utsname *name)
+{
+	MUST(syscall(SYS_uname, name));
+	if (faced_machine)
+		snprintf(name->machine, sizeof(name->machine), "%s", faced_machine);
+	if (faced_release)
+		snprintf(name->release, sizeof(name->release), "%s", faced_release);
+	return 0;
+}
 
 static void keep_mounts_private(void)
 {
@@ -86,27 +100,14 @@ static void face_node(gid_t gid, mode_t mode, const char *groups)
 	MUST(seteuid(NOBODY));
 }
 
-static void filter_call(unsigned int nr, unsigned int action)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, nr, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, action),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog program = { COUNT_OF(code), code };
-
-	MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
-}
-
 CASE(every_reason_has_its_words, ONCE)
 {
-	for (int reason = 0; reason <= BATCHDEV_REASON_UNSUPPORTED; reason++) {
+	for (int reason = 0; reason <= BATCHDEV_REASON_SECCOMP_REFUSAL; reason++) {
 		const char *cause = batchdev_reason_cause(reason);
 
 		CHECK(islower(*batchdev_reason_name(reason)));
 		CHECK_EQ(cause[strlen(cause) - 1], '.');
-		CHECK(batchdev_reason_remedy(reason));
+		CHECK(!strstr(batchdev_reason_remedy(reason), "unconfined"));
 	}
 	CHECK(!batchdev_reason_name(-1));
 	CHECK(!batchdev_reason_cause(1000));
@@ -150,6 +151,7 @@ CASE(not_loaded_then_unsigned, ONCE_IN_GUEST)
 
 #define KPROBES "0 T register_kprobe\n"
 #define DISPATCHER "0 T x64_sys_call\n"
+#define CALL_TABLE "0 D sys_call_table\n"
 #define FUNCTIONS "0 T kallsyms_lookup_name\n0 T task_work_run\n0 T task_work_add\n0 T vfs_read\n"
 #define AUDIT "0 T __audit_syscall_entry\n"
 
@@ -159,9 +161,10 @@ static void create_file(const char *path, const char *text)
 	write_text(path, text);
 }
 
-/* A kernel whose /proc shows that it has modules, and these symbols. */
+/* An x86-64 kernel whose /proc shows that it has modules, and these symbols. */
 static void face_kernel(const char *symbols)
 {
+	faced_machine = "x86_64";
 	hide_driver("");
 	empty_directory("/proc");
 	create_file("/proc/version", "");
@@ -187,14 +190,14 @@ CASE(a_kernel_that_runs_the_driver_meets_every_requirement, ONCE_IN_GUEST)
 CASE(other_architecture, ONCE_IN_GUEST)
 {
 	hide_driver("");
-	MUST(personality(PER_LINUX32));
+	faced_machine = "riscv64";
 	expect_unmet("architecture");
 }
 
 /* 5.15 has x64_sys_call too, but DKMS passes it over. */
 CASE(other_series_unless_built_by_hand, ONCE_IN_GUEST)
 {
-	MUST(personality(UNAME26));
+	faced_release = "5.15.160";
 	face_kernel(KPROBES DISPATCHER FUNCTIONS);
 	expect_unmet("version");
 	write_text("modules.dep", "extra/batchdev.ko:\n");
@@ -220,6 +223,31 @@ CASE(no_dispatcher, ONCE_IN_GUEST)
 {
 	face_kernel(KPROBES FUNCTIONS "0 T do_syscall_64\n");
 	expect_unmet("x64_sys_call");
+}
+
+CASE(arm64_needs_the_table_and_no_dispatcher, ONCE_IN_GUEST)
+{
+	face_kernel(KPROBES FUNCTIONS CALL_TABLE);
+	expect_unmet("x64_sys_call");
+	faced_machine = "aarch64";
+	EXPECT("not-installed");
+	create_file("/proc/kallsyms", KPROBES FUNCTIONS "0 D compat_sys_call_table\n");
+	expect_unmet("sys_call_table");
+	create_file("/proc/kallsyms", FUNCTIONS CALL_TABLE);
+	expect_unmet("kprobes");
+}
+
+CASE(arm64_takes_every_series_from_6_1, ONCE_IN_GUEST)
+{
+	face_kernel(KPROBES DISPATCHER FUNCTIONS CALL_TABLE);
+	faced_release = "6.5.0";
+	expect_unmet("version");
+	faced_machine = "aarch64";
+	EXPECT("not-installed");
+	faced_release = "6.1.0";
+	EXPECT("not-installed");
+	faced_release = "6.0.19";
+	expect_unmet("version");
 }
 
 CASE(audit_without_data_symbols, ONCE_IN_GUEST)
@@ -324,22 +352,116 @@ CASE(out_of_descriptors, ONCE_IN_GUEST)
 	EXPECT("device-error");
 }
 
-CASE(filter_that_allows_all, ONCE_IN_GUEST)
+#define PARAMETERS "/sys/module/batchdev/parameters"
+
+static void filter_nothing(void)
 {
 	filter_call(SYS_openat, SECCOMP_RET_ALLOW);
+}
+
+/* Calls of that number fail if the low half of this argument has this value. */
+static void refuse_argument(long nr, int index, unsigned int value, int error)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, nr, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[index])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog program = { COUNT_OF(code), code };
+
+	MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+/* The parameter is the whole machine's, so it is put back even if the check fails. */
+static void with_parameter_off(void (*check)(void))
+{
+	int status;
+
+	write_text(PARAMETERS "/under_seccomp", "N");
+
+	const pid_t child = SPAWN(keep_mounts_private(); filter_nothing(); check());
+
+	MUST(waitpid(child, &status, 0));
+	write_text(PARAMETERS "/under_seccomp", "Y");
+	CHECK_EQ(status, 0);
+}
+
+CASE(filter_that_lets_the_driver_run, ONCE_IN_GUEST)
+{
+	filter_call(SYS_getppid, SECCOMP_RET_ERRNO | EPERM);
+	EXPECT("none");
+	CHECK_EQ(batchdev_diagnose(BATCHDEV_BACKEND_WRITE), BATCHDEV_REASON_NONE);
+}
+
+static void check_each_decline(void)
+{
+	EXPECT("seccomp-off");
+	CHECK_EQ(batchdev_diagnose(BATCHDEV_BACKEND_WRITE), BATCHDEV_REASON_SECCOMP_OFF);
+	replace_file(PARAMETERS "/seccomp_proved", "N\n");
+	EXPECT("seccomp-unproved");
+	empty_directory(PARAMETERS);
+	EXPECT("seccomp-old-driver");
+	empty_directory("/sys/module");
 	EXPECT("seccomp");
+}
+
+CASE(driver_that_declines_filters, ONCE_IN_GUEST)
+{
+	with_parameter_off(check_each_decline);
 }
 
 CASE(filter_that_refuses_open, ONCE_IN_GUEST)
 {
 	filter_call(SYS_openat, SECCOMP_RET_ERRNO | EPERM);
-	EXPECT("seccomp");
+	EXPECT("seccomp-refusal");
 }
 
-CASE(filter_that_refuses_ioctl, ONCE_IN_GUEST)
+CASE(filter_that_refuses_any_one_ioctl, ONCE_IN_GUEST)
 {
-	filter_call(SYS_ioctl, SECCOMP_RET_ERRNO | ENOTTY);
-	EXPECT("seccomp");
+	static const unsigned int requests[] = { BATCHDEV_IOC_BIND, BATCHDEV_IOC_RING_SETUP,
+						 BATCHDEV_IOC_DOORBELL };
+	static const int errors[] = { EPERM, ENOTTY, ENOSYS, ENOENT, 0 };
+
+	for (size_t request = 0; request < COUNT_OF(requests); request++) {
+		for (size_t error = 0; error < COUNT_OF(errors); error++)
+			expect_success(SPAWN(
+				refuse_argument(SYS_ioctl, 1, requests[request], errors[error]);
+				EXPECT("seccomp-refusal")));
+	}
+}
+
+CASE(filter_that_refuses_another_ioctl, ONCE_IN_GUEST)
+{
+	refuse_argument(SYS_ioctl, 1, TIOCSTI, EPERM);
+	EXPECT("none");
+}
+
+CASE(filter_that_comes_after_the_open, ONCE_IN_GUEST)
+{
+	EXPECT("none");
+	filter_call(SYS_openat, SECCOMP_RET_ERRNO | EPERM);
+	EXPECT("none");
+	filter_call(SYS_ioctl, SECCOMP_RET_ERRNO | EPERM);
+	EXPECT("seccomp-refusal");
+}
+
+CASE(rule_on_write_keeps_out_only_that_backend, ONCE_IN_GUEST)
+{
+	refuse_argument(SYS_write, 0, 999, EPERM);
+	EXPECT("none");
+	CHECK_EQ(batchdev_diagnose(BATCHDEV_BACKEND_WRITE), BATCHDEV_REASON_SECCOMP_REFUSAL);
+}
+
+CASE(harmless_filter_hides_no_other_cause, ONCE_IN_GUEST)
+{
+	filter_nothing();
+	expect_success(SPAWN(case_out_of_descriptors()));
+	expect_success(SPAWN(case_another_device()));
+	expect_success(SPAWN(case_not_in_group()));
+	expect_success(SPAWN(case_private_dev()));
 }
 
 CASE(tracer, ONCE_IN_GUEST)

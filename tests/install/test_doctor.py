@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +30,8 @@ def test_json_when_the_emulator_is_chosen():
     assert status == 1
     assert "BATCHDEV_BACKEND" in findings.pop("cause")
     assert findings.pop("version")
+    unfiltered = "Seccomp:\t0" in Path("/proc/self/status").read_text()
+    assert findings.pop("under_seccomp") is not unfiltered
     assert findings == {
         "driver_in_use": False,
         "backend": "emulator",
@@ -84,6 +88,38 @@ def test_driver_in_use():
         0,
         "backend: ring\ntrial:   64 calls in 1 crossing, with the right results\ndriver:  in use\n",
     )
+
+
+@pytest.fixture
+def filtered(tmp_path):
+    """A wrapper that runs a command under a filter which allows everything."""
+    (tmp_path / "bpf").write_bytes(struct.pack("HBBI", 0x06, 0, 0, 0x7FFF0000))
+    return [CHECKOUT / "build/bench/runner", "filtered", tmp_path / "bpf"]
+
+
+@pytest.mark.driver
+def test_driver_in_use_under_a_filter(filtered):
+    status, text = doctor(wrapper=filtered)
+    assert status == 0
+    assert text.splitlines()[1:] == [
+        "trial:   64 calls in 1 crossing, with the right results",
+        "seccomp: calls that the filter allows outright run in the driver",
+        "driver:  in use",
+    ]
+    assert doctor("--json", wrapper=filtered)[1]["under_seccomp"]
+
+
+@pytest.mark.driver
+def test_the_remedy_turns_the_parameter_on_again(filtered):
+    parameter = Path("/sys/module/batchdev/parameters/under_seccomp")
+    parameter.write_text("N")
+    try:
+        status, findings = doctor("--json", wrapper=filtered)
+        assert (status, findings["backend"], findings["reason"]) == (1, "emulator", "seccomp-off")
+        subprocess.run(findings["remedy"].replace("sudo ", ""), shell=True, check=True)
+        assert doctor(wrapper=filtered)[0] == 0
+    finally:
+        parameter.write_text("Y")
 
 
 @pytest.mark.driver

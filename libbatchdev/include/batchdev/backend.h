@@ -43,6 +43,10 @@ enum batchdev_reason {
 	BATCHDEV_REASON_NOT_IN_GROUP,
 	BATCHDEV_REASON_NEEDS_LOGIN,
 	BATCHDEV_REASON_UNSUPPORTED, /* no driver for this architecture or kernel */
+	BATCHDEV_REASON_SECCOMP_OFF, /* the module's parameter under_seccomp */
+	BATCHDEV_REASON_SECCOMP_UNPROVED,
+	BATCHDEV_REASON_SECCOMP_OLD_DRIVER,
+	BATCHDEV_REASON_SECCOMP_REFUSAL, /* of the library's own calls on the device */
 };
 
 /* What runs did. Zero it first: the counts add up over the runs that share it. */

@@ -9,8 +9,9 @@ BATCHDEV_BEGIN_DECLS
 
 /*
  * The reason that batchdev_probe() gives, traced to its cause if the device is
- * missing or refused. That reads /proc, /sys, /lib/modules and the group
- * database, so it is for error paths, and not for signal handlers.
+ * missing or refused, or a seccomp filter keeps the driver out. That reads
+ * /proc, /sys, /lib/modules and the group database, so it is for error paths,
+ * and not for signal handlers.
  */
 enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted);
 

@@ -7,13 +7,13 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "diagnose/requirements.h"
 #include "diagnose/search.h"
-#include "run/run.h"
+#include "diagnose/seccomp.h"
 
 #define DEVICE_PATH "/dev/batch"
 #define GROUP_NAME "batch"
@@ -39,11 +39,6 @@ static bool in_container(void)
 	return !stat("/proc/self/ns/pid", &status) && status.st_ino != INITIAL_PID_NAMESPACE;
 }
 
-static bool under_seccomp(void)
-{
-	return bd_reason_of_refusal() == BATCHDEV_REASON_SECCOMP;
-}
-
 static bool signatures_are_enforced(void)
 {
 	return bd_search_file("/sys/module/module/parameters/sig_enforce", "Y") ==
@@ -57,7 +52,7 @@ static enum batchdev_reason explain_missing(void)
 
 	if (uname(&kernel))
 		return BATCHDEV_REASON_NO_DEVICE;
-	if (strcmp(kernel.machine, "x86_64") != 0)
+	if (bd_is_other_architecture(&kernel))
 		return BATCHDEV_REASON_UNSUPPORTED;
 	/* The kernel makes the node itself, so a loaded driver without one means a private /dev. */
 	if (in_container() || !access("/sys/class/misc/batch", F_OK))
@@ -110,13 +105,13 @@ static enum batchdev_reason explain_group(const struct stat *node, struct scratc
 							   : BATCHDEV_REASON_NOT_IN_GROUP;
 }
 
-static enum batchdev_reason explain_refused(void)
+static enum batchdev_reason explain_refused(enum batchdev_backend wanted)
 {
 	const int denial = faccessat(AT_FDCWD, DEVICE_PATH, R_OK | W_OK, AT_EACCESS) ? errno : 0;
 	struct stat node;
 
-	if (!denial && under_seccomp())
-		return BATCHDEV_REASON_SECCOMP;
+	if (!denial && bd_seccomp_refuses_device(wanted))
+		return BATCHDEV_REASON_SECCOMP_REFUSAL;
 	/* EPERM is a device cgroup's answer. */
 	if (denial == EPERM || in_container())
 		return BATCHDEV_REASON_CONTAINER;
@@ -140,11 +135,15 @@ enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted)
 	case BATCHDEV_REASON_NO_DEVICE:
 		return explain_missing();
 	case BATCHDEV_REASON_PERMISSION:
-		return explain_refused();
+		return explain_refused(wanted);
+	case BATCHDEV_REASON_SECCOMP:
+		return bd_seccomp_refuses_device(wanted) ? BATCHDEV_REASON_SECCOMP_REFUSAL
+							 : bd_seccomp_explain_decline();
+	/* A filter can answer with any errno, or refuse a call that the probe does not make. */
+	case BATCHDEV_REASON_NONE:
 	case BATCHDEV_REASON_ABI_MISMATCH:
 	case BATCHDEV_REASON_DEVICE_ERROR:
-		/* A filter can answer with any errno, and would keep the driver out anyway. */
-		return under_seccomp() ? BATCHDEV_REASON_SECCOMP : reason;
+		return bd_seccomp_refuses_device(wanted) ? BATCHDEV_REASON_SECCOMP_REFUSAL : reason;
 	default:
 		return reason;
 	}

@@ -54,9 +54,9 @@ static const struct wording wordings[] = {
 	},
 	[BATCHDEV_REASON_SECCOMP] = {
 		"seccomp",
-		"A seccomp filter, such as a container's or a service's, must see each call, so "
-		"only a process that can do without one gets the driver.",
-		"docker run --security-opt seccomp=unconfined --device /dev/batch IMAGE",
+		"The driver is not used under this seccomp filter. Unless the filter refuses the "
+		"library's own calls, the module's parameters say why: both must exist and be Y.",
+		"grep . /sys/module/batchdev/parameters/*seccomp*  # on the host",
 	},
 	[BATCHDEV_REASON_TRACER] = {
 		"tracer",
@@ -93,9 +93,10 @@ static const struct wording wordings[] = {
 	},
 	[BATCHDEV_REASON_CONTAINER] = {
 		"container",
-		"This container or sandbox has not been given /dev/batch, whose module the host "
-		"must load.",
-		"docker run --device /dev/batch --group-add \"$(stat -c %g /dev/batch)\" IMAGE",
+		"This container or service has not been given /dev/batch, whose module the host "
+		"must load. A service needs DeviceAllow=, and with PrivateDevices= also BindPaths=.",
+		"sudo podman run --device /dev/batch --group-add \"$(stat -c %g /dev/batch)\" IMAGE"
+		"  # or docker",
 	},
 	[BATCHDEV_REASON_NO_UDEV_RULE] = {
 		"no-udev-rule",
@@ -116,6 +117,29 @@ static const struct wording wordings[] = {
 	[BATCHDEV_REASON_UNSUPPORTED] = {
 		"unsupported",
 		"This kernel lacks something that the driver needs, which `batchdev doctor` names.",
+		"",
+	},
+	[BATCHDEV_REASON_SECCOMP_OFF] = {
+		"seccomp-off",
+		"This process has a seccomp filter, and the module's parameter under_seccomp is off.",
+		"echo Y | sudo tee /sys/module/batchdev/parameters/under_seccomp  # on the host",
+	},
+	[BATCHDEV_REASON_SECCOMP_UNPROVED] = {
+		"seccomp-unproved",
+		"This process has a seccomp filter, and the driver could not prove that it reads this "
+		"kernel's filters rightly. It needs another kernel, or a later batchdev.",
+		"sudo dmesg | grep batchdev  # on the host",
+	},
+	[BATCHDEV_REASON_SECCOMP_OLD_DRIVER] = {
+		"seccomp-old-driver",
+		"This process has a seccomp filter, and the loaded driver is too old to run under "
+		"one, so install this release's and load the module again.",
+		"sudo modprobe -r batchdev && sudo modprobe batchdev  # on the host",
+	},
+	[BATCHDEV_REASON_SECCOMP_REFUSAL] = {
+		"seccomp-refusal",
+		"A seccomp filter refuses the library's own calls. It must allow openat and ioctl "
+		"on /dev/batch, and for the write backend, write with any arguments.",
 		"",
 	},
 };

@@ -4,13 +4,14 @@
  * What cannot be seen, as when /proc is hidden, counts as met.
  */
 
+#include "diagnose/requirements.h"
+
 #include <batchdev/diagnose.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "diagnose/search.h"
@@ -23,9 +24,14 @@ static bool proc_lacks(const char *path)
 	return !access("/proc/version", F_OK) && access(path, F_OK) && errno == ENOENT;
 }
 
-static bool other_architecture(const struct utsname *kernel)
+static bool is_arm64(const struct utsname *kernel)
 {
-	return strcmp(kernel->machine, "x86_64") != 0;
+	return !strcmp(kernel->machine, "aarch64");
+}
+
+bool bd_is_other_architecture(const struct utsname *kernel)
+{
+	return strcmp(kernel->machine, "x86_64") != 0 && !is_arm64(kernel);
 }
 
 /* A release's name may hide its third number, so within a series x64_sys_call decides. */
@@ -34,8 +40,10 @@ static bool other_series(const struct utsname *kernel)
 	char *rest;
 	const long major = strtol(kernel->release, &rest, 10);
 	const long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+	const bool fits_in_6 =
+		is_arm64(kernel) ? minor >= 1 : minor == 1 || minor == 6 || minor >= 8;
 
-	if (major > 6 || (major == 6 && (minor == 1 || minor == 6 || minor >= 8)))
+	if (major > 6 || (major == 6 && fits_in_6))
 		return false;
 	/* Someone may have built it by hand, for a kernel with backports. */
 	return !bd_search_module(kernel->release);
@@ -56,8 +64,12 @@ static bool no_kprobes(const struct utsname *kernel)
 
 static bool no_dispatcher(const struct utsname *kernel)
 {
-	(void)kernel;
-	return LACKS_SYMBOL("x64_sys_call");
+	return !is_arm64(kernel) && LACKS_SYMBOL("x64_sys_call");
+}
+
+static bool call_table_hidden(const struct utsname *kernel)
+{
+	return is_arm64(kernel) && LACKS_SYMBOL("sys_call_table");
 }
 
 static bool audit_rules_hidden(const struct utsname *kernel)
@@ -86,14 +98,19 @@ static const struct {
 	bool (*is_unmet)(const struct utsname *kernel);
 	struct batchdev_requirement requirement;
 } checks[] = {
-	{ other_architecture, { "architecture", "The driver is for x86-64 kernels only." } },
+	{ bd_is_other_architecture,
+	  { "architecture", "The driver is for x86-64 and arm64 kernels only." } },
 	{ other_series,
-	  { "version", "The driver needs a kernel of the series 6.1 or 6.6, or 6.8 or later." } },
+	  { "version", "The driver needs Linux 6.1 or later, and on x86-64 the series 6.1 or 6.6, "
+		       "or 6.8 or later." } },
 	{ no_modules, { "modules", "This kernel was built without CONFIG_MODULES." } },
 	{ no_kprobes, { "kprobes", "This kernel was built without CONFIG_KPROBES." } },
 	{ no_dispatcher,
 	  { "x64_sys_call",
 	    "This kernel has no x64_sys_call, which came in 6.1.85, 6.6.26, 6.8.5 and 6.9." } },
+	{ call_table_hidden,
+	  { "sys_call_table", "This kernel was built without CONFIG_KALLSYMS_ALL, so the driver "
+			      "cannot find sys_call_table." } },
 	{ audit_rules_hidden,
 	  { "kallsyms-all", "This kernel audits system calls, but without CONFIG_KALLSYMS_ALL the "
 			    "driver cannot tell when there are rules to obey." } },
