@@ -9,11 +9,11 @@ This runs on the system's Python, for which libseccomp's bindings are packaged.
 
 import json
 import sys
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import seccomp  # type: ignore[import-not-found]
+import tomllib
 
 # The benchmark's guests are x86-64. Podman uses Go's name for that.
 _ARCHITECTURE = "amd64"

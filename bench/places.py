@@ -102,7 +102,7 @@ def _podman_filter(directory: Path) -> Path:
             apt.unpack(["golang-github-containers-common"], root)
 
     host.set_up("seccomp")
-    compiler = ["/usr/bin/python3", "-I", host.CHECKOUT / "bench/compile_profile.py"]
+    compiler = ["/usr/bin/python3", "-I", str(host.CHECKOUT / "bench/compile_profile.py")]
     program = subprocess.check_output([*compiler, cache.entry("podman-profile", unpack)])
     path = directory / "podman.bpf"
     path.write_bytes(program)
