@@ -417,6 +417,8 @@ CASE(filter_that_refuses_open, ONCE_IN_GUEST)
 {
 	filter_call(SYS_openat, SECCOMP_RET_ERRNO | EPERM);
 	EXPECT("seccomp-refusal");
+	filter_call(SYS_openat, SECCOMP_RET_ERRNO | ENOENT);
+	EXPECT("seccomp-refusal");
 }
 
 CASE(filter_that_refuses_any_one_ioctl, ONCE_IN_GUEST)

@@ -32,6 +32,12 @@ runtime = "crun"
 [network]
 network_backend = "cni"
 """
+STORAGE = """
+[storage]
+driver = "vfs"
+graphroot = "{home}/storage"
+runroot = "{home}/run"
+"""
 
 
 def podman(line, command, options=""):
@@ -44,11 +50,12 @@ def podman(line, command, options=""):
     for name in ("bin", "lib", "lib64"):
         (root / name).symlink_to(f"usr/{name}")
     (home / "containers.conf").write_text(SETTINGS.format(checkout=CHECKOUT))
+    (home / "storage.conf").write_text(STORAGE.format(home=home))
     environment = {
         "PATH": "/usr/sbin:/usr/bin",
         "HOME": home,
         "CONTAINERS_CONF": home / "containers.conf",
-        "STORAGE_DRIVER": "vfs",
+        "CONTAINERS_STORAGE_CONF": home / "storage.conf",
     }
     user = {}
     if rootless:

@@ -84,7 +84,8 @@ def check_tree_jobs():
     blocks = os.lstat("tree").st_blocks + sum(status.st_blocks for status in stats.values())
     assert job(batchdev.tree_size, "tree").disk_usage == 512 * blocks
 
-    job(batchdev.copytree, "tree", "copy")
+    # It makes direct calls, so there is nothing to count.
+    batchdev.copytree("tree", "copy")
     assert contents(f"copy/{name}" for name in stats) == contents(f"tree/{name}" for name in stats)
     job(batchdev.rmtree, "copy")
     assert not os.path.lexists("copy")

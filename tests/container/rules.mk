@@ -7,6 +7,7 @@ SLOW_CHECKS += test-container
 CONTAINER_CHECKS := tests/container/check_podman.py tests/container/check_systemd.py
 
 test-container: export PYTEST_WORDS := $(value PYTEST_ARGS)
+test-container: TIMEOUT ?= 600
 test-container: vm-ready | needs-test needs-container
 	$(PYTHON) $(PYTEST) --collect-only $(CONTAINER_CHECKS) >/dev/null || true
 	programs=$$($(PYTHON) -m tests.container.programs) && $(VM_RUN) -- \

@@ -11,7 +11,7 @@ JOBS = f"{CHECKOUT}/build/venv/bin/python {CHECKOUT}/tests/container/inside.py"
 JOB_NAMES = (
     *("write_many", "read_many", "stat_many", "chmod_many", "utime_many", "symlink_many"),
     *("rename_many", "readlink_many", "unlink_many", "send_many"),
-    *("walk", "tree_size", "copytree", "rmtree"),
+    *("walk", "tree_size", "rmtree"),
 )
 
 

@@ -105,13 +105,16 @@ static enum batchdev_reason explain_group(const struct stat *node, struct scratc
 							   : BATCHDEV_REASON_NOT_IN_GROUP;
 }
 
-static enum batchdev_reason explain_refused(enum batchdev_backend wanted)
+static int denial_of_device(void)
 {
-	const int denial = faccessat(AT_FDCWD, DEVICE_PATH, R_OK | W_OK, AT_EACCESS) ? errno : 0;
+	return faccessat(AT_FDCWD, DEVICE_PATH, R_OK | W_OK, AT_EACCESS) ? errno : 0;
+}
+
+static enum batchdev_reason explain_refused(void)
+{
+	const int denial = denial_of_device();
 	struct stat node;
 
-	if (!denial && bd_seccomp_refuses_device(wanted))
-		return BATCHDEV_REASON_SECCOMP_REFUSAL;
 	/* EPERM is a device cgroup's answer. */
 	if (denial == EPERM || in_container())
 		return BATCHDEV_REASON_CONTAINER;
@@ -126,24 +129,40 @@ static enum batchdev_reason explain_refused(enum batchdev_backend wanted)
 	return reason;
 }
 
+/*
+ * A filter can answer with any errno, or refuse a call that the probe does not make. It is tried
+ * only with calls that a batch would get as far as making, since it may kill for the others.
+ */
+static bool filter_is_to_blame(enum batchdev_reason probed, enum batchdev_backend wanted)
+{
+	switch (probed) {
+	case BATCHDEV_REASON_NO_DEVICE:
+	case BATCHDEV_REASON_PERMISSION:
+		return !denial_of_device() && bd_seccomp_refuses_device(wanted);
+	case BATCHDEV_REASON_NONE:
+	case BATCHDEV_REASON_SECCOMP:
+	case BATCHDEV_REASON_ABI_MISMATCH:
+	case BATCHDEV_REASON_DEVICE_ERROR:
+		return bd_seccomp_refuses_device(wanted);
+	default:
+		return false;
+	}
+}
+
 enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted)
 {
 	enum batchdev_reason reason;
 
 	batchdev_probe(wanted, &reason);
+	if (filter_is_to_blame(reason, wanted))
+		return BATCHDEV_REASON_SECCOMP_REFUSAL;
 	switch (reason) {
 	case BATCHDEV_REASON_NO_DEVICE:
 		return explain_missing();
 	case BATCHDEV_REASON_PERMISSION:
-		return explain_refused(wanted);
+		return explain_refused();
 	case BATCHDEV_REASON_SECCOMP:
-		return bd_seccomp_refuses_device(wanted) ? BATCHDEV_REASON_SECCOMP_REFUSAL
-							 : bd_seccomp_explain_decline();
-	/* A filter can answer with any errno, or refuse a call that the probe does not make. */
-	case BATCHDEV_REASON_NONE:
-	case BATCHDEV_REASON_ABI_MISMATCH:
-	case BATCHDEV_REASON_DEVICE_ERROR:
-		return bd_seccomp_refuses_device(wanted) ? BATCHDEV_REASON_SECCOMP_REFUSAL : reason;
+		return bd_seccomp_explain_decline();
 	default:
 		return reason;
 	}
