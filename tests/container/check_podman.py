@@ -40,6 +40,13 @@ runroot = "{home}/run"
 """
 
 
+@pytest.fixture(scope="module", autouse=True)
+def settings():
+    """In /etc they add to Debian's. CONTAINERS_CONF would replace those, and so the filter."""
+    Path("/etc/containers").mkdir(exist_ok=True)
+    Path("/etc/containers/containers.conf").write_text(SETTINGS.format(checkout=CHECKOUT))
+
+
 def podman(line, command, options=""):
     """Run the line as given, but for an image: a root with the guest's /usr stands in for it."""
     rootless = not line.startswith("sudo ")
@@ -49,12 +56,10 @@ def podman(line, command, options=""):
     root.mkdir()
     for name in ("bin", "lib", "lib64"):
         (root / name).symlink_to(f"usr/{name}")
-    (home / "containers.conf").write_text(SETTINGS.format(checkout=CHECKOUT))
     (home / "storage.conf").write_text(STORAGE.format(home=home))
     environment = {
         "PATH": "/usr/sbin:/usr/bin",
         "HOME": home,
-        "CONTAINERS_CONF": home / "containers.conf",
         "CONTAINERS_STORAGE_CONF": home / "storage.conf",
     }
     user = {}
