@@ -482,7 +482,7 @@ CASE(tracer, ONCE_IN_GUEST)
 	CHECK_EQ(status, 0);
 }
 
-CASE(user_dispatch, ONCE_IN_GUEST)
+CASE(user_dispatch, ONCE_IN_GUEST | NOT_ON_ARM64)
 {
 	static char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
 
