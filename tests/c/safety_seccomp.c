@@ -141,13 +141,10 @@ static void expect_only_judged_call_outside(const struct batchdev_report *report
 
 static void call_in_batch(void)
 {
-	static const uint64_t sigsys = 1UL << (SIGSYS - 1);
 	struct batchdev_batch *batch = batchdev_new();
 	struct stall stall;
 
 	warm_up();
-	/* A worker starts with it blocked, which would make a trap fatal. */
-	ADD_CALL(batch, SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&sigsys, 0, sizeof(sigsys));
 	batchdev_store(batch, batchdev_int((intptr_t)caller),
 		       batchdev_ref(ADD_CALL(batch, SYS_gettid)), sizeof(*caller));
 	ADD_CALL(batch, SYS_symlinkat, (long)".", AT_FDCWD, (long)"before");

@@ -297,13 +297,11 @@ static void on_trap(int signal, siginfo_t *info, void *context)
 	shared->record.traps[shared->record.trap_count++] = info->si_syscall;
 }
 
-/* Also opens the device. A worker starts with the signal blocked, which makes a trap fatal. */
-static void unblock_traps(void)
+static void open_device(void)
 {
-	static const uint64_t sigsys = 1UL << (SIGSYS - 1);
 	struct batchdev_batch *batch = batchdev_new();
 
-	ADD_CALL(batch, SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&sigsys, 0, sizeof(sigsys));
+	ADD_CALL(batch, SYS_getpid);
 	run_batch(batch);
 }
 
@@ -320,7 +318,7 @@ static void play(const struct way *way)
 	case_backend = way->backend;
 	case_on_worker = way->on_worker;
 	if (way != &directly)
-		unblock_traps();
+		open_device();
 
 	const int fdinfo = uses_driver(way) ? fdinfo_open(fdinfo_find_device()) : -1;
 
@@ -382,7 +380,7 @@ static bool differs(const struct record *got, const struct record *due)
 /* Such as a call that is only logged, whose result shows nothing. */
 static bool driver_ran_a_call_in_doubt(const struct record *record)
 {
-	/* One is unblock_traps()'s. */
+	/* One is open_device()'s. */
 	long free_calls = 1;
 
 	for (int i = 0; i < plan.count; i++)

@@ -58,15 +58,16 @@ int bd_interrupt_signal(void)
 	return winner;
 }
 
-int bd_interruptible_create(pthread_t *id, const pthread_attr_t *attributes, bool inherits_sigsys,
-			    void *(*run)(void *), void *argument)
+int bd_interruptible_create(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *),
+			    void *argument)
 {
 	sigset_t blocked, old;
 
 	pthread_sigmask(SIG_BLOCK, NULL, &old);
 	sigfillset(&blocked);
 	sigdelset(&blocked, bd_interrupt_signal());
-	if (inherits_sigsys && !sigismember(&old, SIGSYS))
+	/* Blocked, it would make a seccomp filter's trap fatal. */
+	if (!sigismember(&old, SIGSYS))
 		sigdelset(&blocked, SIGSYS);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 

@@ -148,7 +148,7 @@ static void *work(void *argument)
 static int start(struct batchdev_ring *ring)
 {
 	struct bd_worker *worker = ring->worker;
-	const int error = bd_interruptible_create(&worker->thread, NULL, false, work, ring);
+	const int error = bd_interruptible_create(&worker->thread, NULL, work, ring);
 
 	if (error)
 		return -error;
