@@ -263,10 +263,10 @@ static void call_directly(long *results)
 static struct batchdev_batch *build_batch(void)
 {
 	struct batchdev_batch *batch = batchdev_new();
-	int labels[MOST_STEPS + 2];
+	int labels[MOST_STEPS + 2] = { BATCHDEV_END };
 
-	for (int i = 0; i < plan.count + 2; i++)
-		labels[i] = i < plan.count ? batchdev_label(batch) : BATCHDEV_END;
+	for (int i = 0; i < plan.count; i++)
+		labels[i] = batchdev_label(batch);
 	for (int i = 0; i < plan.count; i++) {
 		const struct step *step = &plan.steps[i];
 
