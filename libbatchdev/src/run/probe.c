@@ -11,8 +11,11 @@ const char *batchdev_version(void)
 }
 
 /* 0 if a run on a named backend would go ahead, even if only with plain calls. */
-static int probe_device(enum batchdev_reason *reason)
+static int probe_device(enum batchdev_backend backend, enum batchdev_reason *reason)
 {
+	/* Ask as a run would, since a filter can close the gate to write() alone. */
+	const uint32_t flags = backend == BATCHDEV_BACKEND_WRITE ? BATCHDEV_BIND_WRITE : 0;
+
 	for (int attempt = 0; attempt < BD_DEVICE_ATTEMPTS; attempt++) {
 		const int opened = bd_device_open(true);
 
@@ -22,7 +25,7 @@ static int probe_device(enum batchdev_reason *reason)
 		}
 
 		const bd_device device = bd_device_current();
-		const int answer = device ? bd_device_ask(device, 0) : -EBADF;
+		const int answer = device ? bd_device_ask(device, flags) : -EBADF;
 
 		if (answer >= 0 || (device && !bd_device_was_lost(device, answer))) {
 			*reason = answer < 0 ? bd_reason_of_refusal() : bd_reason_of_gate(answer);
@@ -45,7 +48,7 @@ int batchdev_probe(enum batchdev_backend wanted, enum batchdev_reason *reason)
 		return backend;
 	}
 
-	const int error = probe_device(reason);
+	const int error = probe_device(backend, reason);
 
 	if (error && backend != BATCHDEV_BACKEND_AUTO)
 		return error;
