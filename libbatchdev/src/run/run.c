@@ -85,9 +85,11 @@ static int resume(struct bd_run *run, long submitted)
 	struct bd_retries retries = { 0 };
 
 	for (;;) {
-		/* Unlike the states that show a restart code, this does not prove a signal. */
-		const bool may_spin = progress->state == BATCHDEV_STATE_SIGNALLED;
+		const bool proves_signal = progress->state == BATCHDEV_STATE_INTERRUPTED ||
+					   progress->state == BATCHDEV_STATE_RESTART_BLOCK;
 		const int error = handle_stop(run, submitted);
+		/* An EINTR with no restart code, even of a call handed back, may need no signal. */
+		const bool may_spin = progress->state == BATCHDEV_STATE_SIGNALLED && !proves_signal;
 
 		if (error || progress->cursor == run->machine.count)
 			return error;
