@@ -15,6 +15,7 @@ from tests.python.support import run_python
 # The filter gives ioctl the action in place of ON_IOCTL, and allows all else.
 UNDER_SECCOMP = """
 import ctypes, os, struct, warnings, batchdev
+assert batchdev.backend()  # The device is open before the filter comes.
 ioctl = {"x86_64": 16, "aarch64": 29}[os.uname().machine]
 rules = (0x20, 0, 0, 0), (0x15, 0, 1, ioctl), (6, 0, 0, ON_IOCTL), (6, 0, 0, 0x7FFF0000)
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
