@@ -23,7 +23,7 @@ def files(directory: str, pattern: str) -> list[Path]:
 
 def call_numbers() -> str:
     """Declare each system call that the compiler knows. The compiler also gives the values."""
-    command = [*shlex.split(os.environ.get("CC", "cc")), "-E", "-dM", "-"]
+    command = [*shlex.split(os.environ.get("CC", "cc")), "-E", "-dM", "-x", "c", "-"]
     macros = subprocess.check_output(command, input="#include <sys/syscall.h>", text=True)
     names = set(re.findall(r"^#define (__NR_[a-z_]\w*) ", macros, re.MULTILINE))
     names -= {"__NR_arch_specific_syscall", "__NR_syscalls"}
@@ -56,7 +56,14 @@ builder.set_source(
     "batchdev._native",
     preamble(),
     sources=sources(),
-    include_dirs=["libbatchdev/include", "libbatchdev/src", "driver/uapi", "driver", "python/glue"],
+    include_dirs=[
+        "libbatchdev/include",
+        "libbatchdev/src",
+        "driver/uapi",
+        "driver",
+        "python/glue",
+        "python/include",
+    ],
     define_macros=[
         ("_GNU_SOURCE", "1"),
         *([("Py_LIMITED_API", "0x030A0000")] if STABLE_ABI else []),
