@@ -1,6 +1,6 @@
-# Installing, and Debian packages.
+# Installing, Debian packages and wheels.
 
-.PHONY: install install-lib uninstall lib-as-owner deb
+.PHONY: install install-lib uninstall lib-as-owner deb wheels
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -36,3 +36,15 @@ deb: | needs-build needs-deb ## Build the Debian packages, in build/deb/
 		>build/deb/source/debian/changelog
 	cd build/deb/source && env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
 	rm -r build/deb/source
+
+SDIST := build/wheels/batchdev-$(LIB_VERSION).tar.gz
+SDIST_SOURCES := LICENSE MANIFEST.in README.md VERSION pyproject.toml setup.py driver libbatchdev python
+
+# From a copy, since setuptools writes among the sources and another check may be doing so.
+wheels: | needs-build needs-python needs-wheels ## Build wheels for x86-64 and arm64, and an sdist, in build/wheels/
+	rm -rf build/wheels build/wheel-work/source && mkdir -p build/wheel-work/source
+	tar -c --exclude='*.egg-info' $(SDIST_SOURCES) | tar -x -C build/wheel-work/source
+	cd build/wheel-work/source && ../../../$(PYTHON) -c \
+		'from setuptools import build_meta; build_meta.build_sdist("../../wheels")' >/dev/null
+	packaging/build-wheel $(PYTHON) $(SDIST) x86_64
+	packaging/build-wheel $(PYTHON) $(SDIST) aarch64
