@@ -1,6 +1,6 @@
-# The whole path of an installation, in a guest. Under emulation it is too slow for CI.
+# What is too slow for CI: the whole path of an installation, in a guest, and the wheels.
 
-.PHONY: test-install install-stage install-test-tools
+.PHONY: test-install install-stage install-test-tools install-arm64 test-wheels
 
 INSTALL_STAGE := build/install-stage
 
@@ -30,7 +30,14 @@ $(INSTALL_STAGE)/other-abi/VERSION: VERSION $(shell find driver -type f) | needs
 	sed -i 's/\(define BATCHDEV_ABI_VERSION\s*\)/\199/' $(@D)/driver/uapi/linux/batchdev.h
 	cp VERSION $@
 
+install-arm64: | install-test-tools needs-test needs-dkms needs-arm64
+	$(PYTHON) $(PYTEST) tests/install/slow_arm64.py
+
 # PARTS picks functions of whole-path. With stop_compiling first, DKMS copies a built module.
 test-install: TIMEOUT ?= 2400
-test-install: install-stage vm-ready ## Install, use and uninstall in a guest, from source and from packages
+test-install: install-stage $(if $(PARTS),,install-arm64) vm-ready ## Install, use and uninstall in a guest, from source and from packages
 	$(VM_RUN) --no-driver -- tests/install/whole-path $(INSTALL_STAGE) $(PARTS)
+
+SLOW_CHECKS += test-wheels
+test-wheels: wheels python | needs-test needs-wheels-test ## Install and use the wheels and the sdist
+	$(PYTHON) $(PYTEST) tests/install/slow_wheels.py
