@@ -28,4 +28,9 @@
 #define BD_WORK_WORD syscall_work
 #endif
 
+static __always_inline unsigned long bd_entry_work(struct task_struct *task)
+{
+	return READ_ONCE(task_thread_info(task)->BD_WORK_WORD) & BD_WORK_MASK;
+}
+
 #endif

@@ -6,9 +6,8 @@
 #include <linux/moduleparam.h>
 #include <linux/seccomp.h>
 
+#include "arch.h"
 #include "filter.h"
-#include "filter_proof.h"
-#include "gate.h"
 
 static bool bd_under_seccomp __read_mostly = true;
 module_param_named(under_seccomp, bd_under_seccomp, bool, 0644);
@@ -18,10 +17,9 @@ static bool bd_filter_proved __ro_after_init;
 module_param_named(seccomp_proved, bd_filter_proved, bool, 0444);
 MODULE_PARM_DESC(seccomp_proved, "Output: whether this kernel's seccomp filters can be read");
 
-void __init bd_filter_init(void)
+/* Given what bd_filter_prove() returned. */
+void __init bd_filter_init(int error)
 {
-	const int error = bd_filter_prove();
-
 	bd_filter_proved = !error;
 	if (error) {
 		bd_under_seccomp = false;

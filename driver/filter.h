@@ -12,7 +12,7 @@
 #include <linux/sched.h>
 #include <linux/unistd.h>
 
-/* The start of the kernel's private struct seccomp_filter. bd_filter_init() proves it. */
+/* The start of the kernel's private struct seccomp_filter. bd_filter_prove() checks it. */
 struct bd_filter {
 	refcount_t refs;
 	refcount_t users;
@@ -38,7 +38,7 @@ static __always_inline bool bd_filter_allows(unsigned long nr)
 	       test_bit(array_index_nospec(nr, NR_syscalls), bd_filter_current()->allow_native);
 }
 
-void bd_filter_init(void);
+void bd_filter_init(int error);
 bool bd_filter_is_enabled(void);
 bool bd_filter_is_readable(void);
 

@@ -25,11 +25,6 @@
 	(_TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | _TIF_NOTIFY_RESUME | BD_RESCHED_WORK | \
 	 BD_ARCH_SIGNAL_WORK)
 
-static __always_inline unsigned long bd_entry_work(struct task_struct *task)
-{
-	return READ_ONCE(task_thread_info(task)->BD_WORK_WORD) & BD_WORK_MASK;
-}
-
 /* What closes the gate. Filtered means that the caller asks the filter about each call. */
 static __always_inline unsigned long bd_gate_closers(struct task_struct *task, bool filtered)
 {

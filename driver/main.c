@@ -10,6 +10,7 @@
 
 #include "arch.h"
 #include "filter.h"
+#include "filter_proof.h"
 #include "fops.h"
 #include "symbols.h"
 
@@ -47,7 +48,7 @@ static int __init bd_init(void)
 		pr_err("not loading: %s failed its self-test\n", BD_ARCH_DISPATCH_NAME);
 		return -ENODEV;
 	}
-	bd_filter_init();
+	bd_filter_init(bd_filter_prove());
 	return misc_register(&bd_miscdevice);
 }
 

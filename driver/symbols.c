@@ -12,12 +12,12 @@
 
 typedef unsigned long bd_lookup_fn(const char *name);
 
+BD_ARCH_DEFINE_DISPATCH();
 DEFINE_STATIC_CALL_NULL(bd_lookup, bd_lookup_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_run, bd_task_work_run_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_add, bd_task_work_add_fn);
 DEFINE_STATIC_CALL_NULL(bd_vfs_read, bd_vfs_read_fn);
 
-BD_ARCH_DISPATCH_STORAGE;
 const int *bd_audit_rule_count __ro_after_init;
 
 /* A kprobe that is never armed changes no text, but still resolves its name. */

@@ -42,7 +42,7 @@ COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.
 DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.M)
 MACRO_USE = re.compile(r"^[A-Z_]+\((?:[^()]|\([^()]*\))*\)", re.M)
 INCLUDE = re.compile(r'^[ \t]*#\s*include\s+"([^"]+)"', re.M)
-ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
+ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)|\b__ro_after_init\b")
 FUNCTION = re.compile(r"[\w\s*]+[\s*](\w+)\s*\(.*\)\s*{", re.S)
 VARIABLE = re.compile(r"[\w\s*]+[\s*](?<!struct )(\w+)\s*(?:\[[^]]*\]\s*)*(?:=.*|;)", re.S)
 NOT_SHARED = re.compile(r"\b(?:static|extern|typedef)\b")

@@ -31,7 +31,7 @@
 
 /* The kernel's table of handlers. It is data, so finding it takes CONFIG_KALLSYMS_ALL. */
 #define BD_ARCH_DISPATCH_NAME "sys_call_table"
-#define BD_ARCH_DISPATCH_STORAGE const syscall_fn_t *bd_call_table __ro_after_init
+#define BD_ARCH_DEFINE_DISPATCH() const syscall_fn_t *bd_call_table __ro_after_init
 extern const syscall_fn_t *bd_call_table;
 
 static inline void bd_arch_set_dispatch(void *address)

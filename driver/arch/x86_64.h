@@ -14,7 +14,7 @@
 
 /* The kernel's function that runs the handler for a call number. */
 #define BD_ARCH_DISPATCH_NAME "x64_sys_call"
-#define BD_ARCH_DISPATCH_STORAGE DEFINE_STATIC_CALL_NULL(bd_dispatch, bd_dispatch_fn)
+#define BD_ARCH_DEFINE_DISPATCH() DEFINE_STATIC_CALL_NULL(bd_dispatch, bd_dispatch_fn)
 typedef long bd_dispatch_fn(const struct pt_regs *regs, unsigned int nr);
 DECLARE_STATIC_CALL(bd_dispatch, bd_dispatch_fn);
 
