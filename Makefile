@@ -31,8 +31,8 @@ lint: $(LINTS) ## Run every static check
 
 # The longest start first, so that the lanes end together. Fuzzing comes last, as it would only
 # wait while suite-debug compiles their kernel.
-LONGEST_CHECKS := suite-debug suite-6.1 suite-latest test-guards test-install
-SLOW_CHECKS += suite-6.1 suite-latest suite-debug
+LONGEST_CHECKS := suite-debug suite-arm64 suite-6.1 suite-latest test-guards test-install
+SLOW_CHECKS += suite-6.1 suite-latest suite-debug suite-arm64
 CHECKS ?= $(LONGEST_CHECKS) $(filter-out $(LONGEST_CHECKS) fuzz,$(SLOW_CHECKS)) fuzz
 
 # What the checks share is built first, or two of them would build it at once.

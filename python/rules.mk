@@ -8,6 +8,7 @@ PY_HEADERS := $(wildcard python/cdef/*.h python/glue/*.h libbatchdev/include/bat
 python_path = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("$(1)"))')
 PY_CPPFLAGS = -DPy_LIMITED_API=0x030A0000 -Ipython/glue -isystem $(call python_path,include)
 PY_CC = $(CC) $(filter-out -D_GNU_SOURCE=,$(LIB_CPPFLAGS)) -D_GNU_SOURCE $(PY_CPPFLAGS) $(LIB_CFLAGS)
+PY_TRY_LOADING = $(PYTHON) -c 'import ctypes, sys; ctypes.CDLL(sys.argv[1])'
 TIDY_FLAGS += $(PY_CPPFLAGS)
 
 python: lib | needs-python ## Build the Python package for build/venv/bin/python
@@ -36,7 +37,7 @@ $(PY_EXTENSION): build/python/_native.o $(PY_GLUE_OBJECTS) $(CLI_OBJECTS) $(LIB_
 		python/exports.map
 	@$(CC) $(LDFLAGS) -shared -pthread -Wl,--version-script=python/exports.map -o $@.new \
 		$(filter %.o,$^)
-	@$(PYTHON) -c 'import ctypes; ctypes.CDLL("$@.new")'
+	@$(PY_TRY_LOADING) $@.new
 	mv $@.new $@
 
 $(VENV)/bin/batchdev:

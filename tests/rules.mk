@@ -12,7 +12,7 @@ test test-host test-guest: export PYTEST_WORDS := $(value PYTEST_ARGS)
 
 vm-ready: needs-build needs-vm lib python
 
-vm: vm-ready ## Run RUN='command', or a shell, in a guest [KERNEL=6.12|6.1|debug|latest|host] [TIMEOUT=s]
+vm: vm-ready ## Run RUN='command', or a shell, in a guest [KERNEL=6.12|6.1|debug|latest|arm64|host] [TIMEOUT=s]
 	@$(VM_RUN) -- "$$GUEST_COMMAND"
 
 # Each tests/c/NAME.c is a program; tests/c/support/ holds what they share.
@@ -60,10 +60,11 @@ test-deps: needs-build needs-test $$(TEST_DEPS)
 
 # The debug kernel is ten times slower, so unless PYTEST_ARGS has paths it runs those in C
 # that work the driver hardest.
-DEBUG_TESTS := safety differential programs fuzz library compat jobs/test_c.py
-ifeq ($(KERNEL),debug)
-GUEST_SELECTION := -o testpaths='$(DEBUG_TESTS:%=tests/%)'
-endif
+TESTS_ON_debug := safety differential programs fuzz library compat jobs/test_c.py
+# The arm64 guest runs those too, and enough Python to show that the extension works there.
+TESTS_ON_arm64 := $(TESTS_ON_debug) trees/test_c.py \
+	$(patsubst %,jobs/test_%.py,read send stat unlink write)
+GUEST_SELECTION := $(if $(TESTS_ON_$(KERNEL)),-o testpaths='$(TESTS_ON_$(KERNEL):%=tests/%)')
 
 RUN_ON_HOST = eval "$(PYTHON) $(PYTEST) $$PYTEST_WORDS"
 RUN_IN_GUEST = $(VM_RUN) -- "python $(PYTEST) $(GUEST_SELECTION) $$PYTEST_WORDS"
@@ -82,6 +83,6 @@ test: test-deps vm-ready ## Run the tests on the host and in a guest [KERNEL=...
 test-host: test-deps ## Run the tests on the host, against the emulator
 	$(RUN_ON_HOST)
 
-test-guest: test-deps vm-ready ## Run the tests in a guest, against every backend
+test-guest: $(if $(filter arm64,$(KERNEL)),needs-test,test-deps) vm-ready ## Run the tests in a guest, against every backend
 	@$(COMPILE_TESTS)
 	$(RUN_IN_GUEST)

@@ -6,11 +6,12 @@ import subprocess
 import pytest
 
 from tests.c.support import cases
-from tests.conftest import CHECKOUT
+from tests.conftest import CHECKOUT, GUEST
 
 test_walk = cases.tests_of("trees_walk")
 test_walk_sanitized = pytest.mark.host(cases.tests_of("trees_walk", sanitized=True))
-test_rmtree_sanitized = cases.tests_of("trees_rmtree", sanitized=True)
+# The arm64 guest has no sanitizer.
+test_rmtree_sanitized = cases.tests_of("trees_rmtree", sanitized=GUEST != "arm64")
 test_quirks = cases.tests_of("trees_quirks")
 test_scan = cases.tests_of("trees_scan")
 test_threads = cases.tests_of("trees_threads")

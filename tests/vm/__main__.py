@@ -49,6 +49,11 @@ def _headers(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _root(arguments: argparse.Namespace) -> int:
+    print(kernels.get(arguments.kernel).root())
+    return 0
+
+
 def _source(_arguments: argparse.Namespace) -> int:
     print(debug_kernel.source())
     return 0
@@ -80,6 +85,9 @@ def _parser() -> argparse.ArgumentParser:
 
     headers = actions.add_parser("headers", parents=[kernel], help="print the headers' path")
     headers.set_defaults(action=_headers)
+
+    root = actions.add_parser("root", parents=[kernel], help="print the path of the guest's /")
+    root.set_defaults(action=_root)
 
     source = actions.add_parser("source", help="print the path of the 6.12 source tree")
     source.set_defaults(action=_source)

@@ -49,6 +49,11 @@ class Apt:
             return found
         raise HarnessError(f"apt does not offer {package}; is bookworm-security among its sources?")
 
+    def with_dependencies(self, packages: Sequence[str]) -> list[str]:
+        """Return all that apt would install for the packages' sake."""
+        plan = self._output("apt-get", "-s", "--no-install-recommends", "install", *packages)
+        return re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
+
     def mirror(self) -> str:
         """Return the address of the main Debian archive."""
         selection = ["--format", "$(REPO_URI)", "Label: Debian", "Codename: bookworm"]

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from . import cache, host, kernel_log, modules, virtme
-from .errors import GuestLostError, GuestTimeoutError, KernelWarningError
+from .errors import GuestLostError, GuestTimeoutError, HarnessError, KernelWarningError
 from .kernels import Kernel
 
 _CONSOLE_TAIL_LINES = 40
@@ -47,6 +47,10 @@ def run(command: str | None, kernel: Kernel, options: Options | None = None) -> 
     """Run a bash command in a new guest, or give the terminal a shell there if it is None."""
     options = options or Options()
     host.set_up("vm")
+    if kernel.name == "arm64":
+        host.set_up("arm64-vm")
+        if not (kernel.build / "venv").exists():
+            raise HarnessError("nothing is built for arm64; run `make vm-ready KERNEL=arm64`")
     with tempfile.TemporaryDirectory(prefix="guest-", dir=host.BUILD) as directory:
         exchange = Path(directory)
         _stage(exchange, command, kernel, options)
@@ -76,7 +80,8 @@ def _stage(exchange: Path, command: str | None, kernel: Kernel, options: Options
     settings = {
         "checkout": host.CHECKOUT,
         "cache": cache.CACHE,
-        "venv": host.VENV.resolve(),
+        "root": kernel.root(),
+        "venv": (kernel.build / "venv").resolve(),
         "modules": kernel.modules,
         "load_driver": int(options.load_driver),
         "spare_gid": max(set(range(100, 1000)) - {group.gr_gid for group in grp.getgrall()}),

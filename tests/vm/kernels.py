@@ -4,7 +4,7 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import debug_kernel, host, latest_kernel, stock_kernel
+from . import arm64, debug_kernel, host, latest_kernel, stock_kernel
 from .errors import HarnessError
 from .modules import BuildTree
 
@@ -20,6 +20,20 @@ class Kernel:
     image: Path
     modules: Path
     build_tree: BuildTree
+
+    @property
+    def architecture(self) -> str:
+        """The CPU that it is for, as QEMU calls it."""
+        return "aarch64" if self.name == "arm64" else "x86_64"
+
+    def root(self) -> Path:
+        """Return what its guest has for /, fetching that on first use."""
+        return arm64.root() if self.name == "arm64" else Path("/")
+
+    @property
+    def build(self) -> Path:
+        """What its guest has for build/."""
+        return arm64.BUILD if self.name == "arm64" else host.BUILD
 
 
 def default_name() -> str:

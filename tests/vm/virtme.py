@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host
+from . import arm64, host
 from .kernels import Kernel
 
 INSIDE = Path(__file__).with_name("inside")
@@ -26,17 +26,20 @@ class Machine:
 
 def command(kernel: Kernel, machine: Machine, exchange: Path, *, interactive: bool) -> list[str]:
     """Return the command that boots a guest into exchange's `main` script."""
-    kvm = host.has_kvm() and not machine.icount
+    native = kernel.architecture == "x86_64"
+    kvm = native and host.has_kvm() and not machine.icount
+    shims = INSIDE / "shims" if native else arm64.SHIMS
     boot = [
         "loglevel=5",
         "log_buf_len=4M",
         # After an oops a guest tends to hang until its time is up.
         "oops=panic",
-        f"PATH={INSIDE}/shims:/usr/sbin:/usr/bin:/sbin:/bin",
+        f"PATH={shims}:/usr/sbin:/usr/bin:/sbin:/bin",
         # Self-tests of the crypto algorithms take seconds under emulation.
         "cryptomgr.notests",
-        # Every miss in the emulated TLB walks the page tables, so keep them shallow.
-        "no5lvl",
+        # Every miss in the emulated TLB walks the page tables, so keep them shallow. On arm64,
+        # isolating the kernel's would empty that TLB twice in each call.
+        "no5lvl" if native else "kpti=0",
         *machine.kernel_arguments,
     ]
     if not interactive:
@@ -57,14 +60,20 @@ def command(kernel: Kernel, machine: Machine, exchange: Path, *, interactive: bo
     ]
     qemu = [
         *_share("cached", Path("/"), "readonly=on"),
-        *_share("build", host.BUILD.resolve(), "readonly=off"),
+        *_share("build", kernel.build.resolve(), "readonly=off"),
     ]
+    if not native:
+        root = kernel.root()
+        virtme += ["--arch=aarch64", f"--root={root}", f"--busybox={root}/usr/bin/busybox"]
+        # A server's CPU. It faults if the kernel touches user memory directly, and it has no
+        # pointer authentication, which is very slow to emulate.
+        qemu += ["-cpu", "neoverse-n1"]
     if not kvm:
         virtme.append("--disable-kvm")
-        qemu += _emulation(machine)
+        qemu += _emulation(kernel, machine)
     if interactive:
         virtme.append(f"--shell={EXCHANGE}/main")
-        qemu.append("-no-reboot")
+        qemu += ["-no-reboot", *_share("edited", host.CHECKOUT, "readonly=on")]
     else:
         virtme.append(f"--script-sh={EXCHANGE}/main")
         qemu += ["-set", f"chardev.console.path={exchange}/console"]
@@ -77,13 +86,13 @@ def _share(tag: str, directory: Path, access: str) -> list[str]:
     return ["-virtfs", f"local,mount_tag={tag},path={path},{options}"]
 
 
-def _emulation(machine: Machine) -> list[str]:
+def _emulation(kernel: Kernel, machine: Machine) -> list[str]:
     if machine.icount:
         return ["-icount", "shift=0,sleep=off"]
     # Before 8.1, multi-threaded emulation races with the kernel patching its own text.
-    return ["-accel", "tcg,thread=single"] if _qemu_version() < (8, 1) else []
+    return ["-accel", "tcg,thread=single"] if _qemu_version(kernel) < (8, 1) else []
 
 
-def _qemu_version() -> tuple[int, ...]:
-    banner = subprocess.check_output(["qemu-system-x86_64", "--version"], text=True)
+def _qemu_version(kernel: Kernel) -> tuple[int, ...]:
+    banner = subprocess.check_output([f"qemu-system-{kernel.architecture}", "--version"], text=True)
     return tuple(int(number) for number in re.findall(r"version (\d+)\.(\d+)", banner)[0])
