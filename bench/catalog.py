@@ -34,6 +34,8 @@ THREADED_MEMORY_JOBS = ("scan", "tree_size")
 MEMORY_JOBS = ("stat_many", "read_many", "write_many", "walk", *THREADED_MEMORY_JOBS, "rmtree")
 # The driver has short paths for these. They are also counted where it may gain less.
 SHORT_PATH_JOBS = ("stat_many", "c_du", "walk", "read_many")
+# These are also counted under seccomp, and on arm64.
+HEADLINE = ("getuid", *SHORT_PATH_JOBS)
 
 REAL = (
     *("disk_usage", "find", "stat_tree", "copy_tree", "remove_tree"),

@@ -6,7 +6,7 @@ from . import summary
 from .rows import Results
 from .tables import TABLES
 
-_SLOT = re.compile(r"(<!-- bench: ([a-z-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_SLOT = re.compile(r"(<!-- bench: ([a-z0-9-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _DRAWERS = {name: draw for name, (_, draw) in TABLES.items()} | {
     "headline": summary.headline,
     "machines": summary.machines,

@@ -86,14 +86,23 @@ def run_in_guests(
             facts["newest kernel"] = newest.release
             output += _boot(replace(orders, variant="latest"), newest)
         output += _boot(replace(orders, variant="init_on_alloc=0"), kernel, "init_on_alloc=0")
+    if orders.chosen(catalog.HEADLINE) and not quick:
+        _make("arm64-guest-bench")
+        output += _boot(replace(orders, variant="arm64"), kernels.get("arm64"))
     built = modules.build(host.CHECKOUT / "bench/kernel", kernel.build_tree)
     with tempfile.TemporaryDirectory(dir=OUTPUT) as staging:
         foreign = Path(shutil.copy(sys_batch, staging)) if sys_batch else None
         orders = replace(orders, modules=built, foreign_sys_batch=foreign)
-        if orders.chosen(("getuid", *catalog.SHORT_PATH_JOBS)):
+        if orders.chosen(catalog.HEADLINE):
             orders = replace(orders, profile=_podman_filter(Path(staging)))
         output += _boot(orders, kernel)
     return output, facts
+
+
+def _make(target: str) -> None:
+    command = ["make", "-s", host.make_jobs(), target]
+    if subprocess.run(command, cwd=host.CHECKOUT, env=host.tool_environment()).returncode:
+        raise BenchError(f"`make {target}` failed")
 
 
 def _podman_filter(directory: Path) -> Path:

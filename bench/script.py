@@ -62,7 +62,7 @@ class Orders:
     real: RealFiles | None = None
     # Podman's default seccomp filter, as BPF.
     profile: Path | None = None
-    # Names a guest that is booted differently, to count only the jobs that have short paths.
+    # Names a guest that is booted differently, to count only a few rows.
     variant: str = ""
 
     @property
@@ -87,6 +87,8 @@ def write(orders: Orders) -> str:
     script = _PROLOGUE.format(options=options, files=catalog.TREE_FILES, size=catalog.FILE_BYTES)
     if orders.variant:
         steps = [*_jobs(orders, catalog.SHORT_PATH_JOBS, f"jobs-{orders.variant}")]
+        if orders.variant == "arm64":
+            steps += _getuid(orders, "calls-arm64", "getuid")
     else:
         steps = [*_calls(orders), *_with_modules(orders), *_jobs(orders, catalog.JOBS, "jobs")]
         steps += [*_under_profile(orders), *_memory(orders), *_real(orders), *_on_ext4(orders)]
@@ -171,13 +173,15 @@ def _jobs(orders: Orders, names: Iterable[str], table: str) -> Iterator[_Step]:
             yield _Step(table, f"{table} on the {backend}", command)
 
 
+def _getuid(orders: Orders, table: str, title: str) -> Iterator[_Step]:
+    if "getuid" in orders.parts:
+        yield _Step(table, title, f"runner batches getuid direct,ring {catalog.BATCH}")
+
+
 def _under_profile(orders: Orders) -> Iterator[_Step]:
     if not orders.profile:
         return
-    steps = []
-    if "getuid" in orders.parts:
-        command = f"runner batches getuid direct,ring {catalog.BATCH}"
-        steps.append(_Step("calls-seccomp", "getuid under seccomp", command))
+    steps = [*_getuid(orders, "calls-seccomp", "getuid under seccomp")]
     # A guest is slow to start Python, and `make test-container` checks these answers.
     if not orders.quick:
         steps += _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-seccomp")

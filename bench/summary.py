@@ -23,6 +23,14 @@ _HEADLINES = (
     ("Copy a tree", "copy_tree", "copytree", None),
     ("Remove a tree", "remove_tree", 'rmtree(threads="auto")', "rmtree"),
 )
+# Each one's title, workload and table, and the contender that does without the driver.
+_HEADLINE = (
+    ("`getuid`", "getuid", "calls", "direct"),
+    *(
+        (_JOB_NAMES.get(job, f"`{job}`"), job, "jobs", "emulator")
+        for job in catalog.SHORT_PATH_JOBS
+    ),
+)
 _CALLS = (
     ("`getuid`", "getuid", "calls", catalog.BATCH),
     ("`getuid`", "getuid", "calls", catalog.SMALL_BATCH),
@@ -127,13 +135,8 @@ def driver_gains(results: Results) -> str:
 
 
 def under_seccomp(results: Results) -> str:
-    works = [("`getuid`", "getuid", "calls", "direct")]
-    works += [
-        (_JOB_NAMES.get(job, f"`{job}`"), job, "jobs", "emulator")
-        for job in catalog.SHORT_PATH_JOBS
-    ]
     body = []
-    for title, workload, which, plain in works:
+    for title, workload, which, plain in _HEADLINE:
         rows = [
             results.typical(workload, contender, INSTRUCTIONS, which + variant)
             for contender in (plain, "ring")
@@ -144,6 +147,19 @@ def under_seccomp(results: Results) -> str:
             costs = [number(row["median"] if row else None) for row in rows]
             body.append([title, *costs, "-" if kept is None else f"{kept:.1%}"])
     return table(["Work", "No driver", "filtered", "Ring", "filtered", "Gain kept"], body)
+
+
+def on_arm64(results: Results) -> str:
+    body = []
+    for title, workload, which, plain in _HEADLINE:
+        without, ring = (
+            results.typical(workload, contender, INSTRUCTIONS, f"{which}-arm64")
+            for contender in (plain, "ring")
+        )
+        if without and ring:
+            costs = without["median"], ring["median"]
+            body.append([title, *map(number, costs), f"{costs[0] / costs[1]:.2f}x"])
+    return table(["Work", "No driver", "Ring", "Gain"], body)
 
 
 def calls(results: Results) -> str:

@@ -181,6 +181,7 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "speed-ups": ("Speed-ups with no driver", summary.speed_ups),
     "driver-gains": ("What the driver adds, in instructions", summary.driver_gains),
     "seccomp": (f"Under Podman's default profile, {_COUNTED}", summary.under_seccomp),
+    "arm64": (f"On arm64, {_COUNTED}", summary.on_arm64),
     "calls": ("Against sys_batch and io_uring", summary.calls),
     "targets": ("Targets", _targets),
 }

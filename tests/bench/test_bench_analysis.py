@@ -153,6 +153,14 @@ def test_a_dearer_emulator_under_a_filter_is_no_gain_kept(bench, ring, filtered,
     assert kept in bench.summary.under_seccomp(results)
 
 
+def test_arm64_has_its_own_table_and_meets_no_target_for_x86_64(bench):
+    lines = ['{"table": "calls-arm64"}', line("direct", 1024, 300), line("ring", 1024, 120)]
+    results = analysed(bench, *lines)
+    page = bench.page.filled("<!-- bench: arm64 -->\n<!-- end -->", results)
+    assert "| `getuid` | 300 | 120 | 2.50x |" in " ".join(page.split())
+    assert results.targets == []
+
+
 def test_a_loss_is_shown_in_bold_and_an_absent_rival_is_named(bench):
     work = {"workload": "find", "title": "Find"}
     lines = [
