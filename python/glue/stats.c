@@ -90,9 +90,14 @@ static inline bool read_cell(const struct batchdev_stat *record, const struct fi
 	case WORD:
 		cell->integer = *(const uint32_t *)source;
 		return true;
-	case SECONDS:
-		cell->real = (double)time->tv_sec + 1e-9 * (double)time->tv_nsec;
+	case SECONDS: {
+		/* Rounded before the sum, as in os.stat(). On arm64 the compiler would fuse the
+		 * two. */
+		const volatile double fraction = 1e-9 * (double)time->tv_nsec;
+
+		cell->real = (double)time->tv_sec + fraction;
 		return true;
+	}
 	case NANOSECONDS:
 		return !__builtin_mul_overflow(time->tv_sec, NS_PER_SECOND, &cell->integer) &&
 		       !__builtin_add_overflow(cell->integer, time->tv_nsec, &cell->integer);
