@@ -274,6 +274,29 @@ CASE(trimmed_exports, ONCE_IN_GUEST)
 	expect_unmet("exports");
 }
 
+CASE(arm64_with_lto_and_checked_calls, ONCE_IN_GUEST)
+{
+	static const char *const configs[] = {
+		"CONFIG_LTO=y\nCONFIG_CFI=y\n",
+		"CONFIG_LTO=y\nCONFIG_CFI_CLANG=y\n",
+		"CONFIG_LTO=y\nCONFIG_ARM64_BTI_KERNEL=y\n",
+	};
+
+	face_kernel(KPROBES DISPATCHER FUNCTIONS CALL_TABLE);
+	MUST(mkdir("build", 0755));
+	for (size_t i = 0; i < sizeof(configs) / sizeof(*configs); i++) {
+		create_file("build/.config", configs[i]);
+		faced_machine = "x86_64";
+		EXPECT("not-installed");
+		faced_machine = "aarch64";
+		expect_unmet("lto");
+	}
+	create_file("build/.config", "CONFIG_LTO_NONE=y\nCONFIG_ARM64_BTI_KERNEL=y\n");
+	EXPECT("not-installed");
+	create_file("build/.config", "CONFIG_LTO=y\n# CONFIG_CFI_CLANG is not set\n");
+	EXPECT("not-installed");
+}
+
 CASE(loading_disabled, ONCE_IN_GUEST)
 {
 	face_kernel(KPROBES DISPATCHER FUNCTIONS);

@@ -79,12 +79,25 @@ static bool audit_rules_hidden(const struct utsname *kernel)
 	       bd_search_file(SYMBOLS, " __audit_syscall_entry\n") == BD_SEARCH_FOUND;
 }
 
-static bool exports_trimmed(const struct utsname *kernel)
+static bool is_configured(const struct utsname *kernel, const char *setting)
 {
 	char config[PATH_MAX];
 
 	snprintf(config, sizeof(config), "/lib/modules/%s/build/.config", kernel->release);
-	return bd_search_file(config, "CONFIG_UNUSED_KSYMS_WHITELIST=\"\"") == BD_SEARCH_FOUND;
+	return bd_search_file(config, setting) == BD_SEARCH_FOUND;
+}
+
+static bool exports_trimmed(const struct utsname *kernel)
+{
+	return is_configured(kernel, "CONFIG_UNUSED_KSYMS_WHITELIST=\"\"");
+}
+
+static bool landing_pads_dropped(const struct utsname *kernel)
+{
+	return is_arm64(kernel) && is_configured(kernel, "CONFIG_LTO=y") &&
+	       (is_configured(kernel, "CONFIG_CFI=y") ||
+		is_configured(kernel, "CONFIG_CFI_CLANG=y") ||
+		is_configured(kernel, "CONFIG_ARM64_BTI_KERNEL=y"));
 }
 
 static bool loading_disabled(const struct utsname *kernel)
@@ -117,6 +130,10 @@ static const struct {
 	{ exports_trimmed,
 	  { "exports", "This kernel was built with CONFIG_TRIM_UNUSED_KSYMS, which drops exports "
 		       "that the driver uses." } },
+	{ landing_pads_dropped,
+	  { "lto",
+	    "This kernel was built with CONFIG_LTO and with CFI or BTI, so it may fault when "
+	    "the driver calls it through a pointer." } },
 	{ loading_disabled,
 	  { "module-loading", "The sysctl kernel.modules_disabled is set, so no module can be "
 			      "loaded until the next boot." } },
