@@ -18,10 +18,13 @@ bool bd_seccomp_is_on(void)
 	return bd_reason_of_refusal() == BATCHDEV_REASON_SECCOMP;
 }
 
-/* A filter may answer with any errno. These calls can have only one, unless it does. */
+/* A filter may answer with any errno. The kernel's own answers to these calls are known. */
 static bool refuses_open(void)
 {
-	return bd_syscall3(SYS_openat, AT_FDCWD, 0, O_RDWR | O_CLOEXEC | O_NOCTTY) != -EFAULT;
+	const long answer = bd_syscall3(SYS_openat, AT_FDCWD, 0, O_RDWR | O_CLOEXEC | O_NOCTTY);
+
+	/* Newer kernels look for a free descriptor before they find fault with the name. */
+	return answer != -EFAULT && answer != -EMFILE;
 }
 
 static bool refuses_ioctl(unsigned int request)
