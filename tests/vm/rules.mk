@@ -1,6 +1,6 @@
 # What an arm64 guest has for build/. The usual rules make it, in a tree of links to the sources.
 
-.PHONY: guest-tests guest-bench
+.PHONY: guest-tests guest-bench arm64-guest-tests arm64-guest-bench
 
 ARM64 := build/arm64
 ARM64_VENV := $(ARM64)/build/venv
@@ -20,7 +20,7 @@ $(ARM64_VENV)/installed: tools/requirements/python.txt tools/requirements/test.t
 	touch $@
 
 # arm64-TARGET makes TARGET there. The root has the libraries, so the host's packages count as made.
-arm64-%: $(ARM64_SOURCES) $(ARM64_VENV)/installed | needs-arm64 needs-vm
+arm64-guest-tests arm64-guest-bench: arm64-%: $(ARM64_SOURCES) $(ARM64_VENV)/installed | needs-arm64 needs-vm
 	@root=$$($(VM) root --kernel arm64) && \
 		$(MAKE) -s -C $(ARM64) -o needs-build -o needs-bench -o needs-fuse $* \
 		CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar \
