@@ -87,9 +87,17 @@ int open_audit_log(void)
 	return log;
 }
 
+/*
+ * Once audit has been on, the kernel marks each new task for it until the next boot. That would
+ * keep every later test off the gate's quick path, so this rule stands between uses.
+ */
+static const struct audit_rule_data mark_no_task = { .flags = AUDIT_FILTER_TASK,
+						     .action = AUDIT_NEVER };
+
 void with_audit(void (*check)(void))
 {
 	rule = shared_memory(sizeof(*rule));
+	tell_audit(AUDIT_DEL_RULE, &mark_no_task, sizeof(mark_no_task));
 	enable_audit(true);
 
 	const int status = wait_status(SPAWN(alarm(PATIENCE_MS / 1000); check()));
@@ -97,5 +105,6 @@ void with_audit(void (*check)(void))
 	if (rule->action)
 		tell_audit(AUDIT_DEL_RULE, rule, sizeof(*rule));
 	enable_audit(false);
+	CHECK_EQ(tell_audit(AUDIT_ADD_RULE, &mark_no_task, sizeof(mark_no_task)), 0);
 	CHECK_EQ(status, 0);
 }
