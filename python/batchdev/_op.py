@@ -13,6 +13,7 @@ from ._table import Sources, Table
 T_co = TypeVar("T_co", covariant=True)
 OK: int = lib.BATCHDEV_STATUS_OK
 FAILED: int = lib.BATCHDEV_STATUS_FAILED
+# For calls that fill no buffer. Never slice it, as all threads share it (see Table).
 _NO_DATA = memoryview(b"")
 # A search for the op to blame leaves its answer at ops this far apart, for later searches.
 _REMEMBER_EVERY = 16
@@ -173,8 +174,9 @@ class Results(Sequence[T_co | Exception]):
         self._op = op
         self._table = table
         values, self._statuses = table.outputs[op._value]
-        self.values = values.toreadonly()
-        self._data, self._size = _NO_DATA, 0
+        self.values = memoryview(values.obj).cast("q").toreadonly()
+        self._data: Any = None
+        self._size = 0
         self._starts: Sequence[int] = range(table.rows)
         if op._call.output is not None:
             buffer: Buffer = op._args[op._call.output]
@@ -198,8 +200,11 @@ class Results(Sequence[T_co | Exception]):
     def _item(self, row: int) -> Any:
         if self._statuses[row] != OK:
             return RowOutcomes(self._table, row).error(self._op)
-        start = self._starts[row]
-        return self._op._call.decode(self.values[row], self._data[start : start + self._size])
+        data = _NO_DATA
+        if self._data is not None:
+            start = self._starts[row]
+            data = memoryview(self._data)[start : start + self._size]
+        return self._op._call.decode(self.values[row], data)
 
     def __repr__(self) -> str:
         return f"<Results of {self._op!r} in {len(self)} rows>"

@@ -17,7 +17,11 @@ def _zeroed(size: int) -> memoryview:
 
 
 class Table:
-    """It knows ops by index and buffers by address. As it holds neither, it makes no cycle."""
+    """It knows ops by index and buffers by address. As it holds neither, it makes no cycle.
+
+    Its readers only index the views that it keeps, and make their own to slice or to hand out:
+    with no GIL, Python miscounts a view that threads derive others from, and releases it.
+    """
 
     def __init__(self, columns: list[Items], indices: Iterable[int]) -> None:
         lengths = [len(column) for column in columns]
@@ -32,14 +36,14 @@ class Table:
         # The values and the statuses.
         self.outputs = {i: (_zeroed(rows * WORD).cast("q"), _zeroed(rows)) for i in indices}
         self.sources: Sources = {}
-        self._whole: dict[int, memoryview] = {}
+        self._whole: dict[int, Any] = {}
         self._packed: dict[int, tuple[Any, memoryview]] = {}
 
     def whole(self, address: int, size: int) -> memoryview:
         """A copy of the buffer for each row, end to end."""
         if address not in self._whole:
-            self._whole.setdefault(address, _zeroed(self.rows * size))
-        return self._whole[address]
+            self._whole.setdefault(address, _zeroed(self.rows * size).obj)
+        return memoryview(self._whole[address])
 
     def pack(self, address: int, size: int, index: int) -> Any:
         """Keep of this buffer only what the op fills. Returns a struct bd_packed."""
@@ -51,10 +55,10 @@ class Table:
         self._packed[address] = packed, starts
         return packed
 
-    def contents(self, address: int, size: int) -> tuple[memoryview, Sequence[int]]:
+    def contents(self, address: int, size: int) -> tuple[Any, Sequence[int]]:
         """What the rows left in a buffer, and where each row's part starts. Keep the table."""
         if address in self._packed:
             packed, starts = self._packed[address]
-            return memoryview(ffi.buffer(packed.data, packed.used)), starts
+            return ffi.buffer(packed.data, packed.used), starts
         step = size or 1
-        return self.whole(address, size), range(0, self.rows * step, step)
+        return self.whole(address, size).obj, range(0, self.rows * step, step)

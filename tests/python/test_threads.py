@@ -3,6 +3,7 @@
 import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Barrier
 
 import pytest
@@ -64,3 +65,24 @@ def test_a_list_that_changes_under_a_map_or_a_job(backend, sample):
                 assert batchdev.read_many(paths) == [b"0123456789"] * 100
 
     together(work)
+
+
+READERS = {
+    "numbers": (lambda size, read, spare, rows: list(size.results()), [10] * 50),
+    "bytes": (lambda size, read, spare, rows: list(read.results()), [b"0123456789"] * 50),
+    "one_results": (lambda size, read, spare, rows: list(rows), [b"0123456789"] * 50),
+    "values": (lambda size, read, spare, rows: {size.results().values[0] for _ in range(50)}, {10}),
+    "buffer": (lambda size, read, spare, rows: {len(spare.results()) for _ in range(50)}, {400}),
+}
+
+
+@pytest.mark.parametrize(("reader", "expected"), READERS.values(), ids=READERS)
+def test_threads_read_the_results_of_one_map(batch, sample, reader, expected):
+    with open(sample, "rb") as file:
+        size = batch.load(batch.stat(batch.column()), "st_size")
+        read, spare = batch.pread(file, 16, 0), batch.buffer(8)
+        # A miscount shows soonest on memory that is new.
+        for _ in range(30):
+            batch.map([sample] * 50)
+            read_all = partial(reader, size, read, spare, read.results())
+            assert all(together(lambda _, f=read_all: all(f() == expected for _ in range(100))))
