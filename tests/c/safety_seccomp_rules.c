@@ -337,7 +337,7 @@ CASE(tracer_still_sees_an_allowed_call, ON_PATHS | ON_RING_WORKER)
 {
 	run_observed(start_strace, "tracer");
 	detach_strace();
-	CHECK_EQ(count_occurrences(read_text("trace"), "fchdir(-13)"), 1);
+	CHECK_EQ(count_occurrences(read_text("trace"), "fchdir(-13"), 1);
 }
 
 static void start_audit(void)

@@ -5,7 +5,10 @@
 
 #include "check.h"
 
-/* Log these calls, such as "read,close", in the file "trace", which is whole once detached. */
+/*
+ * Log these calls, such as "read,close", in the file "trace", which is whole once detached.
+ * Match only the start of a call: strace splits its line if another thread exits meanwhile.
+ */
 void attach_strace(const char *calls);
 void detach_strace(void);
 
