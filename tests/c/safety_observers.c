@@ -27,8 +27,7 @@ static void run_observed(void (*start_observer)(void), const char *reason)
 	const struct stall stall = add_stall(batch);
 
 	add_watched_calls(batch);
-	run_and_meanwhile(batch, &stall, start_observer);
-	expect_decline(reason);
+	expect_decline(run_and_meanwhile(batch, &stall, start_observer), reason);
 	CHECK_EQ(batchdev_get_result(batch, stall.op), sizeof(uint64_t));
 	release_stall(&stall);
 	run_batch(batch);

@@ -322,8 +322,7 @@ static void run_observed(void (*start_observer)(void), const char *reason)
 	const int allowed = ADD_CALL(batch, SYS_fchdir, -13);
 	const int denied = ADD_CALL(batch, SYS_ftruncate, -13);
 
-	run_and_meanwhile(batch, &stall, start_observer);
-	expect_decline(reason);
+	expect_decline(run_and_meanwhile(batch, &stall, start_observer), reason);
 	CHECK_EQ(batchdev_get_result(batch, allowed), -EBADF);
 	CHECK_EQ(batchdev_get_result(batch, denied), -REFUSAL);
 }

@@ -85,14 +85,18 @@ void expect_driver_calls(long calls)
 	CHECK_EQ(info.declines, 0);
 }
 
-void expect_decline(const char *reason)
+void expect_decline(struct batchdev_report report, const char *reason)
 {
 	if (case_backend == BATCHDEV_BACKEND_EMULATOR)
 		return;
 
 	const struct fdinfo info = fdinfo_of_library();
 
-	CHECK_STREQ(info.last_decline, reason);
+	CHECK_STREQ(batchdev_reason_name(report.reason),
+		    strcmp(reason, "other") ? reason : "syscall-hook");
+	/* Between two writes the library asks about the gate, and then submits nothing. */
+	if (case_backend != BATCHDEV_BACKEND_WRITE || info.declines)
+		CHECK_STREQ(info.last_decline, reason);
 }
 
 volatile pid_t *add_announcement(struct batchdev_batch *batch)

@@ -24,8 +24,8 @@ void warm_up(void);
 
 /* Unless this is the emulator: the driver has made so many calls or more, and declined none. */
 void expect_driver_calls(long calls);
-/* Unless this is the emulator: the driver has declined, and last for this reason. */
-void expect_decline(const char *reason);
+/* Unless this is the emulator: the run left the driver, and for this reason. */
+void expect_decline(struct batchdev_report report, const char *reason);
 
 /* Add ops that say which thread runs them. The place is shared with children. */
 volatile pid_t *add_announcement(struct batchdev_batch *batch);
