@@ -46,6 +46,24 @@ CASE(strace_sees_each_call, ON_BACKENDS | ON_RING_WORKER)
 		 2 * WATCHED_CALLS);
 }
 
+CASE(idle_worker_still_reports_the_tracer, ON_RING_WORKER)
+{
+	struct batchdev_ring *ring = new_ring_with_worker(1000);
+	struct batchdev_batch *batch = batchdev_new();
+	struct batchdev_completion completion;
+	struct batchdev_report report;
+
+	add_watched_calls(batch);
+	strace_unlinkat();
+	CHECK_EQ(batchdev_ring_queue(ring, batch, 0), 0);
+	AWAIT(batchdev_ring_reap(ring, &completion));
+	AWAIT(batchdev_ring_needs_wakeup(ring));
+	batchdev_ring_report(ring, &report);
+	detach_strace();
+	CHECK_EQ(report.backend, BATCHDEV_BACKEND_EMULATOR);
+	CHECK_EQ(report.reason, BATCHDEV_REASON_TRACER);
+}
+
 static void audit_unlinkat(void)
 {
 	AUDIT_CALLS(SYS_unlinkat);

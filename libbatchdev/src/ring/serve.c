@@ -80,7 +80,11 @@ static bool serve_by_doorbell(struct batchdev_ring *ring, uint32_t poll_us, bool
 					   ? mapping->sq[head & mapping->mask].progress.state
 					   : BATCHDEV_STATE_NEW;
 
-	record(ring, 1, BATCHDEV_BACKEND_RING, BATCHDEV_REASON_NONE);
+	/* A doorbell that ended no batch says nothing of where the latest one ended. */
+	if (head == old_head)
+		record(ring, 1, ring->last_backend, ring->last_reason);
+	else
+		record(ring, 1, BATCHDEV_BACKEND_RING, BATCHDEV_REASON_NONE);
 	if (state == BATCHDEV_STATE_NEW) {
 		/* The descriptor is gone, or a filter answers in the driver's place. */
 		if (result < 0 || (had_work && head == old_head))
