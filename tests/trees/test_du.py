@@ -1,5 +1,6 @@
 """`batchdev du` against GNU du."""
 
+import contextlib
 import fcntl
 import os
 import pty
@@ -207,7 +208,11 @@ def test_progress_shows_on_a_terminal_and_is_erased(interrupts):
         with open(reader, "rb") as pipe:
             output = pipe.read()[filling:]
     os.close(slave)
-    shown = os.read(master, 4096)
+    shown = b""
+    # A terminal passes output on in parts, and ends it with EIO.
+    with contextlib.suppress(OSError):
+        while part := os.read(master, 4096):
+            shown += part
     os.close(master)
     assert re.fullmatch(rb"(\r\x1b\[K[\d,]+ files, 0 MiB so far)+\r\x1b\[K", shown)
     if interrupts:
