@@ -15,9 +15,8 @@
 #include "aio_result.h"
 #include "base/clock.h"
 #include "base/syscall.h"
-#include "engine/thread.h"
 #include "job_results.h"
-#include "ring/interrupt_signal.h"
+#include "base/thread.h"
 
 #define CAPSULE "batchdev flight"
 /* The thread ends by calling Python, where the collector may run anything. */
@@ -37,7 +36,7 @@ struct flight {
 	PyObject *requests;
 	char *room;
 
-	pthread_t thread;
+	struct bd_thread thread;
 	/* The thread's references: to this flight, and to what it calls at the end. */
 	PyObject *capsule, *on_end;
 	/* Guards the next two. While is_running, the thread can be signalled. */
@@ -265,10 +264,8 @@ static PyObject *flight_start(PyObject *module, PyObject *args)
 	flight->is_running = true;
 	flight->is_awaited = wait_us;
 
-	const bool started = bd_thread_start(&flight->thread, STACK_SIZE, fly, flight);
+	const bool started = !bd_thread_start(&flight->thread, STACK_SIZE, true, fly, flight);
 
-	if (started)
-		pthread_detach(flight->thread);
 	if (started && !(wait_us && await_end(flight, wait_us * BD_MICROSECOND)))
 		Py_RETURN_FALSE;
 	flight->is_running = false;
@@ -331,7 +328,7 @@ static PyObject *flight_interrupt(PyObject *module, PyObject *capsule)
 	__atomic_store_n(&flight->is_abandoned, 1, __ATOMIC_SEQ_CST);
 	pthread_mutex_lock(&flight->lock);
 	if (flight->is_running)
-		pthread_kill(flight->thread, bd_interrupt_signal());
+		bd_thread_interrupt(&flight->thread);
 	pthread_mutex_unlock(&flight->lock);
 	Py_RETURN_NONE;
 }

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "module.h"
-#include "ring/interrupt_signal.h"
+#include "base/thread.h"
 #include "signals.h"
 
 #define CHECK_PERIOD_MS 50
@@ -91,17 +91,14 @@ static PyObject *end_run(PyObject *module, PyObject *address)
 
 static PyObject *obey_flag(PyObject *module, PyObject *address)
 {
-	const int interrupt = bd_interrupt_signal();
-	sigset_t unblocked;
+	const struct bd_thread self = bd_thread_adopt();
 
 	(void)module;
 	obeyed_flag = PyLong_AsVoidPtr(address);
 	if (PyErr_Occurred())
 		return NULL;
-	sigemptyset(&unblocked);
-	sigaddset(&unblocked, interrupt);
-	pthread_sigmask(SIG_UNBLOCK, &unblocked, NULL);
-	return PyLong_FromLong(interrupt);
+	bd_thread_prepare_interrupt(&self);
+	return PyLong_FromLong(self.signal);
 }
 
 /* Several times quicker than os.environ, which passes each change on to the C library. */

@@ -208,13 +208,41 @@ CASE(the_worker_leaves_a_blocked_signal_to_the_application, ON_WORKERS)
 	sigset_t awaited;
 
 	sigemptyset(&awaited);
-	sigaddset(&awaited, SIGRTMAX);
+	sigaddset(&awaited, SIGURG);
 	MUST(sigprocmask(SIG_BLOCK, &awaited, NULL));
 
 	struct batchdev_ring *ring = new_worker(1, NEVER_IDLE_US, BATCHDEV_ANY_CPU);
 
-	MUST(kill(getpid(), SIGRTMAX));
+	MUST(kill(getpid(), SIGURG));
 	usleep(20000);
-	CHECK_EQ(sigtimedwait(&awaited, NULL, &(struct timespec){ 0 }), SIGRTMAX);
+	CHECK_EQ(sigtimedwait(&awaited, NULL, &(struct timespec){ 0 }), SIGURG);
 	batchdev_ring_free(ring);
+}
+
+CASE(a_worker_is_interrupted_after_every_handler_was_reset, ON_WORKERS)
+{
+	batchdev_ring_free(new_worker(1, NEVER_IDLE_US, BATCHDEV_ANY_CPU));
+
+	struct batchdev_ring *ring = new_worker(1, NEVER_IDLE_US, BATCHDEV_ANY_CPU);
+	BATCH(batch);
+	const int opened = block_worker(ring, batch);
+
+	for (int number = 1; number <= SIGRTMAX; number++)
+		signal(number, SIG_DFL);
+	batchdev_ring_free(ring);
+	check_abandoned(batch, opened);
+}
+
+CASE(the_applications_own_handler_is_kept_and_not_run, ON_WORKERS)
+{
+	signal(SIGURG, count_call);
+
+	struct batchdev_ring *ring = new_worker(1, NEVER_IDLE_US, BATCHDEV_ANY_CPU);
+	BATCH(batch);
+	const int opened = block_worker(ring, batch);
+
+	batchdev_ring_free(ring);
+	check_abandoned(batch, opened);
+	CHECK_EQ(trapped_calls, 0);
+	CHECK(signal(SIGURG, SIG_DFL) == count_call);
 }

@@ -77,9 +77,8 @@ int batchdev_ring_cancel(struct batchdev_ring *ring, struct batchdev_batch *batc
  * to cpu unless that is BATCHDEV_ANY_CPU. -EBUSY: the ring has a worker.
  *
  * Calls that act on the calling thread act on the worker. It blocks all signals
- * but one, with which the library interrupts it: the highest real-time signal
- * that has no handler, and if possible is not blocked, in the thread that starts
- * the process's first worker.
+ * but one, with which the library interrupts it: SIGURG, or SIGWINCH if the
+ * program uses SIGURG.
  */
 int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us, int cpu);
 

@@ -6,19 +6,19 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "ring/interrupt_signal.h"
-#include "thread.h"
+#include "base/thread.h"
 
 #define STACK_SIZE ((size_t)512 << 10)
 /* The leader's longest sleep, since options->check may have news that no signal brings. */
 #define CHECK_PERIOD (10 * BD_MILLISECOND)
 /* A signal that lands just before a call that blocks is lost, so it is sent again. */
-#define SIGNAL_PERIOD BD_MILLISECOND
+#define FIRST_SIGNAL_PERIOD BD_MILLISECOND
+#define LONGEST_SIGNAL_PERIOD (100 * BD_MILLISECOND)
 
-struct bd_thread {
+struct bd_crew_thread {
 	struct bd_member member;
-	struct bd_thread *next;
-	pthread_t id;
+	struct bd_crew_thread *next;
+	struct bd_thread handle;
 	struct batchdev_report report;
 	bool has_finished;
 };
@@ -67,7 +67,7 @@ static bool sleep_unlocked(struct bd_crew *crew, int64_t most)
 
 static void *run_thread(void *argument)
 {
-	struct bd_thread *thread = argument;
+	struct bd_crew_thread *thread = argument;
 	struct bd_crew *crew = thread->member.crew;
 	const int error = crew->work(&thread->member);
 
@@ -84,7 +84,7 @@ static void *run_thread(void *argument)
 void bd_crew_start_thread(struct bd_member *member)
 {
 	struct bd_crew *crew = member->crew;
-	struct bd_thread *thread = crew->stop ? NULL : calloc(1, sizeof(*thread));
+	struct bd_crew_thread *thread = crew->stop ? NULL : calloc(1, sizeof(*thread));
 
 	if (thread) {
 		thread->member.crew = crew;
@@ -94,13 +94,13 @@ void bd_crew_start_thread(struct bd_member *member)
 						   .report = &thread->report,
 						   .threads = 1 };
 	}
-	if (!thread || !bd_thread_start(&thread->id, STACK_SIZE, run_thread, thread)) {
+	if (!thread || bd_thread_start(&thread->handle, STACK_SIZE, false, run_thread, thread)) {
 		free(thread);
 		crew->growth.most = crew->growth.threads;
 		return;
 	}
 	/* The first stays first, so that the leader can look at crew->threads with no lock. */
-	struct bd_thread **place = crew->threads ? &crew->threads->next : &crew->threads;
+	struct bd_crew_thread **place = crew->threads ? &crew->threads->next : &crew->threads;
 
 	thread->next = *place;
 	*place = thread;
@@ -253,12 +253,13 @@ static void stop_threads(struct bd_crew *crew)
 {
 	__atomic_store_n(&crew->stop, 1, __ATOMIC_RELAXED);
 	pthread_cond_broadcast(&crew->changed);
-	while (crew->running) {
-		for (struct bd_thread *thread = crew->threads; thread; thread = thread->next) {
+	for (int64_t period = FIRST_SIGNAL_PERIOD; crew->running; period *= 2) {
+		for (struct bd_crew_thread *thread = crew->threads; thread; thread = thread->next) {
 			if (!thread->has_finished)
-				pthread_kill(thread->id, bd_interrupt_signal());
+				bd_thread_interrupt(&thread->handle);
 		}
-		sleep_unlocked(crew, SIGNAL_PERIOD);
+		period = (int64_t)bd_min(period, LONGEST_SIGNAL_PERIOD);
+		sleep_unlocked(crew, period);
 	}
 }
 
@@ -269,9 +270,9 @@ static void join_threads(struct bd_crew *crew)
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	while (crew->threads) {
-		struct bd_thread *thread = crew->threads;
+		struct bd_crew_thread *thread = crew->threads;
 
-		pthread_join(thread->id, NULL);
+		pthread_join(thread->handle.id, NULL);
 		if (report) {
 			report->calls += thread->report.calls;
 			report->crossings += thread->report.crossings;

@@ -45,7 +45,7 @@ struct bd_crew {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct bd_growth growth;
-	struct bd_thread *threads;
+	struct bd_crew_thread *threads;
 	unsigned int running;
 	/* A futex, which is 1 while the leader sleeps. Unlike a condition, a signal wakes it. */
 	uint32_t leader_sleeps;

@@ -9,14 +9,14 @@
 #include <stdlib.h>
 
 #include "base/syscall.h"
-#include "interrupt_signal.h"
+#include "base/thread.h"
 #include "serve.h"
 
 /* A signal that lands just before a call blocks does not end it, so signals keep coming. */
 #define INTERRUPT_PERIOD_NS 5000000
 
 struct bd_worker {
-	pthread_t thread;
+	struct bd_thread thread;
 	uint32_t idle_us;
 	sem_t started;
 	int cpu;
@@ -41,6 +41,8 @@ static void set_interrupting(struct bd_worker *worker, bool on)
 	const struct itimerspec period = { .it_value.tv_nsec = on,
 					   .it_interval.tv_nsec = on ? INTERRUPT_PERIOD_NS : 0 };
 
+	if (on)
+		bd_thread_prepare_interrupt(&worker->thread);
 	worker->interrupting = on;
 	bd_syscall6(SYS_timer_settime, worker->timer, 0, (long)&period, 0, 0, 0);
 }
@@ -114,7 +116,7 @@ static void *work(void *argument)
 	struct batchdev_ring *ring = argument;
 	struct bd_worker *worker = ring->worker;
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
-				  .sigev_signo = bd_interrupt_signal() };
+				  .sigev_signo = worker->thread.signal };
 
 #ifdef sigev_notify_thread_id
 	event.sigev_notify_thread_id = gettid();
@@ -148,14 +150,14 @@ static void *work(void *argument)
 static int start(struct batchdev_ring *ring)
 {
 	struct bd_worker *worker = ring->worker;
-	const int error = bd_interruptible_create(&worker->thread, NULL, work, ring);
+	const int error = bd_thread_start(&worker->thread, 0, false, work, ring);
 
 	if (error)
-		return -error;
+		return error;
 	while (sem_wait(&worker->started))
 		continue;
 	if (worker->start_error)
-		pthread_join(worker->thread, NULL);
+		pthread_join(worker->thread.id, NULL);
 	return worker->start_error;
 }
 
@@ -167,8 +169,6 @@ int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us,
 		return -EBUSY;
 	if (cpu < BATCHDEV_ANY_CPU || cpu >= CPU_SETSIZE)
 		return -EINVAL;
-	if (!bd_interrupt_signal())
-		return -EAGAIN;
 	ring->worker = malloc(sizeof(*ring->worker));
 	if (!ring->worker)
 		return -ENOMEM;
@@ -196,7 +196,7 @@ void bd_worker_stop(struct batchdev_ring *ring)
 	set_interrupting(worker, true);
 	pthread_mutex_unlock(&worker->lock);
 	bd_worker_wake(worker);
-	pthread_join(worker->thread, NULL);
+	pthread_join(worker->thread.id, NULL);
 	bd_syscall3(SYS_timer_delete, worker->timer, 0, 0);
 	free(worker);
 	ring->worker = NULL;
