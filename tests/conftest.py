@@ -3,6 +3,7 @@
 Markers say where a test runs; an unmarked one runs everywhere.
 
     driver        only in guests, where it fails if /dev/batch is missing
+    root          in guests, and on the host with --as-root: mounts, other users
     host          only on the host: compilers, pip, heavy Python
     debug_kernel  only with KERNEL=debug
     stock_kernel  not with KERNEL=debug, which is ten times slower and has few options
@@ -38,12 +39,17 @@ TIME_LIMIT_SECONDS = 300
 # Each marker's description, and whether the tests that bear it run here.
 MARKERS = {
     "driver": ("needs /dev/batch, so runs only in a guest", GUEST is not None),
+    "root": ("needs root, so runs in a guest unless --as-root is given", GUEST is not None),
     "host": ("runs only on the host", GUEST is None),
     "debug_kernel": ("runs only on the debug kernel", GUEST == "debug"),
     "stock_kernel": ("needs more speed or options than the debug kernel has", GUEST != "debug"),
     "kernel_6_12": ("runs only on the stock 6.12", GUEST == "6.12"),
 }
 KERNEL_LOG = pytest.StashKey[kernel_log.Follower]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--as-root", action="store_true", help="run the `root` tests on the host too")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -60,6 +66,8 @@ def pytest_report_header() -> str:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     elsewhere = {name for name, (_, runs_here) in MARKERS.items() if not runs_here}
+    if config.getoption("as_root"):
+        elsewhere.discard("root")
     selected: list[pytest.Item] = []
     deselected: list[pytest.Item] = []
     for item in items:

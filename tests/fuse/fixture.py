@@ -1,4 +1,4 @@
-"""The mock file system as a fixture, for `driver` tests. quirks.h has its switches."""
+"""The mock file system as a fixture, for `root` tests. quirks.h has its switches."""
 
 import ctypes
 import os

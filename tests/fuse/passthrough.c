@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The file system itself. The backing directory is the current one. */
 
-#define FUSE_USE_VERSION 31
+#define FUSE_USE_VERSION 312
 
 #include <dirent.h>
 #include <err.h>
@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 #include "quirks.h"
+
+#define CACHE_SECONDS 60
 
 #define MEET(name) quirks_meet(name, fuse_get_context()->pid)
 /* The failure that a switch asks for, or else the call's result or negative errno. */
@@ -213,8 +215,11 @@ static int on_removexattr(const char *path, const char *name)
 static void *on_init(struct fuse_conn_info *connection, struct fuse_config *config)
 {
 	connection->want &= ~(FUSE_CAP_READDIRPLUS | FUSE_CAP_READDIRPLUS_AUTO);
-	config->entry_timeout = config->attr_timeout = config->negative_timeout = 0;
-	config->direct_io = config->use_ino = config->hard_remove = config->nullpath_ok = 1;
+	config->entry_timeout = config->attr_timeout = quirks.cache ? CACHE_SECONDS : 0;
+	config->negative_timeout = 0;
+	config->kernel_cache = quirks.cache;
+	config->direct_io = !quirks.cache;
+	config->use_ino = config->hard_remove = config->nullpath_ok = 1;
 	return NULL;
 }
 
@@ -271,5 +276,11 @@ int main(int argc, char **argv)
 		err(1, "%s", argv[first]);
 	puts("mounted");
 	fflush(stdout);
-	return fuse_loop(fuse) != 0;
+	if (!quirks.threads)
+		return fuse_loop(fuse) != 0;
+
+	struct fuse_loop_config *loop = fuse_loop_cfg_create();
+
+	fuse_loop_cfg_set_max_threads(loop, quirks.threads);
+	return fuse_loop_mt(fuse, loop) != 0;
 }

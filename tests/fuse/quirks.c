@@ -12,6 +12,7 @@
 #include "quirks.h"
 
 #define SLOW_MICROSECONDS 20000
+#define HOLD_POLL_MICROSECONDS 20000
 
 struct quirks quirks;
 
@@ -21,7 +22,8 @@ static int log_fd = -1;
 static struct call {
 	const char *name;
 	int error, signal;
-	bool slow;
+	long delay;
+	const char *hold;
 	long count, signal_at, failures;
 } calls[] = {
 	{ .name = "stat" },	   { .name = "readlink" }, { .name = "mkdir" },
@@ -70,7 +72,18 @@ bool quirks_parse(const char *word)
 		call_named(name)->error = number;
 		call_named(name)->failures = count;
 	} else if (sscanf(word, "--slow=%15s", name) == 1) {
-		call_named(name)->slow = true;
+		call_named(name)->delay = SLOW_MICROSECONDS;
+	} else if (sscanf(word, "--delay=all:%ld", &count) == 1) {
+		for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++)
+			calls[i].delay = count;
+	} else if (sscanf(word, "--delay=%15[a-z]:%ld", name, &count) == 2) {
+		call_named(name)->delay = count;
+	} else if (sscanf(word, "--hold=%15[a-z]:%n", name, &number) == 1 && strchr(word, ':')) {
+		call_named(name)->hold = word + number;
+	} else if (sscanf(word, "--threads=%d", &number) == 1) {
+		quirks.threads = number;
+	} else if (!strcmp(word, "--cache")) {
+		quirks.cache = true;
 	} else if (sscanf(word, "--signal=%15[a-z]:%ld:%d", name, &count, &number) == 3) {
 		call_named(name)->signal_at = count;
 		call_named(name)->signal = number;
@@ -87,13 +100,16 @@ bool quirks_parse(const char *word)
 int quirks_meet(const char *name, pid_t caller)
 {
 	struct call *call = call_named(name);
+	const long count = __atomic_add_fetch(&call->count, 1, __ATOMIC_RELAXED);
 
 	if (log_fd >= 0)
 		dprintf(log_fd, "%s\n", name);
 	/* The kernel's own requests have no caller, and 0 would mean our process group. */
-	if (++call->count == call->signal_at && caller > 0)
+	if (count == call->signal_at && caller > 0)
 		kill(caller, call->signal);
-	if (call->slow)
-		usleep(SLOW_MICROSECONDS);
-	return call->failures && call->count > call->failures ? 0 : -call->error;
+	if (call->delay)
+		usleep(call->delay);
+	while (call->hold && !access(call->hold, F_OK))
+		usleep(HOLD_POLL_MICROSECONDS);
+	return call->failures && count > call->failures ? 0 : -call->error;
 }

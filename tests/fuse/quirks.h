@@ -10,13 +10,17 @@
  *	--mode=OCTAL		every regular file shows these permissions
  *	--fail=CALL:ERRNO[:N]	every such call, or the first N, answers with this number
  *	--slow=CALL		every such call takes 20 ms
+ *	--delay=CALL:N		every such call takes N microseconds; CALL may be "all"
+ *	--hold=CALL:FILE	every such call waits while this file exists
+ *	--threads=N		serve up to this many calls at once, not one
+ *	--cache			let the kernel cache names, attributes and contents
  *	--signal=CALL:N:SIGNAL	the caller gets this signal during the Nth such call
  *	--log=FILE		append a line with the name of each call, as it starts
  *
- * The calls are those in quirks.c. A switch that names one may be repeated. The kernel caches
- * nothing, so each system call arrives. The program prints a line once it is mounted, and ends
- * when it is unmounted or its parent ends. It needs root, so tests use it in a guest: those in
- * Python through fixture.py, and those in C through tests/c/support/fuse_mock.h.
+ * The calls are those in quirks.c. A switch that names one may be repeated. By default the kernel
+ * caches nothing, so each system call arrives. The program prints a line once it is mounted, and
+ * ends when it is unmounted or its parent ends. It needs root. Tests in Python mount it through
+ * fixture.py, and those in C through tests/c/support/fuse_mock.h.
  */
 #ifndef FUSE_QUIRKS_H
 #define FUSE_QUIRKS_H
@@ -25,8 +29,9 @@
 #include <sys/types.h>
 
 struct quirks {
-	bool shifting_offsets, no_d_type, fixed_mode;
+	bool shifting_offsets, no_d_type, fixed_mode, cache;
 	mode_t mode;
+	unsigned int threads;
 };
 
 extern struct quirks quirks;

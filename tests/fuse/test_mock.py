@@ -8,7 +8,7 @@ import pytest
 from tests.c.support import cases
 from tests.fuse.fixture import fuse  # noqa: F401
 
-pytestmark = pytest.mark.driver
+pytestmark = pytest.mark.root
 
 test_from_c = cases.tests_of("fuse_quirks")
 
