@@ -11,13 +11,15 @@ from pathlib import PurePath
 from typing import Any
 
 from . import _native
+from ._lookahead import never
 from ._native import lib
-from ._results import Errors
+from ._results import Errors, Overwrites
 from ._run import Threads
 from ._slices import AnyPath, Slice, announced, audited, checked_slices, directory
 
 Outcomes = list[OSError | None]
 _PARENT_MODE = 0o777
+_RENAME_NOREPLACE = 1
 
 
 def _told(dir_fd: int | None) -> int:
@@ -74,14 +76,16 @@ def rename_many(
     *,
     src_dir_fd: int | None = None,
     dst_dir_fd: int | None = None,
+    replace: bool = True,
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> Outcomes:
     """os.rename() each (src, dst), in order."""
-    taken: Iterable[Slice] = checked_slices(_native.take_pairs, pairs, "pairs")
+    flags = 0 if replace else _RENAME_NOREPLACE
+    taken: Iterable[Slice] = checked_slices(_native.take_pairs, pairs, "pairs", ahead=never)
     taken = audited(taken, "os.rename", _told(src_dir_fd), _told(dst_dir_fd))
-    dir_fds = src_dir_fd, dst_dir_fd
-    results = _change(lib.batchdev_rename_many, dir_fds, taken, (0,), threads=threads)
+    results, dir_fds = Overwrites(return_exceptions), (directory(src_dir_fd), directory(dst_dir_fd))
+    results.run(lib.batchdev_rename_many, dir_fds, taken, (flags,), threads)
     return results.whole(return_exceptions)
 
 

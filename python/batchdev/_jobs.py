@@ -12,6 +12,7 @@ from operator import index
 from typing import TYPE_CHECKING, Any, AnyStr, Literal, overload
 
 from . import _native, _transports
+from ._lookahead import always, is_pure
 from ._native import lib
 from ._results import Contents, Counts, Errors, Sizes, StatRecords, Texts
 from ._run import Threads
@@ -170,8 +171,10 @@ def write_many(
         raise ValueError(f"{mode:#o} is not a file mode")
     flags = lib.BATCHDEV_WRITE_ATOMIC if atomic else 0
     flags |= lib.BATCHDEV_WRITE_FSYNC if fsync else 0
-    files = checked_slices(_native.take_files, items, "items", pin)
-    results, taken = Sizes(), audited(files, "open", "w", WRITE_FLAGS)
+    # Asking for threads is asking for items to overlap.
+    ahead = is_pure if threads == 1 else always
+    files = checked_slices(_native.take_files, items, "items", pin, ahead=ahead)
+    results, taken = Sizes(return_exceptions), audited(files, "open", "w", WRITE_FLAGS)
     results.run(lib.batchdev_write_many, (directory(dir_fd),), taken, (index(mode), flags), threads)
     return results.whole(return_exceptions)
 

@@ -1,11 +1,12 @@
 """Run a job's slices, and make objects of what the library gives. One class for each shape."""
 
+import errno
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from . import _native, _run
-from ._native import ffi
+from ._native import ffi, lib
 from ._slices import Slice, address_of
 from ._stats import Stats
 
@@ -66,7 +67,35 @@ class Errors(Results):
         return 0
 
 
-class Sizes(Errors):
+class Overwrites(Errors):
+    """For a job that can overwrite, and so stops at its first failure unless told to go on."""
+
+    def __init__(self, keep_going: bool) -> None:
+        super().__init__()
+        self.flags = lib.BATCHDEV_KEEP_GOING if keep_going else 0
+
+    def add(self, call: Call, names: list[Any], array: Any) -> None:
+        super().add(partial(call, flags=self.flags), names, array)
+        if self.failures and not self.flags:
+            raise self._stop()
+
+    def explained(self, error: OSError) -> OSError:
+        """The exception to raise for an item's error."""
+        return error
+
+    def _stop(self) -> OSError:
+        # With threads, an item that never began may come before the one that failed.
+        errors = [value for value in self.values if isinstance(value, OSError)]
+        failure = self.explained(min(errors, key=lambda error: error.errno == errno.ECANCELED))
+        vars(failure)["done"] = [
+            index for index, value in enumerate(self.values) if not isinstance(value, OSError)
+        ]
+        self.values.clear()
+        self.failures.clear()
+        return failure
+
+
+class Sizes(Overwrites):
     """The size of each file that was written."""
 
     def files_of(self, array: Any) -> int:

@@ -85,7 +85,11 @@ def thread_count(threads: Threads) -> int:
 
 
 def call(
-    function: Callable[..., int], *args: Any, backend: str | None = None, threads: int = 1
+    function: Callable[..., int],
+    *args: Any,
+    backend: str | None = None,
+    threads: int = 1,
+    flags: int = 0,
 ) -> int:
     """Return function(*args, options), which may be a negative errno.
 
@@ -97,7 +101,7 @@ def call(
     address = int(ffi.cast(_ADDRESS, run))
     counts = run.report
     try:
-        _native.begin_run(address, wanted, threads)
+        _native.begin_run(address, wanted, threads, flags)
         result = function(*args, ffi.cast(_OPTIONS, run))
     finally:
         try:

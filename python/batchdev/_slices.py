@@ -8,6 +8,7 @@ from operator import index
 from typing import Any
 
 from . import _audit
+from ._lookahead import always
 from ._native import ffi, lib
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -44,12 +45,20 @@ def directory(dir_fd: int | None) -> int:
 
 
 def slices(
-    take: Callable[..., Any], items: Iterable[Any], name: str, *aids: object
+    take: Callable[..., Any],
+    items: Iterable[Any],
+    name: str,
+    *aids: object,
+    ahead: Callable[[Iterator[Any]], bool] = always,
 ) -> Iterator[Slice]:
-    """If the items end in an exception, those before it come first, as in a loop."""
+    """If the items end in an exception, those before it come first, as in a loop.
+
+    `ahead` says whether an item may be taken from this iterator before the last is done.
+    """
     iterator = iterate(items, name)
+    most = slice_items.get(SLICE_ITEMS) if ahead(iterator) else 1
     while True:
-        names, table, kept, ending = take(iterator, slice_items.get(SLICE_ITEMS), *aids)
+        names, table, kept, ending = take(iterator, most, *aids)
         if names and not isinstance(ending, KeyboardInterrupt):
             yield names, table, kept
         if ending is not None:
@@ -63,11 +72,15 @@ def slices(
 
 
 def checked_slices(
-    take: Callable[..., Any], items: Iterable[Any], name: str, *aids: object
+    take: Callable[..., Any],
+    items: Iterable[Any],
+    name: str,
+    *aids: object,
+    ahead: Callable[[Iterator[Any]], bool] = always,
 ) -> Iterator[Slice]:
     """For jobs with effects: if items can be gone through twice, a wrong one stops all."""
     if not isinstance(items, Collection) or isinstance(items, Iterator):
-        return slices(take, items, name, *aids)
+        return slices(take, items, name, *aids, ahead=ahead)
     trial = slices(take, items, name, *aids)
     first = next(trial, None)
     is_whole = first is not None and len(first[0]) == len(items)

@@ -50,11 +50,11 @@ static int run_handlers(void *context, bool signalled)
 
 static PyObject *begin_run(PyObject *module, PyObject *args)
 {
-	unsigned long long address, threads;
+	unsigned long long address, threads, flags = 0;
 	int backend;
 
 	(void)module;
-	if (!PyArg_ParseTuple(args, "KiK", &address, &backend, &threads))
+	if (!PyArg_ParseTuple(args, "KiK|K", &address, &backend, &threads, &flags))
 		return NULL;
 
 	struct bdpy_run *run = (struct bdpy_run *)(uintptr_t)address;
@@ -62,6 +62,7 @@ static PyObject *begin_run(PyObject *module, PyObject *args)
 	run->options.backend = backend;
 	run->options.report = &run->report;
 	run->options.threads = threads;
+	run->options.flags = flags;
 	run->options.interrupt = obeyed_flag;
 	if (!bdpy_in_main_thread())
 		Py_RETURN_NONE;

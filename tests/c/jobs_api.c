@@ -159,6 +159,9 @@ CASE(bad_arguments_have_no_effect, ONCE)
 	plan_files(1);
 	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, 2, 0666, 0, errors, NULL), -EINVAL);
 	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, 1, 0666, 4, errors, NULL), -EINVAL);
+	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, 1, 0666, 0, errors,
+				     &(struct batchdev_options){ .threads = 2, .flags = 2 }),
+		 -EINVAL);
 	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, 1, 0666, 0, NULL, NULL), -EINVAL);
 	CHECK_EQ(OR_ERRNO(access(paths[0], F_OK)), -ENOENT);
 	put(&files[0]);

@@ -55,6 +55,11 @@ CASE(link_chmod_utime_and_rename, ON_BACKENDS)
 	CHECK_EQ(batchdev_rename_many(AT_FDCWD, AT_FDCWD, pairs, COUNT, no_replace, errors,
 				      &options),
 		 0);
+	for (long i = 0; i < COUNT; i++)
+		CHECK_EQ(errors[i], i ? -ECANCELED : -EEXIST);
+	CHECK_EQ(batchdev_rename_many(AT_FDCWD, AT_FDCWD, pairs, COUNT, no_replace, errors,
+				      KEEP_GOING),
+		 0);
 	for (long i = 0; i < COUNT; i++) {
 		struct stat status;
 

@@ -178,6 +178,9 @@ CASE(forbidden_item_fails_alone, ON_BACKENDS)
 	if (!geteuid())
 		MUST(seteuid(NOBODY));
 	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, 20, 0666, 0, errors, NULL), 0);
+	for (size_t i = 0; i < 20; i++)
+		CHECK_EQ(errors[i], i < 5 ? 0 : i == 5 ? -EACCES : -ECANCELED);
+	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, 20, 0666, 0, errors, KEEP_GOING), 0);
 	CHECK_EQ(read_files(20, NULL), 0);
 	for (size_t i = 0; i < 20; i++) {
 		CHECK_EQ(errors[i], i == 5 ? -EACCES : 0);

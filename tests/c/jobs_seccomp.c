@@ -21,7 +21,7 @@ static void refuse(long nr)
 
 static void write_files(unsigned int flags, int expected)
 {
-	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, flags, errors, NULL), 0);
+	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, flags, errors, KEEP_GOING), 0);
 	check_errors(FILES, expected);
 }
 

@@ -18,6 +18,8 @@ static const char *paths[MOST_FILES];
 static struct batchdev_file files[MOST_FILES];
 static int errors[MOST_FILES];
 
+#define KEEP_GOING (&(struct batchdev_options){ .flags = BATCHDEV_KEEP_GOING })
+
 static struct {
 	size_t count;
 	ssize_t sizes[MOST_FILES];

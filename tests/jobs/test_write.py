@@ -164,4 +164,5 @@ def test_fsync_reaches_each_file_and_then_its_directory():
     command = ["strace", "-yo", "trace", "-e", "fsync,renameat2", sys.executable, "-c", program]
     subprocess.run(command, check=True)
     seen = re.findall(r"^fsync\(.*/(\.tmp|one>|two>)|^(rename)", read("trace").decode(), re.M)
-    assert ["".join(match) for match in seen] == [".tmp", "rename"] * 3 + ["one>", "two>"]
+    file = ".tmp", "rename"
+    assert ["".join(match) for match in seen] == [*file, *file, "one>", *file, "two>"]

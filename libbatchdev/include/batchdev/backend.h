@@ -63,6 +63,9 @@ struct batchdev_report {
 /* A larger number of threads stands for this one. */
 #define BATCHDEV_MAX_THREADS 256
 
+/* A job that can overwrite tries every item, and does not stop at its first failure. */
+#define BATCHDEV_KEEP_GOING (UINT64_C(1) << 0)
+
 /* Zero is the default for each field, and NULL stands for all of them. */
 struct batchdev_options {
 	/*
@@ -92,7 +95,10 @@ struct batchdev_options {
 	 * Results keep their order, and only the calling thread calls the program back.
 	 */
 	uint64_t threads;
-	uint64_t reserved[2];
+	/* 0 or BATCHDEV_KEEP_GOING. Any other bit is -EINVAL, as is a reserved word that is not 0.
+	 */
+	uint64_t flags;
+	uint64_t reserved[1];
 };
 
 /*

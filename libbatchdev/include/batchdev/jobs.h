@@ -2,9 +2,11 @@
 /*
  * Common jobs, one call each: stat, read, write, link, rename, send, sample and more.
  *
- * A job takes its items in order and tries every one, with the effects that a
- * loop of plain calls would have. An item's failure is a negative errno in its
- * own result. The job itself returns 0, or:
+ * A job takes its items in order, with the effects that a loop of plain calls would have.
+ * An item's failure is a negative errno in its own result, and most jobs then go on.
+ * Those that can overwrite (write, rename and copy) begin no item after one has failed,
+ * unless the options have BATCHDEV_KEEP_GOING. Items that other threads have begun are
+ * finished, and the rest have -ECANCELED. Either way, the job itself returns 0, or:
  *   -ECANCELED  abandoned through options; no descriptor or temporary file is left
  *   -EINVAL     unknown flags, or a NULL array or path; no item was tried
  *   -ENOMEM, or any other error of batchdev_run()

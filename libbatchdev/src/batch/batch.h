@@ -30,6 +30,11 @@ struct batchdev_batch {
 	struct bd_labels *labels;
 };
 
+static inline bool bd_options_are_valid(const struct batchdev_options *options)
+{
+	return !((options->flags & ~BATCHDEV_KEEP_GOING) | options->reserved[0]);
+}
+
 /* In a child of fork, the thread that was running the batch is gone. */
 static inline bool bd_batch_is_busy(const struct batchdev_batch *batch)
 {

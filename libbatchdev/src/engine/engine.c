@@ -25,6 +25,8 @@ struct run {
 	const struct bd_job *job;
 	struct stretch next;
 	uint64_t directories_in_use;
+	bool stops_at_failure;
+	int failed;
 };
 
 static uint64_t directory_bit(const struct bd_job *job, size_t index)
@@ -77,12 +79,15 @@ static bool next_is_free(const struct run *run)
 }
 
 /* Give up the stretch in hand, and take the next. It is empty if none is left. */
-static int claim(struct run *run, struct bd_member *member, struct stretch *stretch)
+static int claim(struct run *run, struct bd_chunk *chunk, struct stretch *stretch)
 {
+	struct bd_member *member = chunk->member;
 	int error = 0;
 
 	pthread_mutex_lock(&run->crew.lock);
 	run->directories_in_use &= ~stretch->directories;
+	if (bd_job_is_stopped(chunk))
+		run->next = (struct stretch){ run->job->count, run->job->count, 0 };
 	if (stretch->directories)
 		bd_crew_wake(&run->crew);
 	while (!error && !next_is_free(run))
@@ -127,7 +132,6 @@ static void run_chunk(struct bd_chunk *chunk, struct bd_shortcuts *shortcuts)
 		bd_delivery_end(chunk);
 	else if (!chunk->error)
 		chunk->error = bd_crew_attend(chunk->member);
-	chunk->resumes = chunk->outcome == BD_UNFINISHED;
 	chunk->first += chunk->settled;
 }
 
@@ -145,10 +149,13 @@ static void run_stretches(struct run *run, struct bd_chunk *chunk)
 	struct stretch stretch = { 0 };
 	size_t rows = run->job->most_rows;
 
-	while (!chunk->error && !(chunk->error = claim(run, chunk->member, &stretch)) &&
+	while (!chunk->error && !(chunk->error = claim(run, chunk, &stretch)) &&
 	       stretch.first < stretch.end) {
 		for (chunk->first = stretch.first; !chunk->error && chunk->first < stretch.end;) {
-			ask_for_help(run, chunk->member);
+			if (!bd_job_is_stopped(chunk))
+				ask_for_help(run, chunk->member);
+			else if (!chunk->resumes)
+				break;
 			chunk->rows = bd_min(rows, stretch.end - chunk->first);
 			run_chunk(chunk, &shortcuts);
 			rows = next_rows(chunk, rows);
@@ -170,6 +177,7 @@ static int work(struct bd_member *member)
 		.context = job->context,
 		.lane = &member->lane,
 		.member = member,
+		.failed = run->stops_at_failure ? &run->failed : NULL,
 		.places = malloc(rows * sizeof(*chunk.places)),
 		.state = job->state_size ? calloc(1, job->state_size) : NULL,
 		.room = room ? malloc(room) : NULL,
@@ -196,10 +204,13 @@ int bd_engine_run(const struct bd_job *job, const struct batchdev_options *optio
 {
 	struct run run = { .crew = { .work = work, .open = open_parcel }, .job = job };
 
-	if (job->paths.stride && !bd_paths_are_whole(&job->paths, job->count))
+	if ((options && !bd_options_are_valid(options)) ||
+	    (job->paths.stride && !bd_paths_are_whole(&job->paths, job->count)))
 		return -EINVAL;
 	if (!job->count)
 		return 0;
+	run.stops_at_failure =
+		job->can_overwrite && !(options && (options->flags & BATCHDEV_KEEP_GOING));
 	bd_crew_init(&run.crew, options, 1, DESCRIPTORS_PER_THREAD);
 	plan_next(&run);
 	return bd_crew_end(&run.crew, work(&run.crew.leader));

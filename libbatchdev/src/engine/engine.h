@@ -6,8 +6,22 @@
 #include "delivery.h"
 #include "job.h"
 
-/* Returns 0, or the first chunk->error. A NULL path is -EINVAL, before any item is tried. */
+/*
+ * Returns the first chunk->error, or 0, even if an item's failure stopped the job. A NULL path or
+ * an unknown flag is -EINVAL, before any item is tried.
+ */
 int bd_engine_run(const struct bd_job *job, const struct batchdev_options *options);
+
+/* Begin a row with this. It adds at most one op, which ends the batch if another thread failed. */
+static inline void bd_add_stop_check(struct bd_chunk *chunk)
+{
+	if (chunk->failed && !bd_member_is_alone(chunk->member))
+		bd_lane_add(chunk->lane,
+			    (struct batchdev_op){
+				    .nr = BATCHDEV_NR_LOAD,
+				    .skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST,
+				    .args = { (uintptr_t)chunk->failed, sizeof(*chunk->failed) } });
+}
 
 /* Defines a job's run_rows, with emit and settle inlined: they are its hot loops. */
 #define BD_JOB_ROWS(name, emit, settle)           \

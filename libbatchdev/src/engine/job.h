@@ -50,8 +50,11 @@ struct bd_chunk {
 	void *state;
 	/* room + room_per_row * the most rows, in bytes that are not cleared. */
 	char *room;
-	/* Row 0 was BD_UNFINISHED. */
+	/* Set by the job while row 0 is half done. It is then finished even after a failure. */
 	bool resumes;
+	/* Shared by the threads, and 1 once an item has failed. NULL if the job goes on regardless.
+	 */
+	int *failed;
 	/* Non-zero ends the job with this value. */
 	int error;
 
@@ -77,6 +80,8 @@ struct bd_job {
 	bool takes_shortcuts;
 	/* So threads must keep the order of items in one directory, and would only queue there. */
 	bool changes_directories;
+	/* So no item begins after bd_item_failed(), unless the options say BATCHDEV_KEEP_GOING. */
+	bool can_overwrite;
 	/* Optional: a number below 64 for each item's directory, in place of its spelling. */
 	const uint8_t *directories;
 
@@ -86,5 +91,19 @@ struct bd_job {
 	const struct bd_sink *sink;
 	void *context;
 };
+
+/* Call it as soon as an item's failure is known. Returns whether that stops the job. */
+static inline bool bd_item_failed(struct bd_chunk *chunk)
+{
+	if (chunk->failed)
+		__atomic_store_n(chunk->failed, 1, __ATOMIC_RELAXED);
+	return chunk->failed;
+}
+
+/* Whether an item has failed, in any thread, so that no other may begin. */
+static inline bool bd_job_is_stopped(const struct bd_chunk *chunk)
+{
+	return chunk->failed && __atomic_load_n(chunk->failed, __ATOMIC_RELAXED);
+}
 
 #endif

@@ -48,6 +48,17 @@ static int open_directory(int dir_fd, const char *path, size_t length)
 	return fd >= 0 && bd_spare_keep((int)fd) ? (int)fd : -1;
 }
 
+bool bd_shares_parent(const struct bd_paths *paths, size_t index)
+{
+	if (!index)
+		return false;
+
+	const char *path = bd_path_at(paths, index), *previous = bd_path_at(paths, index - 1);
+	const size_t length = bd_parent_length(path);
+
+	return length == bd_parent_length(previous) && !memcmp(path, previous, length);
+}
+
 bool bd_paths_are_whole(const struct bd_paths *paths, size_t count)
 {
 	if (count && !paths->first)

@@ -50,6 +50,9 @@ static inline size_t bd_parent_length(const char *path)
 	return slash ? slash + 1 - path : 0;
 }
 
+/* Whether this path spells its directory as the one before it does. */
+bool bd_shares_parent(const struct bd_paths *paths, size_t index);
+
 /* False if the array, or a path in it, is NULL. */
 bool bd_paths_are_whole(const struct bd_paths *paths, size_t count);
 

@@ -18,17 +18,6 @@ struct survey {
 	dev_t device;
 };
 
-static bool shares_parent_with_previous(const struct bd_paths *paths, size_t index)
-{
-	if (!index)
-		return false;
-
-	const char *path = bd_path_at(paths, index), *previous = bd_path_at(paths, index - 1);
-	const size_t length = bd_parent_length(path);
-
-	return length == bd_parent_length(previous) && !memcmp(path, previous, length);
-}
-
 static int find_parent(struct survey *survey, const struct bd_paths *paths, size_t index,
 		       uint64_t *inode)
 {
@@ -62,7 +51,7 @@ static int survey_names(struct survey *survey, const struct bd_paths *names, siz
 	uint64_t inode = 0;
 
 	for (size_t index = 0; index < count; index++) {
-		if (!shares_parent_with_previous(names, index)) {
+		if (!bd_shares_parent(names, index)) {
 			const int verdict = find_parent(survey, names, index, &inode);
 
 			if (verdict)
@@ -85,7 +74,7 @@ static int survey_sources(struct survey *survey, const struct bd_paths *sources,
 {
 	qsort(survey->inodes, survey->count, sizeof(*survey->inodes), compare);
 	for (size_t index = 0; index < count; index++) {
-		if (shares_parent_with_previous(sources, index))
+		if (bd_shares_parent(sources, index))
 			continue;
 
 		uint64_t inode = 0;

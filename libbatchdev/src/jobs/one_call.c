@@ -155,8 +155,18 @@ static inline bool emit_pair(struct bd_chunk *chunk, size_t row)
 	const struct batchdev_pair *pair = items->array;
 
 	pair += chunk->first + row;
-	return add(chunk, items->source_dir_fd, (uintptr_t)pair->source, items->dir_fd,
-		   (uintptr_t)pair->destination, items->rest[0]);
+	add(chunk, items->source_dir_fd, (uintptr_t)pair->source, items->dir_fd,
+	    (uintptr_t)pair->destination, items->rest[0]);
+	if (chunk->failed)
+		chunk->lane->batch->ops[row].skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
+	return true;
+}
+
+static inline enum bd_outcome settle_pair(struct bd_chunk *chunk, size_t row)
+{
+	if (chunk->lane->batch->results[row].status == BATCHDEV_STATUS_FAILED)
+		bd_item_failed(chunk);
+	return settle_error(chunk, row);
 }
 
 static inline bool emit_target(struct bd_chunk *chunk, size_t row)
@@ -175,7 +185,7 @@ BD_JOB_ROWS(text_rows, emit_text, settle_text)
 BD_JOB_ROWS(count_rows, emit_on_fd, settle_count)
 BD_JOB_ROWS(mode_rows, emit_mode, settle_error)
 BD_JOB_ROWS(times_rows, emit_times, settle_error)
-BD_JOB_ROWS(pair_rows, emit_pair, settle_error)
+BD_JOB_ROWS(pair_rows, emit_pair, settle_pair)
 BD_JOB_ROWS(target_rows, emit_target, settle_error)
 
 #define OF(type) .paths.stride = sizeof(type)
@@ -235,6 +245,7 @@ int bd_one_call_run(const struct bd_one_call *call, const struct bd_one_call_ite
 	if (!items->array || !items->results)
 		return -EINVAL;
 	job.ops_per_row = 1;
+	job.can_overwrite = call->can_overwrite;
 	job.count = items->count;
 	job.context = &calls;
 	if (job.paths.stride)

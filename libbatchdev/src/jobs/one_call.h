@@ -36,6 +36,8 @@ struct bd_one_call {
 	unsigned int nr;
 	enum bd_shape shape;
 	enum bd_sharing sharing;
+	/* As in struct bd_job. Only for BD_PAIR_TO_ERROR, with one thread. */
+	bool can_overwrite;
 };
 
 struct bd_one_call_items {

@@ -27,7 +27,7 @@ static const struct {
 	.symlink = { SYS_symlinkat, BD_TARGET_TO_ERROR, BD_IF_INDEPENDENT },
 	.mkdir = { SYS_mkdirat, BD_PATH_TO_ERROR, BD_IF_INDEPENDENT },
 	/* Telling these items apart would take a stat of each, which costs what threads gain. */
-	.rename = { SYS_renameat2, BD_PAIR_TO_ERROR, BD_ONE_THREAD },
+	.rename = { SYS_renameat2, BD_PAIR_TO_ERROR, BD_ONE_THREAD, .can_overwrite = true },
 	.chmod = { SYS_fchmodat, BD_MODE_TO_ERROR, BD_ONE_THREAD },
 	.utime = { SYS_utimensat, BD_TIMES_TO_ERROR, BD_ONE_THREAD },
 };

@@ -2,7 +2,8 @@
 /*
  * Writing files. A row takes one file from open to close, and rename. A failure or a short
  * write ends the batch, so that this file is cleared away, or carried on by the next chunk's
- * first row, before another is touched.
+ * first row, before another is touched. Only with BATCHDEV_KEEP_GOING does a batch go on after an
+ * open that failed.
  */
 
 #include <sys/random.h>
@@ -13,7 +14,7 @@
 
 #define MOST_ROWS 128
 #define MOST_SYNCED_ROWS 16
-#define MOST_OPS_PER_ROW 11
+#define MOST_OPS_PER_ROW 12
 #define MOST_INTERRUPTED_CLOSES 8
 
 struct request {
@@ -26,8 +27,7 @@ struct request {
 };
 
 struct writer {
-	/* The file in hand, if one was made: its descriptor or -1, and how much it holds. */
-	bool has_file;
+	/* While chunk->resumes, the file in hand: its descriptor or -1, and how much it holds. */
 	int fd;
 	size_t written;
 	int interrupted_closes;
@@ -52,16 +52,18 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 	struct writer *writer = chunk->state;
 	struct bd_write_row *ops = &writer->rows[row];
 	struct bd_lane *lane = chunk->lane;
-	const bool resumes = row == 0 && writer->has_file;
+	const bool resumes = row == 0 && chunk->resumes;
 	const size_t written = resumes ? writer->written : 0, left = file->size - written;
 
 	*ops = (struct bd_write_row){ .open = BD_NO_OP, .chmod = BD_NO_OP, .write = BD_NO_OP };
+	if (!resumes)
+		bd_add_stop_check(chunk);
 	if (resumes)
 		ops->fd = writer->fd;
 	else if (!request->is_atomic)
 		bd_write_add_open(lane, ops, chunk->places[row], O_TRUNC, request->mode);
 	else if ((ops->refusal = bd_replace_add_open(chunk, row, ops, request->mode)))
-		return true;
+		return !chunk->failed;
 
 	if (left) {
 		ops->write = bd_write_add_on_file(
@@ -78,7 +80,12 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 		bd_replace_add_rename(chunk, row);
 	ops->end = lane->batch->count;
 	if (!resumes)
-		lane->batch->ops[ops->open].skip[BATCHDEV_JUMP_FAILED] = ops->end - ops->open - 1;
+		lane->batch->ops[ops->open].skip[BATCHDEV_JUMP_FAILED] =
+			chunk->failed ? BATCHDEV_SKIP_REST : ops->end - ops->open - 1;
+	/* A directory's flush may fail too, and must do so before the next directory is touched. */
+	if (request->syncs && chunk->failed && row + 1 < chunk->rows &&
+	    !bd_shares_parent(&chunk->job->paths, chunk->first + row + 1))
+		return false;
 	return (writer->bytes_in_chunk += left) < BD_PIECE;
 }
 
@@ -88,11 +95,11 @@ static void clear_away(struct bd_chunk *chunk, size_t row)
 	const struct request *request = chunk->context;
 	struct writer *writer = chunk->state;
 
-	if (writer->has_file && writer->fd >= 0)
+	if (chunk->resumes && writer->fd >= 0)
 		bd_close(writer->fd);
-	if (writer->has_file && request->is_atomic)
+	if (chunk->resumes && request->is_atomic)
 		bd_replace_discard(chunk->job, chunk->first + row, request->salt);
-	writer->has_file = false;
+	chunk->resumes = false;
 }
 
 static inline void record(struct bd_chunk *chunk, size_t row, int error)
@@ -101,8 +108,10 @@ static inline void record(struct bd_chunk *chunk, size_t row, int error)
 	struct writer *writer = chunk->state;
 
 	request->errors[chunk->first + row] = error;
-	writer->has_file = false;
+	chunk->resumes = false;
 	writer->interrupted_closes = 0;
+	if (error)
+		bd_item_failed(chunk);
 }
 
 /* The errno of the op that ended the batch in this row, or 0 if none failed. */
@@ -125,7 +134,7 @@ static int take_up(struct bd_chunk *chunk, size_t row)
 	const struct batchdev_result *results = chunk->lane->batch->results;
 
 	if (ops->open != BD_NO_OP) {
-		writer->has_file = true;
+		chunk->resumes = true;
 		writer->fd = (int)results[ops->open].value;
 		writer->written = 0;
 	}
@@ -146,9 +155,11 @@ static enum bd_outcome settle_last(struct bd_chunk *chunk, size_t row)
 
 	if (!error)
 		return BD_UNFINISHED;
+	/* Clearing away may be slow, and the other threads should not go on meanwhile. */
+	if (error != -EINTR)
+		bd_item_failed(chunk);
 	clear_away(chunk, row);
-	/* Only close gives EINTR, and it has closed. An atomic write takes no chance on the data.
-	 */
+	/* Only close gives EINTR, and it has closed. An atomic write takes no chance on that. */
 	if (error != -EINTR)
 		record(chunk, row, error);
 	else if (request->is_atomic && ++writer->interrupted_closes < MOST_INTERRUPTED_CLOSES)
@@ -218,6 +229,7 @@ int batchdev_write_many(int dir_fd, const struct batchdev_file *files, size_t co
 		.room_per_row = request.is_atomic ? sizeof(struct bd_replacement) : 0,
 		.takes_shortcuts = !request.is_atomic,
 		.changes_directories = true,
+		.can_overwrite = true,
 		.count = count,
 		.paths = { dir_fd, files ? &files->path : NULL, sizeof(*files) },
 		.context = &request,

@@ -52,5 +52,7 @@ void bd_flush_directories(struct bd_chunk *chunk, int *errors)
 			outcome = flush(chunk, flushed);
 		}
 		errors[index] = outcome;
+		if (outcome)
+			bd_item_failed(chunk);
 	}
 }

@@ -229,7 +229,7 @@ int batchdev_run(struct batchdev_batch *batch, const struct batchdev_options *op
 
 	if (!options)
 		options = &defaults;
-	if (options->reserved[0] | options->reserved[1])
+	if (!bd_options_are_valid(options))
 		return -EINVAL;
 	if (bd_batch_is_busy(batch))
 		return -EBUSY;
