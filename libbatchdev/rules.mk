@@ -7,7 +7,7 @@ LIB_SOURCES := $(sort $(wildcard libbatchdev/src/*/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:libbatchdev/src/%.c=build/lib/objects/%.o)
 LIB_STATIC := build/lib/libbatchdev.a
 LIB_SHARED := build/lib/libbatchdev.so
-LIB_SONAME := libbatchdev.so.0
+LIB_SONAME := libbatchdev.so.1
 LIB_CPPFLAGS := -D_GNU_SOURCE= -DBATCHDEV_VERSION='"$(LIB_VERSION)"' \
 	-Ilibbatchdev/include -Ilibbatchdev/src -Idriver/uapi -Idriver
 LIB_CFLAGS := -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -fno-semantic-interposition -pthread

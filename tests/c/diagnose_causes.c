@@ -425,8 +425,6 @@ static void check_each_decline(void)
 	CHECK_EQ(batchdev_diagnose(BATCHDEV_BACKEND_WRITE), BATCHDEV_REASON_SECCOMP_OFF);
 	replace_file(PARAMETERS "/seccomp_proved", "N\n");
 	EXPECT("seccomp-unproved");
-	empty_directory(PARAMETERS);
-	EXPECT("seccomp-old-driver");
 	empty_directory("/sys/module");
 	EXPECT("seccomp");
 }

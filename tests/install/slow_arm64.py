@@ -17,10 +17,10 @@ def test_the_packages_build_and_dkms_builds_their_driver(source_copy, tmp_path, 
     monkeypatch.setenv("DEB_BUILD_OPTIONS", "noopt")
     make("deb", "CC=aarch64-linux-gnu-gcc", cwd=source_copy)
     root, packages = tmp_path / "root", source_copy / "build/deb"
-    for name in ("batchdev", "libbatchdev0", "libbatchdev-dev"):
+    for name in ("batchdev", "libbatchdev1", "libbatchdev-dev"):
         run("dpkg-deb", "-x", packages / f"{name}_{VERSION}_arm64.deb", root)
     run("dpkg-deb", "-x", packages / f"batchdev-dkms_{VERSION}_all.deb", root)
-    library = packages / f"libbatchdev0_{VERSION}_arm64.deb"
+    library = packages / f"libbatchdev1_{VERSION}_arm64.deb"
     assert re.fullmatch(
         r"libc6(:arm64)? \(>= [\d.]+\)\n", run("dpkg-deb", "-f", library, "Depends")
     )

@@ -159,7 +159,7 @@ def test_debian_packages_share_out_the_files(source_copy):
         ("batchdev-dkms", f"usr/src/batchdev-{VERSION}/dkms.conf"),
         ("batchdev-dkms", "usr/lib/udev/rules.d/60-batchdev.rules"),
         ("batchdev", "/usr/bin/batchdev"),
-        ("libbatchdev0", "/libbatchdev.so.0 "),
+        ("libbatchdev1", "/libbatchdev.so.1 "),
         ("libbatchdev-dev", "/pkgconfig/batchdev.pc"),
     ]:
         [archive] = source_copy.glob(f"build/deb/{package}_{VERSION}_*.deb")

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -37,11 +38,9 @@ def run(*command, cwd, **variables):
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     copy = tmp_path_factory.mktemp("source")
-    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT)
-    for name in names.split("\0"):
-        if (CHECKOUT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(CHECKOUT / name, copy / name)
+    ignored = [Path(line).name for line in (CHECKOUT / ".gitignore").read_text().split()]
+    skip = shutil.ignore_patterns(".git", *ignored)
+    shutil.copytree(CHECKOUT, copy, ignore=skip, dirs_exist_ok=True)
     author = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
     for words in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Copy"]):
         run("git", *words, cwd=copy)

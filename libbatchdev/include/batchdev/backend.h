@@ -45,7 +45,6 @@ enum batchdev_reason {
 	BATCHDEV_REASON_UNSUPPORTED, /* no driver for this architecture or kernel */
 	BATCHDEV_REASON_SECCOMP_OFF, /* the module's parameter under_seccomp */
 	BATCHDEV_REASON_SECCOMP_UNPROVED,
-	BATCHDEV_REASON_SECCOMP_OLD_DRIVER,
 	BATCHDEV_REASON_SECCOMP_REFUSAL, /* of the library's own calls on the device */
 };
 

@@ -58,14 +58,12 @@ static enum identity identify(int fd)
 
 int bd_device_ask(bd_device device, uint32_t flags)
 {
-	const uint32_t needed =
-		BATCHDEV_FEATURE_WRITE | BATCHDEV_FEATURE_RING | BATCHDEV_FEATURE_POLL;
 	struct batchdev_info info = { .flags = flags };
 	long error = bd_syscall3(SYS_ioctl, bd_device_fd(device), BATCHDEV_IOC_BIND, (long)&info);
 
 	if (error)
 		return error < 0 && error != -ENOTTY ? (int)error : -EPROTO;
-	if (info.abi_version != BATCHDEV_ABI_VERSION || (info.features & needed) != needed)
+	if (info.abi_version != BATCHDEV_ABI_VERSION)
 		return -EPROTO;
 	return (int)info.gate;
 }

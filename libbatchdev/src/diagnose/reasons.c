@@ -130,12 +130,6 @@ static const struct wording wordings[] = {
 		"kernel's filters rightly. It needs another kernel, or a later batchdev.",
 		"sudo dmesg | grep batchdev  # on the host",
 	},
-	[BATCHDEV_REASON_SECCOMP_OLD_DRIVER] = {
-		"seccomp-old-driver",
-		"This process has a seccomp filter, and the loaded driver is too old to run under "
-		"one, so install this release's and load the module again.",
-		"sudo modprobe -r batchdev && sudo modprobe batchdev  # on the host",
-	},
 	[BATCHDEV_REASON_SECCOMP_REFUSAL] = {
 		"seccomp-refusal",
 		"A seccomp filter refuses the library's own calls. It must allow openat and ioctl "

@@ -58,8 +58,5 @@ enum batchdev_reason bd_seccomp_explain_decline(void)
 		return BATCHDEV_REASON_SECCOMP_UNPROVED;
 	if (bd_search_file(MODULE "/parameters/under_seccomp", "N") == BD_SEARCH_FOUND)
 		return BATCHDEV_REASON_SECCOMP_OFF;
-	if (!access(MODULE "/version", F_OK) && access(MODULE "/parameters/under_seccomp", F_OK) &&
-	    errno == ENOENT)
-		return BATCHDEV_REASON_SECCOMP_OLD_DRIVER;
 	return BATCHDEV_REASON_SECCOMP;
 }
