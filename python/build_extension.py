@@ -5,6 +5,7 @@ setup.py compiles it, library and all. `make python` passes a file name, and get
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -30,13 +31,10 @@ def call_numbers() -> str:
     return "".join(f"#define {name} ...\n" for name in sorted(names))
 
 
-def preamble() -> str:
-    system = ["<fcntl.h>", "<sys/mman.h>", "<sys/stat.h>", "<sys/syscall.h>"]
-    library = [f"<batchdev/{path.name}>" for path in files("libbatchdev/include/batchdev", "*.h")]
-    private = ['"../cli/command.h"', '"map/packed.h"', '"tree/rmtree.h"', '"tree/scan.h"']
-    private += ['"jobs/reader.h"']
-    glue = [f'"{path.name}"' for path in files("python/glue", "*.h")]
-    includes = "".join(f"#include {header}\n" for header in system + library + private + glue)
+def preamble(headers: list[Path]) -> str:
+    system = ["<fcntl.h>", "<sys/mman.h>", "<sys/socket.h>", "<sys/stat.h>", "<sys/syscall.h>"]
+    ours = [f'"{header}"' for header in headers]
+    includes = "".join(f"#include {header}\n" for header in system + ours)
     return f"{includes}#define PyInit__native bdpy_cffi_module\n"
 
 
@@ -48,15 +46,18 @@ def sources() -> list[str]:
 
 
 builder = FFI()
-# core.h goes first, as the others use its types.
-for declarations in sorted(files("python/cdef", "*.h"), key=lambda path: path.name != "core.h"):
-    builder.cdef(f'# 1 "{declarations}"\n{declarations.read_text()}')
+# cffi runs this file by its path, so its neighbour can't be imported.
+declarations, headers = runpy.run_path("python/declarations.py")["generate"](
+    Path("python/batchdev")
+)
+builder.cdef(declarations)
 builder.cdef(call_numbers())
 builder.set_source(
     "batchdev._native",
-    preamble(),
+    preamble(headers),
     sources=sources(),
     include_dirs=[
+        ".",
         "libbatchdev/include",
         "libbatchdev/src",
         "driver/uapi",

@@ -4,7 +4,9 @@
 
 PY_EXTENSION := build/python/_native.abi3.so
 PY_GLUE_OBJECTS := $(patsubst python/glue/%.c,build/python/glue/%.o,$(wildcard python/glue/*.c))
-PY_HEADERS := $(wildcard python/cdef/*.h python/glue/*.h libbatchdev/include/batchdev/*.h)
+# cffi is told of whatever the package names of these headers.
+PY_DECLARED := $(wildcard python/*.py python/batchdev/*.py python/batchdev/*/*.py python/glue/*.h \
+	libbatchdev/include/batchdev/*.h libbatchdev/src/*/*.h libbatchdev/cli/*.h)
 python_path = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("$(1)"))')
 PY_CPPFLAGS = -DPy_LIMITED_API=0x030A0000 -Ipython/glue -isystem $(call python_path,include)
 PY_CC = $(CC) $(filter-out -D_GNU_SOURCE=,$(LIB_CPPFLAGS)) -D_GNU_SOURCE $(PY_CPPFLAGS) $(LIB_CFLAGS)
@@ -20,13 +22,16 @@ python-locked: $(PY_EXTENSION) $(VENV)/bin/batchdev
 	@$(PYTHON) -m compileall -q python/batchdev
 
 # cffi does not touch a file that would not change, hence the stamp.
-build/python/emitted: python/build_extension.py $(PY_HEADERS)
+build/python/emitted: $(PY_DECLARED)
 	@mkdir -p $(@D)
-	$(PYTHON) $< build/python/_native.c >/dev/null
+	$(PYTHON) python/build_extension.py build/python/_native.c >/dev/null
 	@touch $@
 
-build/python/_native.o: build/python/emitted
-	$(PY_CC) -O1 -Wno-missing-field-initializers -MMD -MP -MT $@ -c -o $@ $(@:.o=.c)
+build/python/_native.c: build/python/emitted
+	@:
+
+build/python/_native.o: build/python/_native.c
+	$(PY_CC) -I. -O1 -Wno-missing-field-initializers -MMD -MP -c -o $@ $<
 
 build/python/glue/%.o: python/glue/%.c
 	@mkdir -p $(@D)

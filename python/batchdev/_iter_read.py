@@ -85,7 +85,9 @@ def _queued(reader: Any, lots: Iterator[Slice]) -> Iterator[list[Any]]:
             # As in a loop, the paths before the source's failure come first.
             yield from waiting
             raise
-        _run.checked(lib.batchdev_reader_add(reader, ffi.from_buffer(table), len(names)))
+        _run.checked(
+            lib.batchdev_reader_add(reader, ffi.from_buffer("char *[]", table), len(names))
+        )
         waiting.append(names)
         if len(waiting) == _LOTS_AHEAD:
             yield waiting.popleft()

@@ -1,4 +1,4 @@
-"""The extension: python/cdef/ declares what is in `lib`, and python/glue/ defines the rest."""
+"""The extension: `lib` is made from the C headers, and python/glue/ defines the rest."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any

@@ -36,7 +36,7 @@ class Results:
         call = partial(_run.call, function, *before, threads=_run.thread_count(threads))
         try:
             for names, table, kept in taken:
-                array = ffi.from_buffer(table)
+                array = ffi.cast("void *", ffi.from_buffer(table))
                 self.add(partial(call, array, len(names), *after), names, array)
                 del names, table, kept, array
         except Exception as ending:
