@@ -12,6 +12,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -102,7 +103,7 @@ static void face_node(gid_t gid, mode_t mode, const char *groups)
 
 CASE(every_reason_has_its_words, ONCE)
 {
-	for (int reason = 0; reason <= BATCHDEV_REASON_SECCOMP_REFUSAL; reason++) {
+	for (int reason = 0; reason <= BATCHDEV_REASON_OTHER_DEVICE; reason++) {
 		const char *cause = batchdev_reason_cause(reason);
 
 		CHECK(islower(*batchdev_reason_name(reason)));
@@ -362,11 +363,36 @@ CASE(mount_forbids_devices, ONCE_IN_GUEST)
 	EXPECT("permission");
 }
 
-CASE(another_device, ONCE_IN_GUEST)
+/* As in a container that has outlived a reboot. Returns a descriptor that hears of each open. */
+static int face_another_device(void)
 {
+	const int watch = MUST(inotify_init1(IN_NONBLOCK));
+	struct stat null;
+
+	MUST(stat("/dev/null", &null));
 	keep_mounts_private();
-	MUST(mount("/dev/null", "/dev/batch", NULL, MS_BIND, NULL));
+	empty_directory("/dev");
+	MUST(mknod("/dev/batch", S_IFCHR | 0600, null.st_rdev));
+	MUST(inotify_add_watch(watch, "/dev/batch", IN_OPEN));
+	return watch;
+}
+
+CASE(another_device_is_not_even_opened, ONCE_IN_GUEST)
+{
+	const int watch = face_another_device();
+	struct inotify_event event;
+
+	EXPECT("other-device");
+	CHECK_EQ(batchdev_probe(BATCHDEV_BACKEND_WRITE, NULL), -ENOTTY);
+	CHECK_EQ(read(watch, &event, sizeof(event)), -1);
+}
+
+CASE(another_device_is_refused_with_no_sysfs, ONCE_IN_GUEST)
+{
+	face_another_device();
+	empty_directory("/sys");
 	EXPECT("abi-mismatch");
+	CHECK_EQ(batchdev_probe(BATCHDEV_BACKEND_WRITE, NULL), -EPROTO);
 }
 
 CASE(out_of_descriptors, ONCE_IN_GUEST)
@@ -482,7 +508,7 @@ CASE(harmless_filter_hides_no_other_cause, ONCE_IN_GUEST)
 {
 	filter_nothing();
 	expect_success(SPAWN(case_out_of_descriptors()));
-	expect_success(SPAWN(case_another_device()));
+	expect_success(SPAWN(case_another_device_is_not_even_opened()));
 	expect_success(SPAWN(case_not_in_group()));
 	expect_success(SPAWN(case_private_dev()));
 }

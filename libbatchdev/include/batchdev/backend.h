@@ -46,6 +46,7 @@ enum batchdev_reason {
 	BATCHDEV_REASON_SECCOMP_OFF, /* the module's parameter under_seccomp */
 	BATCHDEV_REASON_SECCOMP_UNPROVED,
 	BATCHDEV_REASON_SECCOMP_REFUSAL, /* of the library's own calls on the device */
+	BATCHDEV_REASON_OTHER_DEVICE,	 /* /dev/batch is not the driver's node */
 };
 
 /* What runs did. Zero it first: the counts add up over the runs that share it. */

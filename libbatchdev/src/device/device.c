@@ -5,12 +5,16 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/syscall.h"
 
 #define DEVICE_PATH "/dev/batch"
+#define SYSFS_PATH "/sys/class/misc/batch"
+#define CHARACTER_DEVICES "/sys/dev/char/"
 
 /* Out of the way, so that calls get the low numbers that they would get without us. */
 #define PREFERRED_FD 255
@@ -115,9 +119,45 @@ static int move_up(int fd, int limit)
 	return (int)moved;
 }
 
+/* Not snprintf(), since a signal handler may run a batch. */
+static char *append_number(char *text, unsigned int number)
+{
+	if (number >= 10)
+		text = append_number(text, number / 10);
+	*text = (char)('0' + number % 10);
+	return text + 1;
+}
+
+/*
+ * The minor number can change at a reboot, and a container may have kept the old one. Even
+ * opening another device can have effects. With no sysfs, only the first ioctl can tell.
+ */
+static bool is_another_device(void)
+{
+	char path[sizeof(CHARACTER_DEVICES "4294967295:4294967295")] = CHARACTER_DEVICES;
+	struct stat node, named, ours;
+
+	if (stat(DEVICE_PATH, &node))
+		return false;
+	if (!S_ISCHR(node.st_mode))
+		return true;
+
+	char *end = append_number(path + strlen(path), major(node.st_rdev));
+
+	*end++ = ':';
+	append_number(end, minor(node.st_rdev));
+	if (stat(path, &named))
+		return false;
+	return stat(SYSFS_PATH, &ours) ? errno == ENOENT : ours.st_ino != named.st_ino;
+}
+
 static int open_and_bind(void)
 {
 	struct stat status;
+
+	if (is_another_device())
+		return -ENOTTY;
+
 	int fd = (int)bd_syscall3(SYS_openat, AT_FDCWD, (long)DEVICE_PATH,
 				  O_RDWR | O_CLOEXEC | O_NOCTTY);
 
@@ -176,7 +216,7 @@ static int open_and_publish(int limit)
 static bool is_lasting(int error)
 {
 	return error == -ENOENT || error == -ENODEV || error == -ENXIO || error == -EACCES ||
-	       error == -EPERM || error == -EPROTO;
+	       error == -EPERM || error == -EPROTO || error == -ENOTTY;
 }
 
 int bd_device_open(bool insist)

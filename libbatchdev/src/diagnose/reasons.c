@@ -130,6 +130,12 @@ static const struct wording wordings[] = {
 		"kernel's filters rightly. It needs another kernel, or a later batchdev.",
 		"sudo dmesg | grep batchdev  # on the host",
 	},
+	[BATCHDEV_REASON_OTHER_DEVICE] = {
+		"other-device",
+		"/dev/batch is not this driver's node. The driver's number can change at a reboot, "
+		"and a container keeps the one that it was created with, so create it again.",
+		"ls -l /dev/batch; cat /sys/class/misc/batch/dev  # the two numbers must agree",
+	},
 	[BATCHDEV_REASON_SECCOMP_REFUSAL] = {
 		"seccomp-refusal",
 		"A seccomp filter refuses the library's own calls. It must allow openat and ioctl "

@@ -34,6 +34,8 @@ enum batchdev_reason bd_reason_of_open_error(int error)
 		return BATCHDEV_REASON_PERMISSION;
 	case EPROTO:
 		return BATCHDEV_REASON_ABI_MISMATCH;
+	case ENOTTY:
+		return BATCHDEV_REASON_OTHER_DEVICE;
 	default:
 		return BATCHDEV_REASON_DEVICE_ERROR;
 	}
