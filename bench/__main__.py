@@ -79,7 +79,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if results.quick:
         print("A quick run checks answers: its figures are rough.")
     elif changes := compare.changes(compare.released(), compare.counts(results)):
-        print(compare.report(changes, "0.1.0's"))
+        print(compare.report(changes, "the last release's"))
     print(f"All answers agree. {met} of {len(results.targets)} targets are met.")
     print(f"Results and plots are in {places.OUTPUT.relative_to(host.CHECKOUT)}/.")
 
@@ -99,7 +99,7 @@ def _compare(arguments: argparse.Namespace) -> None:
     changes = compare.changes(old, compare.counts(Results.load(arguments.new)))
     if not changes:
         raise BenchError("the two runs have no instruction count in common")
-    print(compare.report(changes, "the earlier run's" if arguments.old else "0.1.0's"))
+    print(compare.report(changes, "the earlier run's" if arguments.old else "the last release's"))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -119,7 +119,9 @@ def _parser() -> argparse.ArgumentParser:
     docs.set_defaults(action=_docs)
     changes = actions.add_parser("compare", help="show the instruction counts that have risen")
     changes.set_defaults(action=_compare)
-    changes.add_argument("--old", type=Path, help="a copy of an earlier results.json (0.1.0's)")
+    changes.add_argument(
+        "--old", type=Path, help="a copy of an earlier results.json (the last release's)"
+    )
     changes.add_argument("new", type=Path, nargs="?", default=RESULTS, help="(the latest)")
     return parser
 

@@ -8,7 +8,7 @@ from .markdown import number, table
 from .rows import INSTRUCTIONS, BenchError, Results
 
 _TOLERANCE = 0.02
-# A whole run of 0.1.0 in the 6.12 guest: "table workload contender" -> size -> instructions.
+# The last release, in the 6.12 guest: "table workload contender" -> size -> instructions.
 _RELEASED = Path(__file__).with_name("released.json")
 
 # By a row's table, workload, contender and size.

@@ -18,6 +18,7 @@ $(BENCH_RUNNER): $(BENCH_OBJECTS) $(LIB_STATIC)
 # The rivals take minutes to compile, so a quick run does without them, and a guest uses none.
 bench: $(BENCH_RUNNER) python examples | needs-bench ## Measure all contenders [QUICK=1] [ONLY='getuid ...'] [WHERE=native|guest] [LATEST=0] [SYS_BATCH_KO=path]
 	$(if $(BENCH_QUICK)$(filter guest,$(WHERE)),,tools/setup bench-rivals || echo 'going on without them')
+	$(if $(filter guest,$(WHERE)),,$(MAKE) -s build/tests/fuse_mock || echo 'going on without a slow mount')
 	$(PYTHON) -m bench run $(BENCH_QUICK) $(if $(WHERE),--where $(WHERE)) \
 		$(if $(filter 0,$(LATEST)),--no-latest) $(if $(SYS_BATCH_KO),--sys-batch-ko '$(SYS_BATCH_KO)') $(ONLY)
 

@@ -103,26 +103,31 @@ def c_uses(root: Path, folders: list[str]) -> Uses:
     return uses
 
 
-def _imported(source: str, package: str) -> Iterator[str]:
+def _imported(source: str, package: tuple[str, ...]) -> Iterator[str]:
     """The full name of all that a module in this package imports."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            base = [package] * bool(node.level) + ([node.module] if node.module else [])
+            base = package[: len(package) + 1 - node.level] if node.level else ()
+            base += (node.module,) if node.module else ()
             yield from (".".join([*base, alias.name]) for alias in node.names)
 
 
 def python_uses(root: Path) -> Uses:
-    package = Path(PACKAGE)
-    modules = {path.name.partition(".")[0] for path in (root / package).glob("*.py*")}
+    top = Path(PACKAGE).parent
+    files = sorted(path.relative_to(root) for path in (root / PACKAGE).rglob("*.py*"))
+    modules = {file.with_suffix("") for file in files if file.suffix in (".py", ".pyi")}
     uses: Uses = {}
-    for path in sorted((root / package).glob("*.py")):
-        used = uses.setdefault(package / path.stem, {})
-        for name in _imported(path.read_text(), package.name):
-            top, first, *_ = *name.split("."), ""
-            if top == package.name:
-                used[package / (first if first in modules else "__init__")] = f"imports {name}"
+    for file in (file for file in files if file.suffix == ".py"):
+        used = uses.setdefault(file.with_suffix(""), {})
+        for name in _imported((root / file).read_text(), file.parent.relative_to(top).parts):
+            named = top.joinpath(*name.split("."))
+            places = (
+                each for path in (named, *named.parents) for each in (path, path / "__init__")
+            )
+            if found := next((place for place in places if place in modules), None):
+                used[found] = f"imports {name}"
     return uses
 
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -12,17 +12,19 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
+from batchdev import aio
+
 _SERVER = Path(__file__).parents[2] / "python/examples/serve.py"
 
 Read = Callable[[Any], Awaitable[bytes]]
 
 
-def _read(path: str | bytes) -> bytes:
+def _read(path: str | int) -> bytes:
     with open(path, "rb") as file:
         return file.read()
 
 
-def read_in_thread(path: str | bytes) -> Awaitable[bytes]:
+def read_in_thread(path: str) -> Awaitable[bytes]:
     return asyncio.to_thread(_read, path)
 
 
@@ -32,12 +34,28 @@ async def read_with_aiofiles(path: str) -> bytes:
     return contents
 
 
-def stat_in_thread(path: str | bytes, **options: Any) -> Awaitable[os.stat_result]:
-    return asyncio.to_thread(os.stat, path, **options)
+def stat_in_thread(path: str) -> Awaitable[os.stat_result]:
+    return asyncio.to_thread(os.stat, path)
 
 
-# Stands in for batchdev.aio in the example server.
-IN_THREADS = SimpleNamespace(read_bytes=read_in_thread, stat=stat_in_thread)
+def _sizes(entries: Iterable[Any]) -> dict[str, int]:
+    return {entry.name: entry.stat(follow_symlinks=False).st_size for entry in entries}
+
+
+async def list_sizes(path: str) -> dict[str, int]:
+    return _sizes(await aio.scandir(path, stat=True))
+
+
+def list_sizes_in_thread(path: str) -> Awaitable[dict[str, int]]:
+    return asyncio.to_thread(lambda: _sizes(os.scandir(path)))
+
+
+def _read_at(path: bytes, *, dir_fd: int, **_limits: object) -> Awaitable[bytes]:
+    return asyncio.to_thread(lambda: _read(os.open(path, os.O_RDONLY, dir_fd=dir_fd)))
+
+
+# Stands in for batchdev.aio in the example server. It does less, as os has no openat2().
+IN_THREADS = SimpleNamespace(read_bytes=_read_at)
 
 
 def in_tasks(call: Callable[[str], Awaitable[Any]], paths: list[str], tasks: int) -> list[Any]:
@@ -72,7 +90,7 @@ def fetch_all(server: Any, top: str, paths: list[str], clients: int) -> list[lis
         near, far = socket.socketpair()
         reader, writer = await asyncio.open_connection(sock=near)
         served = await asyncio.open_connection(sock=far)
-        serving = asyncio.create_task(server.converse(os.fsencode(top), *served))
+        serving = asyncio.create_task(server.converse(root, *served))
         checksums = []
         for path in share:
             writer.write(f"GET {quote(path.removeprefix(top))} HTTP/1.1\r\n\r\n".encode())
@@ -87,5 +105,7 @@ def fetch_all(server: Any, top: str, paths: list[str], clients: int) -> list[lis
         answers.extend(await asyncio.gather(*(ask(paths[n::clients]) for n in range(clients))))
 
     answers: list[list[int]] = []
+    root = os.open(top, os.O_PATH)
     asyncio.run(ask_all())
+    os.close(root)
     return answers

@@ -4,14 +4,16 @@ import argparse
 import gc
 import json
 import os
+import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from .. import catalog
 from ..jobs.cases import files_in
 from ..jobs.speed import digest
-from .disk import Disk
+from .disk import Disk, NoDiskError
 from .works import WORKS, Tree, Way, Work
 
 
@@ -52,13 +54,13 @@ def measure(
         print(json.dumps(row))
 
 
-def _survey(top: str, scratch: Path, plan: catalog.RealPlan) -> Tree:
+def _survey(top: str, scratch: Path, plan: catalog.RealPlan, cleanup: ExitStack) -> Tree:
     entries = 1 + sum(len(directories) + len(others) for _, directories, others in os.walk(top))
     files = [path for path in files_in(top) if not os.path.islink(path)][: catalog.TREE_FILES]
-    return Tree(top, entries, files, plan.suffix, plan.branch, scratch)
+    return Tree(top, entries, files, plan.suffix, plan.branch, scratch, cleanup)
 
 
-def main() -> None:
+def main(cleanup: ExitStack) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--work", type=Path, required=True, help="an empty directory")
     parser.add_argument("--tree", required=True)
@@ -68,7 +70,11 @@ def main() -> None:
     arguments = parser.parse_args()
 
     plan = catalog.QUICK_REAL if arguments.quick else catalog.WHOLE_REAL
-    work = WORKS[arguments.name](_survey(arguments.tree, arguments.work, plan))
+    try:
+        work = WORKS[arguments.name](_survey(arguments.tree, arguments.work, plan, cleanup))
+    except NoDiskError as error:
+        print(f"{arguments.name} is left out: {error}", file=sys.stderr)
+        return
     # As timeit does, so that no contender pays for another's garbage.
     gc.disable()
     *_, reference = work.rivals.values()
@@ -81,4 +87,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with ExitStack() as stack:
+        main(stack)

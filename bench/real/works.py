@@ -3,12 +3,15 @@
 import os
 import shutil
 import subprocess
+import tempfile
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,13 +20,15 @@ from batchdev import aio
 from tests.vm import host
 
 from ..jobs import loops
-from . import awaited
+from . import awaited, slow
 
 _BATCHDEV = host.BUILD / "bin/batchdev"
 _TMPFS = Path("/dev/shm")
 _POOL_THREADS = 16
 _TASKS = 100
 _AWAITED_FILES = 4000
+_LISTED_DIRECTORIES = 2000
+_SLOW_FILES = 500
 _SERVED_FILES = 1000
 _FEW_FILES = 10
 _FEW_REPEATS = 1000
@@ -42,6 +47,8 @@ class Tree:
     suffix: str
     branch: str
     scratch: Path
+    # For what must last until the work has been measured.
+    cleanup: ExitStack
 
 
 @dataclass(frozen=True)
@@ -211,6 +218,41 @@ def _await_alone(tree: Tree) -> Work:
     )
 
 
+def _await_listings(tree: Tree) -> Work:
+    listed = [directory for directory, _, _ in islice(os.walk(tree.top), _LISTED_DIRECTORIES)]
+    return Work(
+        f"List {len(listed):,} directories with sizes, in {_TASKS} tasks",
+        len(listed),
+        {"aio.scandir": lambda: awaited.in_tasks(awaited.list_sizes, listed, _TASKS)},
+        {
+            "asyncio.to_thread": lambda: awaited.in_tasks(
+                awaited.list_sizes_in_thread, listed, _TASKS
+            )
+        },
+        also_cold=False,
+    )
+
+
+def _await_slow_mount(tree: Tree) -> Work:
+    backing, point = (
+        Path(tree.cleanup.enter_context(tempfile.TemporaryDirectory(dir=tree.scratch)))
+        for _ in range(2)
+    )
+    files = []
+    for number, path in enumerate(tree.files[:_SLOW_FILES]):
+        shutil.copy(path, backing / str(number))
+        files.append(f"{point}/{number}")
+    tree.cleanup.enter_context(slow.mounted(backing, point))
+    return Work(
+        f"Read {len(files):,} files of a mock slow mount, in {_TASKS} tasks",
+        len(files),
+        {"aio.read_bytes": lambda: awaited.in_tasks(aio.read_bytes, files, _TASKS)},
+        {"asyncio.to_thread": lambda: awaited.in_tasks(awaited.read_in_thread, files, _TASKS)},
+        after=_checksums,
+        also_cold=False,
+    )
+
+
 def _serve(tree: Tree) -> Work:
     files = tree.files[:_SERVED_FILES]
 
@@ -323,6 +365,8 @@ WORKS: dict[str, Callable[[Tree], Work]] = {
     "stream_files": _stream_files,
     "await_reads": _await_reads,
     "await_alone": _await_alone,
+    "await_listings": _await_listings,
+    "await_slow_mount": _await_slow_mount,
     "serve": _serve,
     "write_files": _write_files,
     "copy_tree": _copy_tree,

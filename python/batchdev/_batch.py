@@ -1,6 +1,6 @@
 """The Batch class, and the four ways to run one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from . import _audit, _events, _leaks, _map, _run
@@ -28,6 +28,20 @@ class Batch(TypedCalls):
 
     def run(self, *, backend: str | None = None, check: bool = True) -> None:
         """Run the batch to its end. With check, then raise the first failure no jump handled."""
+        self._run(backend, check, _leaks.warn_of)
+
+    async def run_async(self, *, backend: str | None = None, check: bool = True) -> None:
+        """As run(), on a new thread. If cancelled, it ends once the clean-up ops have run."""
+        from ._aio import jobs  # loads asyncio
+
+        # So that a warning names the line that awaits.
+        leaks: list[str] = []
+        try:
+            await jobs.run(lambda: self._run(backend, check, leaks.extend))
+        finally:
+            _leaks.warn_of(leaks)
+
+    def _run(self, backend: str | None, check: bool, warn: Callable[[list[str]], None]) -> None:
         program = self._program
         with program as address:
             self._prepare_run()
@@ -40,28 +54,9 @@ class Batch(TypedCalls):
                 program.ended = True
             finally:
                 if self._releases:
-                    _leaks.warn_of(self._releases.leaks_of_run(program))
+                    warn(self._releases.leaks_of_run(program))
             failure = program.first_failure() if check else -1
         if failure >= 0:
-            self._raise(failure)
-
-    async def run_async(self, *, backend: str | None = None, check: bool = True) -> None:
-        """As run(), on a worker thread. If cancelled, it ends once the clean-up ops have run."""
-        import asyncio  # slow to load
-
-        from . import _async
-
-        program, runs = self._program, self._program.runs
-        try:
-            await _async.run(self, _run.choose(backend))
-        except asyncio.CancelledError:
-            if self._releases and program.runs != runs:
-                _leaks.warn_of(self._releases.leaks_of_run(program))
-            raise
-        program.ended = True
-        if self._releases:
-            _leaks.warn_of(self._releases.leaks_of_run(program))
-        if check and (failure := program.first_failure()) >= 0:
             self._raise(failure)
 
     def map(
@@ -94,9 +89,9 @@ class Batch(TypedCalls):
         self, *columns: Iterable[Any], backend: str | None = None, check: bool = True
     ) -> memoryview:
         """As map(), on a new thread. If cancelled, it ends once the clean-up ops have run."""
-        from . import _offload  # loads asyncio
+        from ._aio import jobs  # loads asyncio
 
-        return await _offload.run(lambda: self.map(*columns, backend=backend, check=check))
+        return await jobs.run(lambda: self.map(*columns, backend=backend, check=check))
 
     def _prepare(self, column_count: int) -> None:
         """Call this with the program entered, so that no op can be added after it."""

@@ -18,13 +18,11 @@ class Program(_native.Program):
     # How many ops the latest run had, and whether it went to its end.
     run_length = 0
     ended = False
-    runs = 0
     # What Outcomes, in _op.py, has found out about that run.
     sources: Sources | None = None
 
     def note_start(self, length: int) -> None:
         self.run_length, self.ended, self.sources = length, False, None
-        self.runs += 1
 
     def mapped(self) -> Table:
         self.ensure_idle()

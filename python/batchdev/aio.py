@@ -4,15 +4,16 @@ Each has the result, the exception and the audit event of its namesake in os or 
 are here too, as coroutine functions that cancelling stops.
 """
 
-import functools
 import os
 import sys
-from collections.abc import Callable, Coroutine
 from operator import index
 from typing import TYPE_CHECKING, Any, AnyStr, overload
 
-from . import _changes, _copy, _jobs, _native, _offload, _rmtree, _tree_size
-from ._gather import make
+import batchdev
+
+from . import _jobs, _native
+from ._aio.calls import make
+from ._aio.jobs import awaitable, iterable
 from ._native import lib
 from ._slices import AnyPath, pin
 from ._trees import encode
@@ -24,6 +25,7 @@ __all__ = [
     "chmod_many",
     "copy_many",
     "copytree",
+    "iter_read",
     "link_many",
     "listdir",
     "mkdir",
@@ -35,6 +37,8 @@ __all__ = [
     "rename",
     "rename_many",
     "rmtree",
+    "scan",
+    "scandir",
     "stat",
     "stat_many",
     "symlink_many",
@@ -76,23 +80,30 @@ async def stat(
     return status
 
 
-async def read_bytes(path: AnyPath) -> bytes:
-    """As Path.read_bytes()."""
+async def read_bytes(
+    path: AnyPath, *, dir_fd: int | None = None, max_size: int | None = None, beneath: bool = False
+) -> bytes:
+    """As Path.read_bytes(), with a relative path starting at `dir_fd`.
+
+    Raises OSError with EFBIG if the file has more than `max_size` bytes. With `beneath`, raises it
+    with EXDEV if the path, or a link in it, is absolute or leaves the directory that it starts at.
+    """
     name = os.fspath(path)
-    request = _READ, name, encode(name), _HERE, 0, None, 0
+    limit = sys.maxsize if max_size is None else _jobs.size_limit(max_size)
+    request = _READ, name, encode(name), _directory(dir_fd), limit, bool(beneath), 0
     sys.audit("open", name, "r", _jobs.READ_FLAGS)
     contents: bytes = await make(request)
     return contents
 
 
 async def write_bytes(path: AnyPath, data: "ReadableBuffer") -> int:
-    """As Path.write_bytes()."""
+    """As Path.write_bytes(). A regular file that has been begun is finished, even if cancelled."""
     owner, address, size = pin(data)
     try:
         name = os.fspath(path)
         request = lib.BDPY_WRITE, name, encode(name), _HERE, size, None, address
         sys.audit("open", name, "w", _jobs.WRITE_FLAGS)
-        call = make(request, owner)
+        call = make(request, changes=True, owner=owner)
     finally:
         # A traceback would keep the data pinned, so that it could not be resized.
         del owner
@@ -113,7 +124,7 @@ async def unlink(path: AnyPath, *, dir_fd: int | None = None) -> None:
     name, directory = os.fspath(path), _directory(dir_fd)
     request = lib.BDPY_UNLINK, name, encode(name), directory, 0, None, 0
     sys.audit("os.remove", name, _as_audited(directory))
-    await make(request)
+    await make(request, changes=True)
 
 
 async def mkdir(path: AnyPath, mode: int = 0o777, *, dir_fd: int | None = None) -> None:
@@ -121,7 +132,7 @@ async def mkdir(path: AnyPath, mode: int = 0o777, *, dir_fd: int | None = None) 
     name, mode, directory = os.fspath(path), _c_int(mode), _directory(dir_fd)
     request = lib.BDPY_MKDIR, name, encode(name), directory, mode, None, 0
     sys.audit("os.mkdir", name, mode, _as_audited(directory))
-    await make(request)
+    await make(request, changes=True)
 
 
 async def rename(
@@ -132,7 +143,7 @@ async def rename(
     source, target = _directory(src_dir_fd), _directory(dst_dir_fd)
     request = lib.BDPY_RENAME, old, encode(old), source, target, new, encode(new)
     sys.audit("os.rename", old, new, _as_audited(source), _as_audited(target))
-    await make(request)
+    await make(request, changes=True)
 
 
 @overload
@@ -148,27 +159,33 @@ async def listdir(path: Any = None) -> list[Any]:
     return names
 
 
-def _awaitable(job: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
-    @functools.wraps(job, assigned=("__name__", "__qualname__", "__doc__"))
-    async def awaited(*args: Any, **keywords: Any) -> Any:
-        return await _offload.run(functools.partial(job, *args, **keywords))
+async def scandir(
+    path: AnyStr | os.PathLike[AnyStr], *, stat: bool = False
+) -> list[batchdev.Entry[AnyStr]]:
+    """As list(os.scandir(path)). With `stat`, each entry comes with its lstat."""
+    name = os.fspath(path)
+    request = lib.BDPY_SCAN, name, encode(name), _HERE, bool(stat), batchdev.Entry, 0
+    sys.audit("os.scandir", name)
+    entries: list[batchdev.Entry[AnyStr]] = await make(request)
+    return entries
 
-    return awaited
 
+iter_read = iterable(batchdev.iter_read)
+scan = iterable(batchdev.scan)
 
-copy_many = _awaitable(_copy.copy_many)
-copytree = _awaitable(_copy.copytree)
-read_many = _awaitable(_jobs.read_many)
-readlink_many = _awaitable(_jobs.readlink_many)
-rmtree = _awaitable(_rmtree.rmtree)
-stat_many = _awaitable(_jobs.stat_many)
-tree_size = _awaitable(_tree_size.tree_size)
-unlink_many = _awaitable(_jobs.unlink_many)
-write_many = _awaitable(_jobs.write_many)
+read_many = awaitable(batchdev.read_many, changes=False)
+readlink_many = awaitable(batchdev.readlink_many, changes=False)
+stat_many = awaitable(batchdev.stat_many, changes=False)
+tree_size = awaitable(batchdev.tree_size, changes=False)
 
-chmod_many = _awaitable(_changes.chmod_many)
-link_many = _awaitable(_changes.link_many)
-mkdir_many = _awaitable(_changes.mkdir_many)
-rename_many = _awaitable(_changes.rename_many)
-symlink_many = _awaitable(_changes.symlink_many)
-utime_many = _awaitable(_changes.utime_many)
+chmod_many = awaitable(batchdev.chmod_many)
+copy_many = awaitable(batchdev.copy_many)
+copytree = awaitable(batchdev.copytree)
+link_many = awaitable(batchdev.link_many)
+mkdir_many = awaitable(batchdev.mkdir_many)
+rename_many = awaitable(batchdev.rename_many)
+rmtree = awaitable(batchdev.rmtree)
+symlink_many = awaitable(batchdev.symlink_many)
+unlink_many = awaitable(batchdev.unlink_many)
+utime_many = awaitable(batchdev.utime_many)
+write_many = awaitable(batchdev.write_many)

@@ -2,16 +2,16 @@
 
     serve.py [-p PORT | -u SOCKET] DIRECTORY
 
-Each connection's task makes its own calls, and batchdev.aio gathers them. No symbolic link is
-followed, so nothing outside the directory is served, provided that nobody untrusted can change it.
+Each connection's task makes its own calls, and batchdev.aio gathers them. The kernel refuses any
+path that leaves the directory, by ".." or by a symbolic link, whoever changes it meanwhile.
 """
 
 import argparse
 import asyncio
 import contextlib
+import errno
 import mimetypes
 import os
-import stat
 from functools import partial
 from http import HTTPStatus
 from urllib.parse import unquote_to_bytes
@@ -21,27 +21,22 @@ from batchdev import aio
 # A file is read whole, so each connection may hold this much.
 MOST_BYTES = 64 << 20
 IDLE_SECONDS = 60
+# For a stalled mount, or a FIFO.
+READ_SECONDS = 10
+REFUSALS = errno.EACCES, errno.EPERM, errno.EXDEV, errno.EISDIR, errno.EFBIG
 
 
-async def fetch(root: bytes, target: bytes) -> tuple[bytes, bytes]:
+async def fetch(root: int, target: bytes) -> tuple[bytes, bytes]:
     """The path and the contents of the file that a request names."""
     wanted = unquote_to_bytes(target.partition(b"?")[0])
     if not wanted.startswith(b"/") or b"\0" in wanted:
         raise ValueError(target)
-    path = root
-    for name in (wanted + b"index.html" * wanted.endswith(b"/")).split(b"/")[1:]:
-        if name in (b"", b".", b".."):
-            raise PermissionError
-        path += b"/" + name
-        status = await aio.stat(path, follow_symlinks=False)
-        if stat.S_ISLNK(status.st_mode):
-            raise PermissionError
-    if not stat.S_ISREG(status.st_mode) or status.st_size > MOST_BYTES:
-        raise PermissionError
-    return path, await aio.read_bytes(path)
+    path = wanted[1:] + b"index.html" * wanted.endswith(b"/")
+    reading = aio.read_bytes(path, dir_fd=root, max_size=MOST_BYTES, beneath=True)
+    return path, await asyncio.wait_for(reading, READ_SECONDS)
 
 
-async def respond(root: bytes, request: bytes) -> tuple[HTTPStatus, str, bytes]:
+async def respond(root: int, request: bytes) -> tuple[HTTPStatus, str, bytes]:
     try:
         method, target, _version = request.partition(b"\r\n")[0].split()
         if method != b"GET":
@@ -49,15 +44,16 @@ async def respond(root: bytes, request: bytes) -> tuple[HTTPStatus, str, bytes]:
         path, body = await fetch(root, target)
     except ValueError:
         return HTTPStatus.BAD_REQUEST, "text/plain", b""
-    except PermissionError:
-        return HTTPStatus.FORBIDDEN, "text/plain", b""
-    except OSError:
-        return HTTPStatus.NOT_FOUND, "text/plain", b""
+    except asyncio.TimeoutError:
+        return HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", b""
+    except OSError as error:
+        status = HTTPStatus.FORBIDDEN if error.errno in REFUSALS else HTTPStatus.NOT_FOUND
+        return status, "text/plain", b""
     suffix = os.fsdecode(os.path.splitext(path)[1]).lower()
     return HTTPStatus.OK, mimetypes.types_map.get(suffix, "application/octet-stream"), body
 
 
-async def converse(root: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def converse(root: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     gone = asyncio.IncompleteReadError, asyncio.LimitOverrunError, ConnectionError
     with contextlib.closing(writer), contextlib.suppress(*gone):
         while True:
@@ -84,7 +80,7 @@ async def main() -> None:
     if not os.path.isdir(arguments.directory):
         parser.error(f"{arguments.directory} is not a directory")
 
-    handler = partial(converse, os.fsencode(os.path.abspath(arguments.directory)))
+    handler = partial(converse, os.open(arguments.directory, os.O_PATH | os.O_DIRECTORY))
     if arguments.unix:
         server = await asyncio.start_unix_server(handler, arguments.unix)
     else:

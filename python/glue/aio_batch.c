@@ -8,10 +8,11 @@
 #include "aio_batch.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 
 #include "aio_long.h"
 
-#define MOST_OPS_PER_CALL 8
+#define MOST_OPS_PER_CALL 9
 #define FEWEST_CALLS 4
 #define ADDRESS(pointer) ((uintptr_t)(pointer))
 
@@ -47,10 +48,17 @@ static void add_gate(struct bd_lane *lane, struct bdpy_batch *batch, size_t inde
 						.args = { ADDRESS(&batch->is_halted), 8 } });
 }
 
-static uint32_t add_open(struct bd_lane *lane, const struct bdpy_call *call, int flags)
+static struct batchdev_op open_op(const struct bdpy_call *call)
 {
-	return bd_lane_add(lane, BD_CALL(openat, call->dir_fd, ADDRESS(call->path),
-					 flags | O_CLOEXEC | O_NOCTTY, 0666));
+	static const struct open_how beneath = { .flags = O_RDONLY | O_CLOEXEC | O_NOCTTY,
+						 .resolve = RESOLVE_BENEATH };
+	const int reading = bdpy_lists(call) ? O_RDONLY | O_DIRECTORY : O_RDONLY;
+	const int flags = call->kind == BDPY_WRITE ? O_WRONLY | O_CREAT | O_TRUNC : reading;
+	const uintptr_t path = ADDRESS(call->path);
+
+	if (call->is_beneath)
+		return BD_CALL(openat2, call->dir_fd, path, ADDRESS(&beneath), sizeof(beneath));
+	return BD_CALL(openat, call->dir_fd, path, flags | O_CLOEXEC | O_NOCTTY, 0666);
 }
 
 /* Returns the close, which ends the call's own ops. */
@@ -66,8 +74,8 @@ static uint32_t add_close(struct bd_lane *lane, struct bdpy_call *call, uint32_t
 
 static void add_reading(struct bd_lane *lane, struct bdpy_call *call, const char *spill)
 {
-	const bool lists = call->kind == BDPY_LIST;
-	const uint32_t open = add_open(lane, call, lists ? O_RDONLY | O_DIRECTORY : O_RDONLY);
+	const bool lists = bdpy_lists(call);
+	const uint32_t open = bd_lane_add(lane, open_op(call));
 	struct batchdev_op read = BD_CALL(pread64, 0, ADDRESS(call->slot), BDPY_SLOT_SIZE);
 
 	read.nr = lists ? SYS_getdents64 : SYS_pread64;
@@ -78,6 +86,9 @@ static void add_reading(struct bd_lane *lane, struct bdpy_call *call, const char
 
 	again->args[1] = ADDRESS(spill);
 	again->skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST;
+	/* Its stats need the directory open. */
+	if (call->kind == BDPY_SCAN)
+		again->skip[BATCHDEV_JUMP_ZERO] = BATCHDEV_SKIP_REST;
 	if (!lists) {
 		/* Its offset is what the first read gave. */
 		again->references |= 1 << 3;
@@ -89,16 +100,17 @@ static void add_reading(struct bd_lane *lane, struct bdpy_call *call, const char
 
 static void add_writing(struct bd_lane *lane, struct bdpy_call *call)
 {
-	const uint32_t open = add_open(lane, call, O_WRONLY | O_CREAT | O_TRUNC);
+	const uint32_t open = bd_lane_add(lane, open_op(call));
 	const struct batchdev_op write =
 		BD_CALL(pwrite64, 0, ADDRESS(call->other), bd_min(call->number, BD_PIECE));
 	const struct batchdev_op left = { .nr = BATCHDEV_NR_SUB,
 					  .skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST,
 					  .args = { call->number } };
 
+	add_store(lane, &call->is_writing, true);
 	if (call->number) {
 		add_using(lane, write, 0, open)->skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
-		add_using(lane, left, 1, open + 1);
+		add_using(lane, left, 1, open + 2);
 	}
 	publish(lane, &call->result, add_close(lane, call, open));
 }
@@ -125,7 +137,7 @@ static struct batchdev_op only_op(const struct bdpy_call *call)
 
 static bool opens(const struct bdpy_call *call)
 {
-	return call->kind == BDPY_READ || call->kind == BDPY_LIST || call->kind == BDPY_WRITE;
+	return call->kind == BDPY_READ || call->kind == BDPY_WRITE || bdpy_lists(call);
 }
 
 static void add_call(struct bd_lane *lane, struct bdpy_call *call, const char *spill)
@@ -142,6 +154,12 @@ static void add_call(struct bd_lane *lane, struct bdpy_call *call, const char *s
 static void settle_last(struct bd_lane *lane, struct bdpy_call *call, const char *spill,
 			const struct batchdev_result *results)
 {
+	const bool writes = call->kind == BDPY_WRITE;
+
+	if (writes && bdpy_was_stopped(results[0].value)) {
+		bdpy_write_anyway(lane, call, open_op(call));
+		return;
+	}
 	if (results[0].status == BATCHDEV_STATUS_NOT_RUN)
 		return;
 	if (!opens(call) || results[0].value < 0) {
@@ -150,14 +168,14 @@ static void settle_last(struct bd_lane *lane, struct bdpy_call *call, const char
 		return;
 	}
 
-	const bool writes = call->kind == BDPY_WRITE, is_empty = writes && !call->number;
-	const struct batchdev_result *closed = &results[is_empty ? 1 : 3];
+	const int after_writing = call->number ? 4 : 2;
+	const struct batchdev_result *closed = &results[writes ? after_writing : 3];
 	const int fd = (int)results[0].value;
 
 	if (closed->status != BATCHDEV_STATUS_NOT_RUN)
 		call->result = writes ? closed->value : results[1].value;
 	else if (writes)
-		bdpy_write_rest(lane, call, fd, results[1].value);
+		bdpy_write_rest(lane, call, fd, results[2].value);
 	else
 		bdpy_read_rest(lane, call, fd, results[1].value, spill, results[2].value);
 }

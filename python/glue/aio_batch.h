@@ -8,6 +8,7 @@
 struct bdpy_batch {
 	struct bdpy_call *calls;
 	size_t count;
+	char *slots;
 	/* Where every second read goes: BDPY_SLOT_SIZE bytes. */
 	char *spill;
 	/*
@@ -24,7 +25,7 @@ struct bdpy_batch {
 	size_t finished;
 };
 
-/* A call that the options abandon, and so the batch with it, has -ECANCELED. */
+/* The options may abandon the batch and its call, but for a write to a regular file. */
 void bdpy_batch_run(struct bdpy_batch *batch, const struct batchdev_options *options);
 
 #endif

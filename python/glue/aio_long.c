@@ -135,15 +135,18 @@ static bool append(struct contents *contents, const char *data, size_t size)
 }
 
 /* st_size is only a guess: a pseudo-file's is wrong, and any file may change. */
-static bool make_room(struct contents *contents, int fd)
+static int make_room(struct contents *contents, const struct file *file, int64_t most)
 {
 	struct stat status;
+	char byte;
 
-	if (fstat(fd, &status) || status.st_size <= 0)
-		return true;
+	if (fstat(file->fd, &status) || status.st_size <= 0)
+		return 0;
+	if (status.st_size > most)
+		return transfer(file, SYS_pread64, &byte, 1, most) > 0 ? -EFBIG : 0;
 	if ((size_t)status.st_size > MOST_COPIED)
-		return move(contents, make_large(status.st_size));
-	return grow(contents, status.st_size);
+		return move(contents, make_large(status.st_size)) ? 0 : -ENOMEM;
+	return grow(contents, status.st_size) ? 0 : -ENOMEM;
 }
 
 /* Returns 0 or an error. The call's slot is free by now, and takes what might not fit. */
@@ -151,9 +154,9 @@ static int64_t read_to_end(const struct file *file, const struct bdpy_call *call
 			   struct contents *contents)
 {
 	const int file_nr = file->is_stream ? SYS_read : SYS_pread64;
-	const int nr = call->kind == BDPY_LIST ? SYS_getdents64 : file_nr;
+	const int nr = bdpy_lists(call) ? SYS_getdents64 : file_nr;
 
-	for (;;) {
+	while (bdpy_lists(call) || contents->size <= (size_t)call->number) {
 		const size_t room = contents->capacity - contents->size;
 		const bool spills = room < BDPY_SLOT_SIZE;
 		const char *to = spills ? call->slot : contents->data + contents->size;
@@ -167,6 +170,7 @@ static int64_t read_to_end(const struct file *file, const struct bdpy_call *call
 		else if (!append(contents, to, got))
 			return -ENOMEM;
 	}
+	return -EFBIG;
 }
 
 static int64_t error_of(int64_t result)
@@ -183,12 +187,46 @@ static int64_t gather(const struct file *file, const struct bdpy_call *call,
 		return read_to_end(file, call, contents);
 	if (first <= 0)
 		return error_of(first);
-	if ((second > 0 && call->kind == BDPY_READ && !make_room(contents, file->fd)) ||
-	    !append(contents, call->slot, first))
+
+	const bool is_long = second > 0 && call->kind == BDPY_READ;
+	const int error = is_long ? make_room(contents, file, call->number) : 0;
+
+	if (error)
+		return error;
+	if (!append(contents, call->slot, first))
 		return -ENOMEM;
 	if (second <= 0)
 		return error_of(second);
 	return append(contents, spill, second) ? read_to_end(file, call, contents) : -ENOMEM;
+}
+
+/* Stat every name, if that was asked for or the listing leaves a type unknown. */
+static int add_stats(const struct file *file, struct bdpy_call *call,
+		     const struct contents *listing)
+{
+	const size_t shortest = offsetof(struct dirent, d_name);
+	const char **names = malloc((listing->size / shortest + 1) * sizeof(*names));
+	const struct dirent *record;
+	bool are_needed = call->number;
+	size_t count = 0;
+	int error = names ? 0 : -ENOMEM;
+
+	for (size_t at = 0; names && at < listing->size; at += record->d_reclen) {
+		record = (const void *)(listing->data + at);
+		if (bdpy_is_dots(record))
+			continue;
+		names[count++] = record->d_name;
+		are_needed |= record->d_type == DT_UNKNOWN;
+	}
+	if (count && are_needed) {
+		call->stats = malloc(count * sizeof(*call->stats));
+		error = call->stats
+				? batchdev_stat_many(file->fd, names, count, AT_SYMLINK_NOFOLLOW,
+						     call->stats, &file->lane->options)
+				: -ENOMEM;
+	}
+	free(names);
+	return error;
 }
 
 void bdpy_read_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first,
@@ -198,10 +236,12 @@ void bdpy_read_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_
 	struct contents contents = { 0 };
 	int64_t error = gather(&file, call, &contents, first, spill, second);
 
-	close_file(&file);
 	/* To readdir(), a directory that has been removed has only ended. */
-	if (call->kind == BDPY_LIST && error == -ENOENT)
+	if (bdpy_lists(call) && error == -ENOENT)
 		error = 0;
+	if (!error && call->kind == BDPY_SCAN)
+		error = add_stats(&file, call, &contents);
+	close_file(&file);
 
 	const bool must_move =
 		contents.large ? contents.size != contents.capacity : contents.size > MOST_COPIED;
@@ -222,12 +262,25 @@ void bdpy_read_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_
 		call->buffer = contents.data;
 }
 
+/* Only a write to a FIFO or a device may be stopped. */
+static bool goes_on(struct bdpy_call *call, const struct stat *status)
+{
+	const bool is_regular = !status || S_ISREG(status->st_mode);
+
+	__atomic_store_n(&call->is_writing, is_regular, __ATOMIC_SEQ_CST);
+	return is_regular;
+}
+
 void bdpy_write_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first)
 {
 	const struct file file = mark(lane, fd, first);
 	const int nr = file.is_stream ? SYS_write : SYS_pwrite64;
-	int64_t error = file.is_stream ? 0 : error_of(first);
+	volatile sig_atomic_t *const interrupt = lane->options.interrupt;
+	int64_t error = file.is_stream || bdpy_was_stopped(first) ? 0 : error_of(first);
+	struct stat status;
 
+	if (goes_on(call, fstat(fd, &status) ? NULL : &status))
+		lane->options.interrupt = NULL;
 	for (int64_t done = first > 0 ? first : 0; !error && done < call->number;) {
 		const int64_t written =
 			transfer(&file, nr, call->other + done, call->number - done, done);
@@ -238,5 +291,25 @@ void bdpy_write_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64
 
 	const int64_t closed = close_file(&file);
 
+	lane->options.interrupt = interrupt;
 	call->result = error ? error : closed;
+}
+
+void bdpy_write_anyway(struct bd_lane *lane, struct bdpy_call *call, struct batchdev_op open)
+{
+	volatile sig_atomic_t *const interrupt = lane->options.interrupt;
+	struct stat status;
+
+	goes_on(call, NULL);
+	if (!goes_on(call, stat(call->path, &status) ? NULL : &status))
+		return;
+	lane->options.interrupt = NULL;
+
+	const int error = bd_lane_call(lane, open, &call->opened);
+
+	lane->options.interrupt = interrupt;
+	if (error)
+		call->opened = error;
+	else if (call->opened >= 0)
+		bdpy_write_rest(lane, call, (int)call->opened, 0);
 }

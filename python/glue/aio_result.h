@@ -6,9 +6,9 @@
 #include "aio_call.h"
 
 /*
- * The result, or the exception, for a call on these names; new_name may be None. A long
- * listing gives NotImplemented until it has been asked often enough to be whole.
+ * The result, or the exception, for a call on this name. extra is a new name, or the class of a
+ * scan's entries. A long listing gives NotImplemented until it has been asked often enough.
  */
-PyObject *bdpy_call_result(struct bdpy_call *call, PyObject *name, PyObject *new_name);
+PyObject *bdpy_call_result(struct bdpy_call *call, PyObject *name, PyObject *extra);
 
 #endif

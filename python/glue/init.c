@@ -30,7 +30,7 @@ static PyMethodDef *const tables[] = {
 	bdpy_run_functions,	   bdpy_operand_functions, bdpy_results_functions,
 	bdpy_collector_functions,  bdpy_slices_functions,  bdpy_stats_functions,
 	bdpy_walk_functions,	   bdpy_scan_functions,	   bdpy_audit_functions,
-	bdpy_item_types_functions, bdpy_flight_functions,  bdpy_gil_functions,
+	bdpy_item_types_functions, bdpy_thread_functions,  bdpy_gil_functions,
 	bdpy_times_functions,	   bdpy_reader_functions,
 };
 

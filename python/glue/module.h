@@ -10,7 +10,7 @@
 #include <Python.h>
 
 extern PyMethodDef bdpy_audit_functions[];
-extern PyMethodDef bdpy_flight_functions[];
+extern PyMethodDef bdpy_thread_functions[];
 extern PyMethodDef bdpy_gil_functions[];
 extern PyMethodDef bdpy_item_types_functions[];
 extern PyMethodDef bdpy_run_functions[];

@@ -6,17 +6,15 @@
 #include <time.h>
 
 #include "module.h"
-#include "base/thread.h"
 #include "signals.h"
 
 #define CHECK_PERIOD_MS 50
 
-/* Set in a thread whose job a task awaits, and may cancel. */
-static __thread volatile sig_atomic_t *obeyed_flag;
+__thread volatile sig_atomic_t *bdpy_obeyed_flag;
 
 bool bdpy_is_awaited(void)
 {
-	return obeyed_flag;
+	return bdpy_obeyed_flag;
 }
 
 static int64_t now_ms(void)
@@ -63,7 +61,7 @@ static PyObject *begin_run(PyObject *module, PyObject *args)
 	run->options.report = &run->report;
 	run->options.threads = threads;
 	run->options.flags = flags;
-	run->options.interrupt = obeyed_flag;
+	run->options.interrupt = bdpy_obeyed_flag;
 	if (!bdpy_in_main_thread())
 		Py_RETURN_NONE;
 	run->options.interrupt = &bdpy_signal_seen;
@@ -90,18 +88,6 @@ static PyObject *end_run(PyObject *module, PyObject *address)
 	return NULL;
 }
 
-static PyObject *obey_flag(PyObject *module, PyObject *address)
-{
-	const struct bd_thread self = bd_thread_adopt();
-
-	(void)module;
-	obeyed_flag = PyLong_AsVoidPtr(address);
-	if (PyErr_Occurred())
-		return NULL;
-	bd_thread_prepare_interrupt(&self);
-	return PyLong_FromLong(self.signal);
-}
-
 /* Several times quicker than os.environ, which passes each change on to the C library. */
 static PyObject *backend_variable(PyObject *module, PyObject *unused)
 {
@@ -115,7 +101,6 @@ static PyObject *backend_variable(PyObject *module, PyObject *unused)
 PyMethodDef bdpy_run_functions[] = {
 	{ "begin_run", begin_run, METH_VARARGS, NULL },
 	{ "end_run", end_run, METH_O, NULL },
-	{ "obey_flag", obey_flag, METH_O, NULL },
 	{ "backend_variable", backend_variable, METH_NOARGS, NULL },
 	{ NULL, NULL, 0, NULL },
 };

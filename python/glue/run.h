@@ -16,6 +16,9 @@ struct bdpy_run {
 	PyObject *type, *value, *traceback;
 };
 
+/* Set in a thread whose job a task awaits: its runs end once this is not zero. */
+extern __thread volatile sig_atomic_t *bdpy_obeyed_flag;
+
 /* Whether a task awaits this thread's job, so that a loop needs the GIL often. */
 bool bdpy_is_awaited(void);
 

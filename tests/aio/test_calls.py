@@ -103,7 +103,7 @@ def test_one_turn_of_every_kind(run, no_leaks):
 
 
 def test_a_turn_is_one_batch(backend, monkeypatch):
-    monkeypatch.setattr("batchdev._gather.HALT_SECONDS", 1000)
+    monkeypatch.setattr("batchdev._aio.scheduler.HALT_SECONDS", 1000)
     with batchdev.Report() as report:
         stats = asyncio.run(together([("stat", "/")] * 50))
     assert stats == [os.stat("/")] * 50
@@ -159,8 +159,8 @@ def test_a_long_listing_is_made_over_many_turns():
 
 @pytest.mark.host
 def test_many_calls_are_each_made_once_however_they_are_shared_out(run, monkeypatch):
-    monkeypatch.setattr("batchdev._gather.HALT_SECONDS", 0)
-    monkeypatch.setattr("batchdev._gather.LOOK_SECONDS", 0)
+    monkeypatch.setattr("batchdev._aio.scheduler.HALT_SECONDS", 0)
+    monkeypatch.setattr("batchdev._aio.scheduler.CHECK_SECONDS", 0)
     names = list(map(str, range(2000)))
     assert run(together(("mkdir", name) for name in names)) == [None] * len(names)
     assert sorted(os.listdir()) == sorted(names)

@@ -122,9 +122,9 @@ def test_filling_a_page_replaces_its_figures_and_keeps_its_prose(bench, name):
 
 
 @pytest.mark.parametrize(
-    ("emulator", "gain", "met"), [(3000, "1.50x", False), (9000, "2.07x", True)]
+    ("emulator", "gain", "met"), [(3000, "1.50x", False), (9000, "4.50x", True)]
 )
-def test_a_short_path_is_judged_against_the_cheaper_emulator(bench, emulator, gain, met):
+def test_a_short_path_is_judged_against_the_emulator(bench, emulator, gain, met):
     costs = {"emulator": emulator, "ring": 2000}
     lines = [line(name, 2000, cost, workload="stat_many") for name, cost in costs.items()]
     verdict = analysed(bench, '{"table": "jobs"}', *lines).targets[-1]

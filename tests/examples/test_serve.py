@@ -17,10 +17,10 @@ LONG = bytes(range(256)) * 1000
 ANSWERS = {
     "/": (200, b"<p>"),
     "/sub/a%20b.txt?query": (200, b"text"),
-    "/long": (200, LONG),
+    **dict.fromkeys(["/long", "/sub/inside"], (200, LONG)),
     **dict.fromkeys(["/missing", "/sub/", "/long/below", "/" + "x" * 5000], (404, b"")),
     **dict.fromkeys(["/../secret", "/%2e%2e/secret", "/sub%2f..%2f..%2fsecret"], (403, b"")),
-    **dict.fromkeys(["//etc/passwd", "/to_file", "/to_parent/secret", "/fifo", "/sub"], (403, b"")),
+    **dict.fromkeys(["//etc/passwd", "/to_file", "/to_parent/secret", "/huge", "/sub"], (403, b"")),
     **dict.fromkeys(["../secret", "/long%00"], (400, b"")),
 }
 
@@ -46,7 +46,9 @@ def test_serves_what_is_below_its_root_and_nothing_else():
         Path(name).write_bytes(contents)
     os.symlink("../secret", "root/to_file")
     os.symlink("..", "root/to_parent")
-    os.mkfifo("root/fifo")
+    os.symlink("../long", "root/sub/inside")
+    with open("root/huge", "wb") as file:
+        file.truncate((64 << 20) + 1)
 
     command = [sys.executable, CHECKOUT / "python/examples/serve.py", "-u", "socket", "root"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:

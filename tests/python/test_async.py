@@ -7,6 +7,7 @@ import os
 import pytest
 
 import batchdev
+from tests.aio.support import own_threads
 from tests.python.support import is_in_pipe_read, open_descriptors, run_python, wait_until
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
@@ -84,7 +85,8 @@ def test_blocked_batches_stall_neither_the_loop_nor_other_batches(batch, sample,
 
 
 @pytest.mark.host
-def test_thousands_at_once_leave_few_threads(backend):
+def test_thousands_at_once_leave_no_thread(backend):
+    before = own_threads()
     batches = [batchdev.Batch() for _ in range(3000)]
     sums = [batch.add(number, 1) for number, batch in enumerate(batches)]
 
@@ -93,7 +95,7 @@ def test_thousands_at_once_leave_few_threads(backend):
 
     asyncio.run(main())
     assert [op.result() for op in sums] == list(range(1, 3001))
-    assert len(os.listdir("/proc/self/task")) < 100
+    wait_until(lambda: own_threads() <= before)
 
 
 def test_cancelling_cleans_up_before_the_task_ends(backend, sample, pipe):
@@ -119,6 +121,7 @@ def test_cancelling_cleans_up_before_the_task_ends(backend, sample, pipe):
 
 def test_a_loop_that_is_closed_under_a_batch(backend, sample, pipe):
     batch, data = holding(sample, pipe[0])
+    before = own_threads()
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(lambda *_: None)
     task = loop.create_task(batch.run_async())
@@ -128,7 +131,7 @@ def test_a_loop_that_is_closed_under_a_batch(backend, sample, pipe):
     task.get_coro().close()
     del task
     gc.collect(1)
-    wait_until(lambda: not blocked_workers())
+    wait_until(lambda: own_threads() <= before)
     assert not data.ran
 
 

@@ -8,7 +8,7 @@ import asyncio, atexit, os, tempfile, threading, warnings
 def is_untouched(fd):
     return os.lseek(fd, 0, os.SEEK_CUR) == 0 and os.pread(fd, 99, 0) == b"the program's own"
 
-# Before the import, so that it runs after the package has closed its workers.
+# Before the import, so that it runs after the package has stopped its threads.
 files = []
 atexit.register(lambda: print(all(map(is_untouched, files))))
 import batchdev
@@ -52,13 +52,14 @@ asyncio.run(main())
 
 FORKS_WHILE_LOCKED = """
 warnings.simplefilter("ignore", DeprecationWarning)
-asyncio.run(check_getpid())
-(worker,) = batchdev._async._workers
-holder = threading.Thread(target=worker._lock.acquire)
+loop = asyncio.new_event_loop()
+loop.run_until_complete(check_getpid())
+holder = threading.Thread(target=batchdev._aio.calls._schedulers[loop]._lock.acquire)
 holder.start()
 holder.join()
 if not os.fork():
     asyncio.run(check_getpid())
+    loop.close()
 else:
     os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
@@ -69,7 +70,7 @@ def check(code):
     assert (done.returncode, done.stdout, done.stderr) == (0, "True\n", "")
 
 
-def test_an_idle_worker_leaves_reused_numbers_alone(backend):
+def test_a_later_batch_leaves_reused_numbers_alone(backend):
     check(CLOSES_WHILE_IDLE)
 
 

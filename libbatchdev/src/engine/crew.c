@@ -19,9 +19,12 @@ struct bd_crew_thread {
 	struct bd_member member;
 	struct bd_crew_thread *next;
 	struct bd_thread handle;
+	const struct bd_thread_limit *limit;
 	struct batchdev_report report;
 	bool has_finished;
 };
+
+__thread const struct bd_thread_limit *bd_thread_limit;
 
 void bd_crew_init(struct bd_crew *crew, const struct batchdev_options *options,
 		  uint64_t default_threads, int descriptors)
@@ -69,6 +72,9 @@ static void *run_thread(void *argument)
 {
 	struct bd_crew_thread *thread = argument;
 	struct bd_crew *crew = thread->member.crew;
+
+	bd_thread_limit = thread->limit;
+
 	const int error = crew->work(&thread->member);
 
 	pthread_mutex_lock(&crew->lock);
@@ -79,6 +85,18 @@ static void *run_thread(void *argument)
 	wake_leader(crew);
 	pthread_mutex_unlock(&crew->lock);
 	return NULL;
+}
+
+static bool start_within_limit(struct bd_crew_thread *thread)
+{
+	thread->limit = bd_thread_limit;
+	if (thread->limit && !thread->limit->take())
+		return false;
+	if (!bd_thread_start(&thread->handle, STACK_SIZE, false, run_thread, thread))
+		return true;
+	if (thread->limit)
+		thread->limit->give();
+	return false;
 }
 
 void bd_crew_start_thread(struct bd_member *member)
@@ -94,7 +112,7 @@ void bd_crew_start_thread(struct bd_member *member)
 						   .report = &thread->report,
 						   .threads = 1 };
 	}
-	if (!thread || bd_thread_start(&thread->handle, STACK_SIZE, false, run_thread, thread)) {
+	if (!thread || !start_within_limit(thread)) {
 		free(thread);
 		crew->growth.most = crew->growth.threads;
 		return;
@@ -273,6 +291,8 @@ static void join_threads(struct bd_crew *crew)
 		struct bd_crew_thread *thread = crew->threads;
 
 		pthread_join(thread->handle.id, NULL);
+		if (thread->limit)
+			thread->limit->give();
 		if (report) {
 			report->calls += thread->report.calls;
 			report->crossings += thread->report.crossings;

@@ -17,6 +17,16 @@
 /* Parcels with just this much room are used again, to save faulting their pages in. */
 #define BD_PARCEL_ROOM ((size_t)256 << 10)
 
+/* A limit that several jobs share on the threads that they start. */
+struct bd_thread_limit {
+	/* Returns whether one more may start. */
+	bool (*take)(void);
+	void (*give)(void);
+};
+
+/* NULL, or the limit on this thread's jobs. The threads that they start inherit it. */
+extern __thread const struct bd_thread_limit *bd_thread_limit;
+
 struct bd_member {
 	struct bd_lane lane;
 	struct bd_crew *crew;
