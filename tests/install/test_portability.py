@@ -1,5 +1,6 @@
 """The headers, the manual pages and the library are good beyond our own build."""
 
+import os
 import re
 import subprocess
 
@@ -29,7 +30,7 @@ def test_each_header_compiles_on_its_own(tmp_path, compiler):
     run(*compiler, *strict, *(f"-I{directory}" for directory in INCLUDES), *sources, cwd=CHECKOUT)
 
 
-@pytest.mark.parametrize("page", ["batch.4", "libbatchdev.3"])
+@pytest.mark.parametrize("page", sorted(os.listdir(CHECKOUT / "libbatchdev/man")))
 def test_manual_page_is_clean(page):
     command = ["mandoc", "-T", "lint", page]
     lint = subprocess.run(command, cwd=CHECKOUT / "libbatchdev/man", capture_output=True, text=True)
