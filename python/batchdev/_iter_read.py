@@ -3,20 +3,21 @@
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice, tee
+from operator import length_hint
 from time import monotonic
 from typing import Any, Literal, TypeVar, overload
 
 from . import _native, _run
 from ._jobs import READ_FLAGS, size_limit
 from ._native import ffi, lib
-from ._slices import AnyPath, Slice, address_of, audited, directory, iterate, slices
+from ._slices import AnyPath, address_of, audited, directory, iterate
 
 _Path = TypeVar("_Path", bound=AnyPath)
 
-_MOST_IN_LOT = 2048
-# One lot is being given while the next is read.
-_LOTS_AHEAD = 2
-# The longest that taking one lot should hold up the files that are ready, in seconds.
+_MOST_IN_SLICE = 2048
+# One slice is being given while the next is read.
+_SLICES_AHEAD = 2
+# The longest that taking one slice should hold up the files that are ready, in seconds.
 _PATIENCE = 0.005
 
 
@@ -48,76 +49,92 @@ def iter_read(
 ) -> Generator[tuple[Any, Any], None, None]:
     """Yield (path, contents) for each path, in order, reading ahead in bounded memory.
 
-    A failure is raised in its turn, which ends the generator, unless return_exceptions puts it
-    in place of the contents. The generator owns threads until it ends or is closed.
+    The arguments are those of read_many(). Relative paths start at the directory that is current
+    now. A file's OSError is raised in its turn, which ends the generator, unless return_exceptions
+    puts it in place of the contents. The generator owns threads until it ends or is closed.
     """
     arguments = directory(dir_fd), size_limit(max_size)
-    taken, as_given = tee(iterate(paths, "paths"))
-    lots = _lots(taken, _MOST_IN_LOT if isinstance(paths, list | tuple) else 1)
-    return _read(lots, as_given, arguments, return_exceptions, _run.thread_count(threads))
+    return _each(_Reader(paths, arguments, return_exceptions, _run.thread_count(threads)))
 
 
-def _lots(paths: Iterator[Any], length: int) -> Iterator[Slice]:
-    """Slices that are long only while the source is quick to give them."""
-
-    def take(iterator: Iterator[Any], _most: int) -> Any:
-        nonlocal length
-        began = monotonic()
-        taken = _native.take_paths(iterator, length)
-        affordable = int(length * _PATIENCE / max(monotonic() - began, 1e-9))
-        length = max(1, min(4 * length, affordable, _MOST_IN_LOT))
-        return taken
-
-    for lot in slices(take, paths, "paths"):
-        yield from audited([lot], "open", "r", READ_FLAGS)
+def _each(reader: "_Reader") -> Generator[tuple[Any, Any], None, None]:
+    # No `try` or `with` here: it would run in the generator's destructor, and swallow a Ctrl-C.
+    while (files := reader.next_files()) is not None:
+        yield from files
 
 
-def _queued(reader: Any, lots: Iterator[Slice]) -> Iterator[list[Any]]:
-    """Keep the reader supplied, and give each lot's names when its files are next."""
-    waiting: deque[list[Any]] = deque()
-    while True:
+class _Reader:
+    """Keeps the library's reader supplied with paths. Dropping it frees that."""
+
+    def __init__(
+        self,
+        paths: Iterable[Any],
+        arguments: tuple[int, int],
+        return_exceptions: bool,
+        threads: int,
+    ) -> None:
+        self._source = iterate(paths, "paths")
+        self._to_take, self._as_given = tee(self._source)
+        self._length = _MOST_IN_SLICE if isinstance(paths, list | tuple) else 1
+        self._return_exceptions, self._threads = return_exceptions, threads
+        # The filenames of each slice that was added, and how many of the first have been given.
+        self._waiting: deque[list[Any]] = deque()
+        self._given = 0
+        # Once no more paths will come: the exception to raise after their files, if any.
+        self._ending: list[BaseException | None] = []
+        self._handle = ffi.gc(ffi.new("struct batchdev_reader **"), lib.bdpy_free_reader)
+        _run.checked(lib.batchdev_reader_new(self._handle, *arguments))
+
+    def next_files(self) -> Iterator[tuple[Any, Any]] | None:
+        """Wait for a file, and return all that are ready. None at the end."""
         try:
-            names, table, _kept = next(lots)
-        except StopIteration:
-            yield from waiting
-            return
-        except Exception:
-            # As in a loop, the paths before the source's failure come first.
-            yield from waiting
+            while not self._ending and len(self._waiting) < _SLICES_AHEAD and self._add_paths():
+                pass
+            if self._waiting:
+                return self._ready_files()
+            if isinstance(ending := self._ending.pop(), BaseException):
+                raise ending
+            return None
+        except BaseException:
+            # The traceback keeps this object, but must not keep its threads.
+            ffi.release(self._handle)
+            ending = None
             raise
-        _run.checked(
-            lib.batchdev_reader_add(reader, ffi.from_buffer("char *[]", table), len(names))
-        )
-        waiting.append(names)
-        if len(waiting) == _LOTS_AHEAD:
-            yield waiting.popleft()
 
+    def _add_paths(self) -> bool:
+        # A list may yet grow in the loop, but its iterator would have ended for good.
+        left = length_hint(self._source, self._length)
+        if self._waiting and not left:
+            return False
+        began = monotonic()
+        names, table, kept, ending = _native.take_paths(self._to_take, min(self._length, left) or 1)
+        if isinstance(ending, KeyboardInterrupt):
+            raise ending
+        # Slices are long only while the source is quick to give them.
+        affordable = int(self._length * _PATIENCE / max(monotonic() - began, 1e-9))
+        self._length = max(1, min(4 * self._length, affordable, _MOST_IN_SLICE))
+        try:
+            for allowed, *_ in audited([(names, table, kept)], "open", "r", READ_FLAGS):
+                array = ffi.from_buffer("char *[]", table)
+                _run.checked(lib.batchdev_reader_add(self._handle[0], array, len(allowed)))
+                self._waiting += [allowed] if allowed else []
+        except Exception as refusal:
+            ending = refusal
+        if ending is not None or not names:
+            self._ending = [ending]
+        return True
 
-def _free(handle: Any) -> None:
-    lib.batchdev_reader_free(handle[0])
-
-
-def _read(
-    lots: Iterator[Slice],
-    as_given: Iterator[Any],
-    arguments: tuple[int, int],
-    return_exceptions: bool,
-    threads: int,
-) -> Generator[tuple[Any, Any], None, None]:
-    with ffi.gc(ffi.new("struct batchdev_reader **"), _free) as handle:
-        _run.checked(lib.batchdev_reader_new(handle, *arguments))
-        reader = handle[0]
-        address = address_of(reader)
-        for names in _queued(reader, lots):
-            done = 0
-            while done < len(names):
-                contents: list[Any] = []
-                failures: list[OSError] = []
-                _run.checked(_run.call(lib.bd_reader_fill, reader, threads=threads))
-                _native.add_ready_files((names, contents, failures), address, done)
-                done += len(contents)
-                raises = failures and not return_exceptions
-                good = contents.index(failures[0]) if raises else len(contents)
-                yield from zip(islice(as_given, good), contents, strict=False)
-                if raises:
-                    raise failures.pop()
+    def _ready_files(self) -> Iterator[tuple[Any, Any]]:
+        names, reader = self._waiting[0], self._handle[0]
+        contents: list[Any] = []
+        failures: list[OSError] = []
+        _run.checked(_run.call(lib.bd_reader_fill, reader, threads=self._threads))
+        _native.add_ready_files((names, contents, failures), address_of(reader), self._given)
+        self._given = (self._given + len(contents)) % len(names)
+        if contents and not self._given:
+            self._waiting.popleft()
+        if failures and not self._return_exceptions:
+            del contents[contents.index(failures[0]) :]
+            self._waiting.clear()
+            self._ending = [failures.pop()]
+        return zip(islice(self._as_given, len(contents)), contents, strict=False)

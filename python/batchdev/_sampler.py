@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from threading import RLock
 from typing import Any, Literal, TypeVar, overload
-from weakref import WeakSet
+from weakref import ref
 
 from . import _audit, _native, _run
 from ._jobs import READ_FLAGS
@@ -17,13 +17,15 @@ from ._results import Contents
 from ._slices import AnyPath, Slice, iterate
 
 _T = TypeVar("_T")
-_samplers: "WeakSet[Sampler]" = WeakSet()
+# Not a WeakSet, whose callback is written in Python and would swallow a Ctrl-C.
+_samplers: "set[ref[Sampler]]" = set()
 
 
 def _unlock_all() -> None:
     """A thread that was sampling at the fork is not in the child to let go."""
-    for sampler in _samplers:
-        sampler._lock, sampler._is_busy = RLock(), False
+    for reference in list(_samplers):
+        if sampler := reference():
+            sampler._lock, sampler._is_busy = RLock(), False
 
 
 os.register_at_fork(after_in_child=_unlock_all)
@@ -36,10 +38,6 @@ def _announce(names: list[Any]) -> None:
             sys.audit("open", name, "r", READ_FLAGS)
 
 
-def _free(handle: Any) -> None:
-    lib.batchdev_sampler_free(handle[0])
-
-
 def _take(paths: Iterable[AnyPath]) -> Slice:
     names, table, kept, ending = _native.take_paths(iterate(paths, "paths"), sys.maxsize)
     if ending is not None:
@@ -50,7 +48,7 @@ def _take(paths: Iterable[AnyPath]) -> Slice:
 def _new_handle(paths: Slice) -> Any:
     """The library copies the paths, so a sample needs only their names."""
     names, table, _kept = paths
-    handle = ffi.gc(ffi.new("struct batchdev_sampler **"), _free)
+    handle = ffi.gc(ffi.new("struct batchdev_sampler **"), lib.bdpy_free_sampler)
     try:
         array = ffi.from_buffer("char *[]", table)
         _run.checked(_run.call(lib.batchdev_sampler_new, handle, array, len(names)))
@@ -77,7 +75,7 @@ class Sampler:
         self._is_busy = self._is_closed = False
         # False if Ctrl-C or fork cut a change short, so that the library may have other paths.
         self._is_in_step = True
-        _samplers.add(self)
+        _samplers.add(ref(self, _samplers.discard))
         self._handle = _new_handle(taken)
 
     @property

@@ -105,11 +105,15 @@ def announced(taken: Iterable[Slice], announce: Callable[[Any], None]) -> Iterab
 
 def _announced(taken: Iterable[Slice], announce: Callable[[Any], None]) -> Iterator[Slice]:
     for names, table, kept in taken:
-        for allowed, name in enumerate(names):
-            try:
+        allowed, refusals = 0, []
+        try:
+            for name in names:
                 announce(name)
-            except Exception:
-                yield names[:allowed], table, kept
-                raise
-        yield names, table, kept
+                allowed += 1
+        except Exception as refusal:
+            refusals.append(refusal)
+        # Not in the handler, which would run when this is collected, and swallow a Ctrl-C.
+        yield names[:allowed], table, kept
+        if refusals:
+            raise refusals.pop()
         del names, table, kept

@@ -139,14 +139,16 @@ def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
     """The items a slice at a time. If they end in an exception, those before it come first."""
     while True:
         taken: list[Any] = []
+        endings: list[BaseException] = []
         try:
             taken.extend(islice(items, SLICE_ITEMS))
         except KeyboardInterrupt:
             raise
-        except BaseException:
-            yield taken
-            raise
+        except BaseException as ending:
+            endings.append(ending)
         yield taken
+        if endings:
+            raise endings.pop()
         if len(taken) < SLICE_ITEMS:
             return
 

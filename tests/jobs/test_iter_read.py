@@ -160,3 +160,36 @@ def test_child_of_fork_gets_an_error_and_the_parent_goes_on():
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
     assert [data for _, data in files] == loop(read, paths[1:])
+
+
+@pytest.mark.parametrize("threads", [1, "auto"])
+def test_relative_paths_start_where_it_was_called(backend, threads):
+    paths = make_files(40)
+    fd = os.open(".", os.O_RDONLY)
+    readers = [batchdev.iter_read(paths, dir_fd=top, threads=threads) for top in (None, fd)]
+    os.close(fd)
+    os.chdir("many")
+    for files in readers:
+        assert list(files) == [(path, path.encode()) for path in paths]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+@pytest.mark.parametrize("before", [["missing"], [], ["long"]])
+def test_files_are_given_while_a_later_one_blocks(backend, threads, before):
+    write("long", pattern(100_000))
+    os.mkfifo("fifo")
+    paths = [*make_files(40), *before]
+    files = batchdev.iter_read([*paths, "fifo"], return_exceptions=True, threads=threads)
+    assert [plain(data) for _, data in itertools.islice(files, len(paths))] == loop(read, paths)
+    with meanwhile(lambda: write("fifo", b"reply")):
+        assert list(files) == [("fifo", b"reply")]
+
+
+@pytest.mark.parametrize("source", [lambda paths: paths, iter])
+def test_list_may_grow_in_the_loop(source):
+    for number in range(5):
+        write(str(number), b"%d" % (number + 1) if number < 4 else b"")
+    paths = ["0"]
+    for _, data in batchdev.iter_read(source(paths)):
+        paths += data.decode().split()
+    assert paths == list("01234")

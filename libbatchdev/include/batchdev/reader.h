@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Reading a stream of files. Add paths as they become known, and take their contents in that
- * order. Meanwhile a thread reads ahead, until about 3 MiB or one larger file is waiting.
+ * order. Meanwhile threads read ahead, until about 3 MiB each or one larger file is waiting.
  * A reader is for one thread at a time.
  */
 #ifndef BATCHDEV_READER_H
@@ -13,7 +13,10 @@ BATCHDEV_BEGIN_DECLS
 
 struct batchdev_reader;
 
-/* The arguments are as for batchdev_read_many(). dir_fd must stay open until it is freed. */
+/*
+ * The arguments are as for batchdev_read_many(). The reader holds a descriptor of its own for the
+ * directory, so relative paths keep their meaning after chdir() or close(dir_fd).
+ */
 int batchdev_reader_new(struct batchdev_reader **reader, int dir_fd, size_t max_size);
 
 /* Stops its threads, even one that is blocked in a call, and closes what they had open. */
@@ -28,7 +31,7 @@ int batchdev_reader_add(struct batchdev_reader *reader, const char *const *paths
  *
  * A negative errno ends the reader: one of batchdev_read_many(), or -ECHILD in a child of fork
  * if a thread had started. The first options to give a file set the backend and the threads,
- * whose default is BATCHDEV_THREADS_AUTO. With one thread, files are read only in this call.
+ * whose default is BATCHDEV_THREADS_AUTO. With one thread, nothing is read ahead.
  */
 int batchdev_reader_next(struct batchdev_reader *reader, const void **data, ssize_t *size,
 			 const struct batchdev_options *options);

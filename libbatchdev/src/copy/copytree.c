@@ -34,7 +34,6 @@ struct postponed {
 };
 
 struct copy {
-	/* First, so that a pointer to the crew is one to the copy. */
 	struct bd_traversal traversal;
 	unsigned int flags;
 	struct bd_pattern *exclude;
@@ -62,11 +61,6 @@ struct hand {
 	/* Why the current directory is not being copied. */
 	int refusal;
 	char buffer[BD_COPY_BUFFER];
-};
-
-struct failure {
-	int error;
-	char path[];
 };
 
 static struct hand *hand_new(struct copy *copy, const struct batchdev_options *options)
@@ -102,26 +96,13 @@ static int tell(struct copy *copy, const char *path, int error)
 	return copy->verdict ? -ECANCELED : 0;
 }
 
-static int open_parcel(struct bd_crew *crew, const struct bd_parcel *parcel)
+static int receive_failure(void *context, size_t index, const void *data, ssize_t size)
 {
-	const struct failure *failure = (const void *)parcel->bytes;
+	const int *error = data;
 
-	return tell((struct copy *)crew, failure->path, failure->error);
-}
-
-static int send_failure(struct bd_member *member, const char *path, int error)
-{
-	const size_t size = strlen(path) + 1;
-	struct bd_parcel *parcel = bd_crew_parcel(member->crew, sizeof(struct failure) + size);
-
-	if (!parcel)
-		return -ENOMEM;
-
-	struct failure *failure = (void *)parcel->bytes;
-
-	failure->error = error;
-	memcpy(failure->path, path, size);
-	return bd_crew_send(member, parcel);
+	(void)index;
+	(void)size;
+	return tell(context, (const char *)(error + 1), *error);
 }
 
 /* Pass on the outcome for this entry, or for the current directory. Non-zero ends the job. */
@@ -138,7 +119,7 @@ static int report(struct bd_tree *tree, const char *name, int error)
 	if (!path)
 		return -ENOMEM;
 	error = bd_member_leads(member) ? tell(hand->copy, path, error)
-					: send_failure(member, path, error);
+					: bd_traversal_send_failure(member, path, error);
 	free(path);
 	return error;
 }
@@ -465,7 +446,7 @@ int batchdev_copytree(int dir_fd, const char *source, const char *destination, u
 	if (!source || !destination || (flags & ~ALL_FLAGS))
 		return -EINVAL;
 
-	struct copy copy = { .traversal.crew.open = open_parcel,
+	struct copy copy = { .traversal.queue = { .receive = receive_failure, .context = &copy },
 			     .flags = flags,
 			     .source_length = strlen(source),
 			     .on_failure = on_failure,

@@ -52,6 +52,30 @@ void bd_crew_wake(struct bd_crew *crew)
 	wake_leader(crew);
 }
 
+static void move_counts(struct batchdev_report *total, struct batchdev_report *part)
+{
+	total->calls += part->calls;
+	total->crossings += part->crossings;
+	if (!total->backend) {
+		total->backend = part->backend;
+		total->reason = part->reason;
+	}
+	*part = (struct batchdev_report){ 0 };
+}
+
+void bd_crew_notify(struct bd_member *member)
+{
+	if (!bd_member_leads(member))
+		move_counts(&member->crew->unreported, member->lane.options.report);
+	wake_leader(member->crew);
+}
+
+void bd_crew_report(struct bd_crew *crew)
+{
+	move_counts(crew->leader.lane.options.report ?: &(struct batchdev_report){ 0 },
+		    &crew->unreported);
+}
+
 /* Returns whether a signal cut it short. */
 static bool sleep_unlocked(struct bd_crew *crew, int64_t most)
 {
@@ -82,7 +106,7 @@ static void *run_thread(void *argument)
 		crew->error = error;
 	thread->has_finished = true;
 	crew->running--;
-	wake_leader(crew);
+	bd_crew_notify(&thread->member);
 	pthread_mutex_unlock(&crew->lock);
 	return NULL;
 }
@@ -126,74 +150,9 @@ void bd_crew_start_thread(struct bd_member *member)
 	crew->running++;
 }
 
-struct bd_parcel *bd_crew_parcel(struct bd_crew *crew, size_t room)
+static bool serve(struct bd_crew *crew)
 {
-	struct bd_parcel *parcel = NULL;
-
-	if (room == BD_PARCEL_ROOM) {
-		pthread_mutex_lock(&crew->lock);
-		parcel = crew->empties;
-		crew->empties = parcel ? parcel->next : NULL;
-		pthread_mutex_unlock(&crew->lock);
-	}
-	if (!parcel)
-		parcel = malloc(sizeof(*parcel) + room);
-	if (parcel)
-		*parcel = (struct bd_parcel){ .room = room, .weight = sizeof(*parcel) + room };
-	return parcel;
-}
-
-static struct bd_parcel *unlink_due(struct bd_crew *crew)
-{
-	struct bd_parcel *parcel = crew->parcels;
-
-	if (!parcel || parcel->first != crew->opened)
-		return NULL;
-	crew->parcels = parcel->next;
-	return parcel;
-}
-
-/* Only now may its sender reuse what it points to. */
-static void acknowledge(struct bd_crew *crew, const struct bd_parcel *parcel)
-{
-	const bool was_held_back = parcel->sender->unopened > BD_MOST_UNOPENED;
-
-	parcel->sender->unopened -= parcel->weight;
-	crew->opened = parcel->end;
-	if (was_held_back || parcel->end)
-		pthread_cond_broadcast(&crew->changed);
-}
-
-struct bd_parcel *bd_crew_take(struct bd_crew *crew)
-{
-	struct bd_parcel *parcel = unlink_due(crew);
-
-	if (parcel)
-		acknowledge(crew, parcel);
-	return parcel;
-}
-
-static bool open_one(struct bd_crew *crew)
-{
-	struct bd_parcel *parcel = crew->open && !crew->error ? unlink_due(crew) : NULL;
-
-	if (!parcel)
-		return false;
-	pthread_mutex_unlock(&crew->lock);
-
-	const int error = crew->open(crew, parcel);
-
-	pthread_mutex_lock(&crew->lock);
-	if (error)
-		crew->error = error;
-	acknowledge(crew, parcel);
-	if (parcel->room == BD_PARCEL_ROOM) {
-		parcel->next = crew->empties;
-		crew->empties = parcel;
-	} else {
-		free(parcel);
-	}
-	return true;
+	return crew->serve && !crew->error && crew->serve(crew->serve_context);
 }
 
 int bd_crew_wait(struct bd_member *member)
@@ -206,7 +165,7 @@ int bd_crew_wait(struct bd_member *member)
 			pthread_cond_wait(&crew->changed, &crew->lock);
 		return crew->stop ? -ECANCELED : 0;
 	}
-	if (open_one(crew) || crew->error)
+	if (serve(crew) || crew->error)
 		return crew->error;
 
 	const bool signalled = sleep_unlocked(crew, CHECK_PERIOD);
@@ -226,42 +185,11 @@ int bd_crew_attend(struct bd_member *member)
 	if (!bd_member_leads(member) || bd_member_is_alone(member))
 		return 0;
 	pthread_mutex_lock(&crew->lock);
-	while (open_one(crew))
+	while (serve(crew))
 		continue;
 
 	const int error = crew->error;
 
-	pthread_mutex_unlock(&crew->lock);
-	return error;
-}
-
-static void insert_in_order(struct bd_crew *crew, struct bd_parcel *parcel)
-{
-	struct bd_parcel **place = &crew->parcels;
-
-	if (crew->parcels && crew->last_parcel->first <= parcel->first)
-		place = &crew->last_parcel->next;
-	while (*place && (*place)->first <= parcel->first)
-		place = &(*place)->next;
-	parcel->next = *place;
-	*place = parcel;
-	if (!parcel->next)
-		crew->last_parcel = parcel;
-}
-
-int bd_crew_send(struct bd_member *member, struct bd_parcel *parcel)
-{
-	struct bd_crew *crew = member->crew;
-	const bool may_wait = crew->open || !bd_member_leads(member);
-	int error = 0;
-
-	pthread_mutex_lock(&crew->lock);
-	parcel->sender = member;
-	member->unopened += parcel->weight;
-	insert_in_order(crew, parcel);
-	wake_leader(crew);
-	while (!error && may_wait && member->unopened > BD_MOST_UNOPENED)
-		error = bd_crew_wait(member);
 	pthread_mutex_unlock(&crew->lock);
 	return error;
 }
@@ -283,7 +211,6 @@ static void stop_threads(struct bd_crew *crew)
 
 static void join_threads(struct bd_crew *crew)
 {
-	struct batchdev_report *report = crew->leader.lane.options.report;
 	int cancel_state;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -293,39 +220,24 @@ static void join_threads(struct bd_crew *crew)
 		pthread_join(thread->handle.id, NULL);
 		if (thread->limit)
 			thread->limit->give();
-		if (report) {
-			report->calls += thread->report.calls;
-			report->crossings += thread->report.crossings;
-		}
 		crew->threads = thread->next;
 		free(thread);
 	}
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
-static void free_parcels(struct bd_parcel **list)
-{
-	while (*list) {
-		struct bd_parcel *parcel = *list;
-
-		*list = parcel->next;
-		free(parcel);
-	}
-}
-
 int bd_crew_end(struct bd_crew *crew, int error)
 {
-	if (crew->threads) {
-		pthread_mutex_lock(&crew->lock);
-		while (!error && (crew->running || (crew->open && crew->parcels)))
-			error = bd_crew_wait(&crew->leader);
-		if (!error)
-			error = crew->error;
-		stop_threads(crew);
-		pthread_mutex_unlock(&crew->lock);
-		join_threads(crew);
-	}
-	free_parcels(&crew->parcels);
-	free_parcels(&crew->empties);
+	if (!crew->threads)
+		return error;
+	pthread_mutex_lock(&crew->lock);
+	while (!error && (crew->running || serve(crew)))
+		error = crew->running ? bd_crew_wait(&crew->leader) : 0;
+	if (!error)
+		error = crew->error;
+	stop_threads(crew);
+	bd_crew_report(crew);
+	pthread_mutex_unlock(&crew->lock);
+	join_threads(crew);
 	return error;
 }

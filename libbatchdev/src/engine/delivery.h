@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Bringing each item's data to the job's sink, in order, whichever thread settled it. */
+/* Giving each item's data to the job's sink: directly if it is the caller's turn, or by the queue.
+ */
 #ifndef BD_ENGINE_DELIVERY_H
 #define BD_ENGINE_DELIVERY_H
 
-#include "crew.h"
 #include "job.h"
 
-/* The most that is copied to the calling thread. For more, first bd_await_turn(). */
-#define BD_MOST_PARCELLED ((size_t)2 << 20)
-
-void bd_delivery_pack(struct bd_chunk *chunk, size_t index, const void *data, ssize_t size);
+/* Before holding more than this for one item, call bd_await_turn(). */
+#define BD_LARGE_ITEM ((size_t)2 << 20)
 
 /* Call it once for each row that is done. size may be a negative errno. */
 static inline void bd_deliver(struct bd_chunk *chunk, size_t row, const void *data, ssize_t size)
@@ -23,18 +21,36 @@ static inline void bd_deliver(struct bd_chunk *chunk, size_t row, const void *da
 	if (chunk->delivers_directly)
 		chunk->error = sink->receive(sink->context, chunk->first + row, data, size);
 	else
-		bd_delivery_pack(chunk, chunk->first + row, data, size);
+		chunk->error = bd_writer_add(&chunk->writer, data, size);
 }
 
-/* Wait until every earlier item is delivered, so that threads hold one large item at a time. */
-void bd_await_turn(struct bd_chunk *chunk, size_t row);
+/* Wait until every earlier item is delivered. */
+static inline void bd_await_turn(struct bd_chunk *chunk, size_t row)
+{
+	if (chunk->delivers_directly || chunk->error)
+		return;
+	chunk->error = bd_writer_await_turn(&chunk->writer, chunk->first + row);
+	chunk->delivers_directly = !chunk->error && bd_member_leads(chunk->member);
+}
 
-/* The sink's own room for the row that is delivered next, or NULL. */
-void *bd_borrow_room(struct bd_chunk *chunk, size_t size);
+/* Where the row that is delivered next needs no copying, or NULL. Good until bd_await_turn(). */
+static inline void *bd_borrow_room(struct bd_chunk *chunk, size_t size)
+{
+	const struct bd_sink *sink = chunk->job->sink;
 
-/* For the engine: around the settling of a chunk, and for a parcel that is due. */
-void bd_delivery_begin(struct bd_chunk *chunk);
-void bd_delivery_end(struct bd_chunk *chunk);
-int bd_delivery_open(const struct bd_sink *sink, const struct bd_parcel *parcel);
+	if (!chunk->delivers_directly)
+		return bd_writer_reserve(&chunk->writer, size);
+	return sink->lend ? sink->lend(sink->context, size) : NULL;
+}
+
+/* For the engine, before it settles a chunk. */
+static inline void bd_delivery_begin(struct bd_chunk *chunk)
+{
+	if (!chunk->error)
+		chunk->error = bd_crew_attend(chunk->member);
+	chunk->writer.index = chunk->first;
+	chunk->delivers_directly =
+		bd_member_leads(chunk->member) && chunk->writer.queue->due == chunk->first;
+}
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Each thread claims a stretch of neighbouring items, and takes that a chunk at a time. */
+/* Each thread claims a range of neighbouring items, and takes that a chunk at a time. */
 
 #include "engine.h"
 
@@ -8,26 +8,10 @@
 /* The item's own, and a short cut that is closed at once if it is not spare. */
 #define DESCRIPTORS_PER_THREAD 2
 /* With automatic threads, fewer items than this are not worth handing over. */
-#define SHORTEST_STRETCH 16
-/* So that the threads end together, a stretch is this small a part of what is left. */
-#define STRETCHES_PER_THREAD 2
+#define SHORTEST_RANGE 16
+/* So that the threads end together, a range is this small a part of what is left. */
+#define RANGES_PER_THREAD 2
 #define FEWEST_ROWS 4
-
-struct stretch {
-	size_t first, end;
-	/* One bit for each directory that it changes. Two directories may share a bit. */
-	uint64_t directories;
-};
-
-struct run {
-	/* First, so that a pointer to the crew is one to the run. */
-	struct bd_crew crew;
-	const struct bd_job *job;
-	struct stretch next;
-	uint64_t directories_in_use;
-	bool stops_at_failure;
-	int failed;
-};
 
 static uint64_t directory_bit(const struct bd_job *job, size_t index)
 {
@@ -42,85 +26,110 @@ static uint64_t directory_bit(const struct bd_job *job, size_t index)
 	return UINT64_C(1) << (hash >> 58);
 }
 
-static size_t stretch_length(const struct run *run, size_t left)
+static size_t range_length(const struct bd_engine *engine, size_t left)
 {
-	const struct bd_growth *growth = &run->crew.growth;
+	const struct bd_growth *growth = &engine->crew.growth;
 
 	if (growth->most == 1)
 		return left;
 
 	const size_t threads = growth->is_automatic ? growth->threads + 1 : growth->most;
-	const size_t shortest = growth->is_automatic ? SHORTEST_STRETCH : 1;
-	const size_t share = bd_min(left / (STRETCHES_PER_THREAD * threads), run->job->most_rows);
+	const size_t shortest = growth->is_automatic ? SHORTEST_RANGE : 1;
+	const size_t share = bd_min(left / (RANGES_PER_THREAD * threads), engine->job->most_rows);
 
 	return bd_min(share > shortest ? share : shortest, left);
 }
 
-static void plan_next(struct run *run)
+static void plan_next(struct bd_engine *engine)
 {
-	const struct bd_job *job = run->job;
-	const size_t first = run->next.end, length = stretch_length(run, job->count - first);
-	struct stretch next = { first, first + length, 0 };
+	const struct bd_job *job = engine->job;
+	struct bd_range next = { .first = engine->next.end, .input = engine->next.input };
 
-	if (job->changes_directories && run->crew.growth.most > 1) {
+	if (next.first == next.input->end && next.input->next)
+		next.input = next.input->next;
+	next.end = next.first + range_length(engine, next.input->end - next.first);
+	if (job->changes_directories && engine->crew.growth.most > 1) {
 		uint64_t bit = 0;
 
-		for (size_t index = first; index < next.end; index++)
+		for (size_t index = next.first; index < next.end; index++)
 			next.directories |= bit = directory_bit(job, index);
 		while (next.end < job->count && directory_bit(job, next.end) == bit)
 			next.end++;
 	}
-	run->next = next;
+	engine->next = next;
 }
 
-static bool next_is_free(const struct run *run)
+static bool is_blocked(const struct bd_engine *engine)
 {
-	return !(run->next.directories & run->directories_in_use);
+	return (engine->next.directories & engine->directories_in_use) ||
+	       (engine->is_stream && engine->next.first == engine->next.end);
 }
 
-/* Give up the stretch in hand, and take the next. It is empty if none is left. */
-static int claim(struct run *run, struct bd_chunk *chunk, struct stretch *stretch)
+/* Give up the range in hand, and take the next. It is empty if none is left. */
+static int claim(struct bd_engine *engine, struct bd_chunk *chunk, struct bd_range *range)
 {
-	struct bd_member *member = chunk->member;
+	const size_t count = engine->job->count;
 	int error = 0;
 
-	pthread_mutex_lock(&run->crew.lock);
-	run->directories_in_use &= ~stretch->directories;
+	pthread_mutex_lock(&engine->crew.lock);
+	engine->directories_in_use &= ~range->directories;
 	if (bd_job_is_stopped(chunk))
-		run->next = (struct stretch){ run->job->count, run->job->count, 0 };
-	if (stretch->directories)
-		bd_crew_wake(&run->crew);
-	while (!error && !next_is_free(run))
-		error = bd_crew_wait(member);
+		engine->next = (struct bd_range){ count, count, 0, engine->next.input };
+	if (range->directories)
+		bd_crew_wake(&engine->crew);
+	while (!error && is_blocked(engine))
+		error = bd_crew_wait(chunk->member);
 	if (!error) {
-		*stretch = run->next;
-		run->directories_in_use |= stretch->directories;
-		plan_next(run);
-		if (stretch->directories)
-			bd_crew_wake(&run->crew);
+		*range = engine->next;
+		engine->directories_in_use |= range->directories;
+		plan_next(engine);
+		if (range->directories)
+			bd_crew_wake(&engine->crew);
 	}
-	pthread_mutex_unlock(&run->crew.lock);
+	pthread_mutex_unlock(&engine->crew.lock);
 	return error;
 }
 
-static void ask_for_help(struct run *run, struct bd_member *member)
+static void begin_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 {
-	pthread_mutex_lock(&run->crew.lock);
-	if (run->next.first < run->next.end && next_is_free(run) &&
-	    bd_growth_is_due(&run->crew.growth, &member->pace))
-		bd_crew_start_thread(member);
-	pthread_mutex_unlock(&run->crew.lock);
+	const struct bd_range *next = &engine->next;
+
+	pthread_mutex_lock(&engine->crew.lock);
+	/* More threads are no use to a caller that is behind with pulling. */
+	if (next->first < next->end && !is_blocked(engine) && !bd_job_is_stopped(chunk) &&
+	    !(engine->is_stream && bd_queue_has_due(&engine->queue)) &&
+	    bd_growth_is_due(&engine->crew.growth, &chunk->member->pace))
+		bd_crew_start_thread(chunk->member);
+	if (chunk->sizes) {
+		chunk->first_size = chunk->first;
+		memset(chunk->sizes, -1, engine->job->most_rows * sizeof(*chunk->sizes));
+	}
+	pthread_mutex_unlock(&engine->crew.lock);
 }
 
-static void run_chunk(struct bd_chunk *chunk, struct bd_shortcuts *shortcuts)
+static void end_delivery(struct bd_engine *engine, struct bd_chunk *chunk)
+{
+	if (chunk->delivers_directly) {
+		pthread_mutex_lock(&engine->crew.lock);
+		engine->queue.due = chunk->first + chunk->settled;
+		bd_crew_wake(&engine->crew);
+		pthread_mutex_unlock(&engine->crew.lock);
+	} else if (!chunk->error) {
+		chunk->error = bd_writer_flush(&chunk->writer);
+	}
+}
+
+static void run_chunk(struct bd_engine *engine, struct bd_chunk *chunk,
+		      const struct bd_input *input)
 {
 	const struct bd_job *job = chunk->job;
+	const size_t first = chunk->first - input->first;
 
 	if (job->takes_shortcuts)
-		chunk->rows = bd_shortcuts_plan(shortcuts, &job->paths, chunk->first, chunk->rows,
-						chunk->places);
-	else if (job->paths.first)
-		bd_places_fill(&job->paths, chunk->first, chunk->rows, chunk->places);
+		chunk->rows = bd_shortcuts_plan(&chunk->shortcuts, &input->paths, first,
+						chunk->rows, chunk->places);
+	else if (input->paths.first)
+		bd_places_fill(&input->paths, first, chunk->rows, chunk->places);
 	if (job->prepare)
 		job->prepare(chunk);
 	if (chunk->error)
@@ -128,8 +137,10 @@ static void run_chunk(struct bd_chunk *chunk, struct bd_shortcuts *shortcuts)
 	job->run_rows(chunk);
 	if (job->conclude)
 		job->conclude(chunk);
+	if (job->opens_files)
+		bd_holder_step(&chunk->holder, chunk->settled);
 	if (job->sink)
-		bd_delivery_end(chunk);
+		end_delivery(engine, chunk);
 	else if (!chunk->error)
 		chunk->error = bd_crew_attend(chunk->member);
 	chunk->first += chunk->settled;
@@ -143,51 +154,101 @@ static size_t next_rows(const struct bd_chunk *chunk, size_t rows)
 	return rows > FEWEST_ROWS ? rows / 2 : rows;
 }
 
-static void run_stretches(struct run *run, struct bd_chunk *chunk)
+static bool close_shortcuts(struct bd_chunk *chunk)
 {
-	struct bd_shortcuts shortcuts = { .backend = chunk->lane->options.backend };
-	struct stretch stretch = { 0 };
-	size_t rows = run->job->most_rows;
+	if (!chunk->shortcuts.count)
+		return false;
+	bd_shortcuts_close(&chunk->shortcuts);
+	bd_holder_step(&chunk->holder, true);
+	return true;
+}
 
-	while (!chunk->error && !(chunk->error = claim(run, chunk, &stretch)) &&
-	       stretch.first < stretch.end) {
-		for (chunk->first = stretch.first; !chunk->error && chunk->first < stretch.end;) {
-			if (!bd_job_is_stopped(chunk))
-				ask_for_help(run, chunk->member);
-			else if (!chunk->resumes)
-				break;
-			chunk->rows = bd_min(rows, stretch.end - chunk->first);
-			run_chunk(chunk, &shortcuts);
+bool bd_await_descriptor(struct bd_chunk *chunk, size_t row, int64_t error)
+{
+	if (error != -EMFILE)
+		return false;
+	chunk->shortcuts.is_off = true;
+	/* The rows before this one are delivered first, as another thread may be waiting for them.
+	 */
+	if (close_shortcuts(chunk) || chunk->error || (row && !chunk->holder.has_given_up))
+		return true;
+
+	const int result = bd_holder_wait(&chunk->holder, chunk->member);
+
+	if (result != 1)
+		chunk->error = result;
+	return result;
+}
+
+static void run_ranges(struct bd_engine *engine, struct bd_chunk *chunk)
+{
+	const struct bd_job *job = engine->job;
+	const bool is_holder = job->opens_files || job->takes_shortcuts;
+	struct bd_range range = { 0 };
+	size_t rows = job->most_rows;
+
+	while (!chunk->error && !(chunk->error = claim(engine, chunk, &range)) &&
+	       range.first < range.end) {
+		if (is_holder)
+			bd_holder_begin(&chunk->holder);
+		for (chunk->first = range.first; !chunk->error && chunk->first < range.end &&
+						 (chunk->resumes || !bd_job_is_stopped(chunk));) {
+			begin_chunk(engine, chunk);
+			chunk->rows = bd_min(rows, range.end - chunk->first);
+			run_chunk(engine, chunk, range.input);
 			rows = next_rows(chunk, rows);
 		}
+		close_shortcuts(chunk);
+		if (is_holder)
+			bd_holder_end();
 	}
-	if (run->job->finish)
-		run->job->finish(chunk);
-	bd_shortcuts_close(&shortcuts);
+	if (job->finish)
+		job->finish(chunk);
+}
+
+static void set_visible(struct bd_engine *engine, struct bd_chunk *chunk, bool is_visible)
+{
+	struct bd_chunk **place = &engine->chunks;
+
+	pthread_mutex_lock(&engine->crew.lock);
+	while (*place && *place != chunk)
+		place = &(*place)->next;
+	*place = is_visible ? chunk : chunk->next;
+	pthread_mutex_unlock(&engine->crew.lock);
 }
 
 static int work(struct bd_member *member)
 {
-	struct run *run = (struct run *)member->crew;
-	const struct bd_job *job = run->job;
+	struct bd_engine *engine = member->crew->context;
+	const struct bd_job *job = engine->job;
 	const size_t rows = bd_min(job->count, job->most_rows);
 	const size_t room = job->room + rows * job->room_per_row;
+	int64_t sizes[engine->is_stream ? rows : 1];
 	struct bd_chunk chunk = {
 		.job = job,
 		.context = job->context,
 		.lane = &member->lane,
 		.member = member,
-		.failed = run->stops_at_failure ? &run->failed : NULL,
+		.failed = engine->stops_at_failure ? &engine->failed : NULL,
+		.sizes = engine->is_stream ? memset(sizes, -1, sizeof(sizes)) : NULL,
+		.writer = { &engine->queue, member, .capacity = BD_MESSAGE_CAPACITY },
+		.shortcuts = { member->lane.options.backend,
+			       .opens_only_first = engine->is_stream },
 		.places = malloc(rows * sizeof(*chunk.places)),
 		.state = job->state_size ? calloc(1, job->state_size) : NULL,
 		.room = room ? malloc(room) : NULL,
 	};
 
+	if (engine->is_stream)
+		set_visible(engine, &chunk, true);
 	if (chunk.places && (chunk.state || !job->state_size) && (chunk.room || !room) &&
 	    !bd_lane_open(chunk.lane, rows * job->ops_per_row))
-		run_stretches(run, &chunk);
-	else if (bd_member_leads(member))
+		run_ranges(engine, &chunk);
+	else if (bd_member_leads(member) || engine->is_stream)
 		chunk.error = -ENOMEM;
+	if (engine->is_stream)
+		set_visible(engine, &chunk, false);
+	bd_writer_close(&chunk.writer);
 	bd_lane_close(chunk.lane);
 	free(chunk.room);
 	free(chunk.state);
@@ -195,23 +256,70 @@ static int work(struct bd_member *member)
 	return chunk.error;
 }
 
-static int open_parcel(struct bd_crew *crew, const struct bd_parcel *parcel)
+static void init(struct bd_engine *engine, const struct bd_job *job, struct bd_input *input,
+		 const struct batchdev_options *options)
 {
-	return bd_delivery_open(((struct run *)crew)->job->sink, parcel);
+	const struct bd_sink *sink = job->sink;
+
+	engine->job = job;
+	engine->crew.work = work;
+	engine->crew.context = engine;
+	engine->stops_at_failure =
+		job->can_overwrite && !(options && (options->flags & BATCHDEV_KEEP_GOING));
+	engine->next = (struct bd_range){ input->first, input->first, 0, input };
+	bd_crew_init(&engine->crew, options, 1, DESCRIPTORS_PER_THREAD);
+	bd_queue_init(&engine->queue, &engine->crew, sink ? sink->receive : NULL,
+		      sink ? sink->context : NULL);
+	plan_next(engine);
 }
 
 int bd_engine_run(const struct bd_job *job, const struct batchdev_options *options)
 {
-	struct run run = { .crew = { .work = work, .open = open_parcel }, .job = job };
+	struct bd_input input = { .end = job->count, .paths = job->paths };
+	struct bd_engine engine = { 0 };
 
 	if ((options && !bd_options_are_valid(options)) ||
 	    (job->paths.stride && !bd_paths_are_whole(&job->paths, job->count)))
 		return -EINVAL;
 	if (!job->count)
 		return 0;
-	run.stops_at_failure =
-		job->can_overwrite && !(options && (options->flags & BATCHDEV_KEEP_GOING));
-	bd_crew_init(&run.crew, options, 1, DESCRIPTORS_PER_THREAD);
-	plan_next(&run);
-	return bd_crew_end(&run.crew, work(&run.crew.leader));
+	init(&engine, job, &input, options);
+
+	const int error = bd_crew_end(&engine.crew, work(&engine.crew.leader));
+
+	bd_queue_destroy(&engine.queue);
+	return error;
+}
+
+void bd_stream_start(struct bd_engine *engine, const struct bd_job *job, struct bd_input *first,
+		     const struct batchdev_options *options)
+{
+	engine->is_stream = true;
+	init(engine, job, first, options);
+	pthread_mutex_lock(&engine->crew.lock);
+	if (engine->crew.growth.most > 1)
+		bd_crew_start_thread(&engine->crew.leader);
+	pthread_mutex_unlock(&engine->crew.lock);
+}
+
+void bd_stream_add(struct bd_engine *engine, struct bd_input *last, struct bd_input *input)
+{
+	pthread_mutex_lock(&engine->crew.lock);
+	last->next = input;
+	if (engine->next.first == engine->next.end)
+		plan_next(engine);
+	bd_crew_wake(&engine->crew);
+	pthread_mutex_unlock(&engine->crew.lock);
+}
+
+const void *bd_stream_peek(const struct bd_engine *engine, ssize_t *size)
+{
+	for (const struct bd_chunk *chunk = engine->chunks; chunk; chunk = chunk->next) {
+		const size_t row = engine->queue.due - chunk->first_size;
+
+		if (row < engine->job->most_rows &&
+		    (*size = __atomic_load_n(&chunk->sizes[row], __ATOMIC_ACQUIRE)) >= 0)
+			return engine->job->data_of(chunk, row);
+	}
+	return NULL;
 }

@@ -6,11 +6,60 @@
 #include "delivery.h"
 #include "job.h"
 
+/* Neighbouring items that one thread claims. */
+struct bd_range {
+	size_t first, end;
+	/* One bit for each directory that it changes. Two directories may share a bit. */
+	uint64_t directories;
+	struct bd_input *input;
+};
+
+/* Some of a job's paths: those of the items from first up to end. */
+struct bd_input {
+	struct bd_input *next;
+	size_t first, end;
+	struct bd_paths paths;
+};
+
+struct bd_engine {
+	struct bd_crew crew;
+	struct bd_queue queue;
+	const struct bd_job *job;
+	/* More inputs may come, and the caller does no work but pulls the results. */
+	bool is_stream;
+	bool stops_at_failure;
+	int failed;
+	/* Under the crew's lock. */
+	struct bd_range next;
+	uint64_t directories_in_use;
+	struct bd_chunk *chunks;
+};
+
 /*
  * Returns the first chunk->error, or 0, even if an item's failure stopped the job. A NULL path or
  * an unknown flag is -EINVAL, before any item is tried.
  */
 int bd_engine_run(const struct bd_job *job, const struct batchdev_options *options);
+
+/*
+ * Make a zeroed engine a stream. It is of use only if its crew then has threads. End it through its
+ * crew and queue. An input may be freed once it has a next, and the caller has had all its results.
+ */
+void bd_stream_start(struct bd_engine *engine, const struct bd_job *job, struct bd_input *first,
+		     const struct batchdev_options *options);
+void bd_stream_add(struct bd_engine *engine, struct bd_input *last, struct bd_input *input);
+
+/*
+ * With the lock: the item that is due, if it is whole but its thread is held up by a later one,
+ * or else NULL. Copy it before letting the lock go, and call bd_queue_skip().
+ */
+const void *bd_stream_peek(const struct bd_engine *engine, ssize_t *size);
+
+/*
+ * For a row whose open failed, and that holds no descriptor. If the error is -EMFILE, it
+ * gives up cached descriptors or waits for other threads. True if the row is now BD_UNFINISHED.
+ */
+bool bd_await_descriptor(struct bd_chunk *chunk, size_t row, int64_t error);
 
 /* Begin a row with this. It adds at most one op, which ends the batch if another thread failed. */
 static inline void bd_add_stop_check(struct bd_chunk *chunk)
@@ -43,7 +92,8 @@ bd_run_rows(struct bd_chunk *chunk, bool (*emit)(struct bd_chunk *chunk, size_t 
 		continue;
 	chunk->rows = rows;
 	chunk->error = bd_lane_run(chunk->lane);
-	bd_delivery_begin(chunk);
+	if (chunk->job->sink)
+		bd_delivery_begin(chunk);
 	while (row < rows && (outcome = settle(chunk, row)) == BD_DONE)
 		row++;
 	chunk->settled = row + (outcome == BD_DONE_LAST);

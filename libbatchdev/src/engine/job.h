@@ -15,7 +15,8 @@
 
 #include <batchdev/jobs.h>
 
-#include "lane.h"
+#include "queue.h"
+#include "shortage.h"
 #include "shortcut.h"
 
 /* Where a job's data goes, in the order of its items and in the calling thread. */
@@ -55,6 +56,8 @@ struct bd_chunk {
 	/* Shared by the threads, and 1 once an item has failed. NULL if the job goes on regardless.
 	 */
 	int *failed;
+	/* NULL but in a stream. A row's last op stores its size here if it needs no settling. */
+	int64_t *sizes;
 	/* Non-zero ends the job with this value. */
 	int error;
 
@@ -63,7 +66,12 @@ struct bd_chunk {
 	enum bd_outcome outcome;
 	struct bd_member *member;
 	bool delivers_directly;
-	struct bd_parcel *parcel;
+	struct bd_writer writer;
+	struct bd_shortcuts shortcuts;
+	struct bd_holder holder;
+	/* In a stream: the next thread's chunk, and the item whose size is first in sizes. */
+	struct bd_chunk *next;
+	size_t first_size;
 };
 
 struct bd_job {
@@ -73,11 +81,15 @@ struct bd_job {
 	void (*prepare)(struct bd_chunk *chunk);
 	void (*conclude)(struct bd_chunk *chunk);
 	void (*finish)(struct bd_chunk *chunk);
+	/* For a stream: where the data is of a row that has stored its size. */
+	const void *(*data_of)(const struct bd_chunk *chunk, size_t row);
 
 	size_t most_rows, ops_per_row;
 	size_t state_size, room, room_per_row;
 	/* Neighbours may be named from their directory, which is then looked up once. */
 	bool takes_shortcuts;
+	/* Its rows open descriptors, and call bd_await_descriptor() if there is none. */
+	bool opens_files;
 	/* So threads must keep the order of items in one directory, and would only queue there. */
 	bool changes_directories;
 	/* So no item begins after bd_item_failed(), unless the options say BATCHDEV_KEEP_GOING. */

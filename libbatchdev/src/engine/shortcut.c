@@ -147,9 +147,13 @@ size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *
 		       is_in(bd_path_at(&all, first + end), path, length))
 			end++;
 
-		const int fd = repays(shortcuts, count, end - row, length)
-				       ? open_directory(all.dir_fd, path, length)
-				       : -1;
+		const bool opens =
+			!shortcuts->is_off && repays(shortcuts, count, end - row, length);
+
+		if (opens && row && shortcuts->opens_only_first)
+			break;
+
+		const int fd = opens ? open_directory(all.dir_fd, path, length) : -1;
 
 		end += end == row;
 		if (fd >= 0) {

@@ -30,6 +30,10 @@ struct bd_shortcuts {
 	/* The backend that is wanted and, once that has mattered, the one that runs. */
 	enum batchdev_backend backend;
 	bool has_probed;
+	/* Descriptors are short, so it takes none. */
+	bool is_off;
+	/* Opening a directory may block, and no earlier row is to wait for that. */
+	bool opens_only_first;
 	unsigned int count;
 	int fds[BD_MOST_SHORTCUTS];
 	/* A path in the last of them, and how many items that has served. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Reading files whole. A row is open, read, read, close, which the driver knows as a short
- * path. If the second read gives more than 0, the batch ends with that file open, and it is
- * finished before the next is touched. So nothing is read twice, which a FIFO would not forgive.
+ * path. If a read fails or the second gives more than 0, the batch ends with that file open, and it
+ * is finished before the next is touched. So nothing is read twice, which a FIFO would not forgive.
  */
 
 #include "read.h"
@@ -14,14 +14,16 @@
 
 #define MOST_ROWS 64
 /* Not more: /proc/sys allocates and clears as much as a read asks for. */
-#define SLOT_SIZE BD_READ_SLOT_SIZE
+#define SLOT_SIZE ((size_t)32 << 10)
 /* Or the starts of all slots would compete for the same few lines of cache. */
 #define SLOT_STRIDE (SLOT_SIZE + 576)
 
+/* With a small max_size there is one more, after the first read. */
+#define OPS_PER_ROW 5
+
 enum {
 	OP_OPEN,
-	OP_READ,
-	MOST_OPS_PER_ROW = 5
+	OP_READ
 };
 
 /* A thread's buffer for longer files. */
@@ -53,34 +55,53 @@ static inline char *slot_of(const struct bd_chunk *chunk, size_t row)
 	return chunk->room + (1 + row) * SLOT_STRIDE;
 }
 
+static const void *data_of(const struct bd_chunk *chunk, size_t row)
+{
+	return slot_of(chunk, row);
+}
+
+/* Its last op ends the batch if there was no descriptor or, in a stream, shows the file's size. */
 static inline bool emit(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_place place = chunk->places[row];
-	const uint32_t to_open = chunk->job->ops_per_row - 1;
-	struct batchdev_op *op = chunk->lane->batch->ops + row * (to_open + 1);
+	const uint32_t ops = chunk->job->ops_per_row;
+	struct batchdev_op *op = chunk->lane->batch->ops + row * ops;
 
-	chunk->lane->batch->count += to_open + 1;
-	*op++ = BD_CALL(openat, place.dir_fd, (uintptr_t)place.path,
-			O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	chunk->lane->batch->count += ops;
+	*op = BD_CALL(openat, place.dir_fd, (uintptr_t)place.path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	op++->skip[BATCHDEV_JUMP_FAILED] = chunk->sizes ? BATCHDEV_SKIP_REST : ops - 2;
 
 	*op = BD_CALL(read, 1, (uintptr_t)slot_of(chunk, row), SLOT_SIZE);
 	op->references = 1;
-	op->skip[BATCHDEV_JUMP_FAILED] = op->skip[BATCHDEV_JUMP_ZERO] = to_open - 2;
-	op++;
+	op->skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
+	op++->skip[BATCHDEV_JUMP_ZERO] = ops - 4;
 
 	/* Don't wait for more from a pipe that has given too much already. */
-	if (to_open + 1 == MOST_OPS_PER_ROW)
+	if (ops > OPS_PER_ROW)
 		*op++ = (struct batchdev_op){ .nr = BATCHDEV_NR_SUB,
 					      .references = 2,
-					      .skip[BATCHDEV_JUMP_FAILED] = 1,
+					      .skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST,
 					      .args = { max_size_of(chunk), 1 } };
 
-	*op = BD_CALL(read, to_open - 1, (uintptr_t)spill_of(chunk), SLOT_SIZE);
+	*op = BD_CALL(read, ops - 3, (uintptr_t)spill_of(chunk), SLOT_SIZE);
 	op->references = 1;
-	op->skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST;
+	op->skip[BATCHDEV_JUMP_FAILED] = op->skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST;
 	op++;
 
-	*op = (struct batchdev_op){ .nr = SYS_close, .references = 1, .args = { to_open } };
+	*op = (struct batchdev_op){ .nr = SYS_close, .references = 1, .args = { ops - 2 } };
+	op++->skip[BATCHDEV_JUMP_ZERO] = !chunk->sizes;
+
+	if (chunk->sizes)
+		*op = (struct batchdev_op){ .nr = BATCHDEV_NR_STORE,
+					    .references = 2,
+					    .args = { (uintptr_t)&chunk->sizes[row], ops - 2,
+						      sizeof(*chunk->sizes) } };
+	else
+		*op = (struct batchdev_op){ .nr = BATCHDEV_NR_ADD,
+					    .references = 1,
+					    .flags = BATCHDEV_OP_ACCEPT_FAILED,
+					    .skip[BATCHDEV_JUMP_ZERO] = BATCHDEV_SKIP_REST,
+					    .args = { ops - 1, EMFILE } };
 	return true;
 }
 
@@ -99,10 +120,7 @@ static bool move_to_buffer(struct bd_chunk *chunk, struct contents *contents, si
 	const bool is_lent = contents->data && contents->data != buffer->data;
 
 	if (capacity > buffer->size) {
-		if (capacity > BD_MOST_PARCELLED)
-			bd_await_turn(chunk, contents->row);
-
-		char *data = chunk->error ? NULL : realloc(buffer->data, capacity);
+		char *data = realloc(buffer->data, capacity);
 
 		if (!data)
 			return false;
@@ -112,7 +130,9 @@ static bool move_to_buffer(struct bd_chunk *chunk, struct contents *contents, si
 		memcpy(buffer->data, contents->data, contents->size);
 	contents->data = buffer->data;
 	contents->capacity = buffer->size;
-	return true;
+	if (capacity > BD_LARGE_ITEM)
+		bd_await_turn(chunk, contents->row);
+	return !chunk->error;
 }
 
 static bool append(struct bd_chunk *chunk, struct contents *contents, const char *data, size_t size)
@@ -134,7 +154,7 @@ static bool make_room(struct bd_chunk *chunk, struct contents *contents, int fd,
 	    (size_t)status.st_size > max_size_of(chunk))
 		return move_to_buffer(chunk, contents, 2 * so_far);
 	contents->capacity = status.st_size;
-	if (contents->capacity > BD_MOST_PARCELLED)
+	if (contents->capacity > BD_LARGE_ITEM)
 		bd_await_turn(chunk, contents->row);
 	contents->data = chunk->error ? NULL : bd_borrow_room(chunk, contents->capacity);
 	return contents->data || move_to_buffer(chunk, contents, contents->capacity);
@@ -180,7 +200,7 @@ static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first
 		contents.data = NULL;
 	}
 	bd_deliver(chunk, row, contents.data, size);
-	if (buffer->size > BD_MOST_PARCELLED)
+	if (buffer->size > BD_LARGE_ITEM)
 		finish(chunk);
 }
 
@@ -188,45 +208,60 @@ static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 {
 	const size_t ops = chunk->job->ops_per_row;
 	const struct batchdev_result *results = chunk->lane->batch->results + row * ops;
-	const struct batchdev_result *closed = results + ops - 1, *again = closed - 1;
-	int64_t size = results[OP_READ].value;
+	const struct batchdev_result *closed = results + ops - 2, *again = closed - 1;
+	const int64_t fd = results[OP_OPEN].value, size = results[OP_READ].value;
 
-	if (results[OP_OPEN].status == BATCHDEV_STATUS_NOT_RUN)
-		return BD_UNFINISHED;
-	if (results[OP_OPEN].value < 0) {
-		size = results[OP_OPEN].value;
-	} else if (closed->status == BATCHDEV_STATUS_NOT_RUN) {
-		settle_long(chunk, row, (int)results[OP_OPEN].value, size, again->value);
-		return BD_DONE_LAST;
-	} else if (again->status == BATCHDEV_STATUS_FAILED) {
-		size = again->value;
-	} else if (size > 0 && (size_t)size > max_size_of(chunk)) {
-		size = -EFBIG;
+	if (closed->status != BATCHDEV_STATUS_NOT_RUN) {
+		bd_deliver(chunk, row, slot_of(chunk, row), size);
+		return BD_DONE;
 	}
-	bd_deliver(chunk, row, slot_of(chunk, row), size);
-	return BD_DONE;
+	if (results[OP_OPEN].status == BATCHDEV_STATUS_NOT_RUN ||
+	    bd_await_descriptor(chunk, row, fd))
+		return BD_UNFINISHED;
+	if (fd < 0) {
+		bd_deliver(chunk, row, NULL, fd);
+		return BD_DONE;
+	}
+	if (again->status == BATCHDEV_STATUS_OK) {
+		settle_long(chunk, row, (int)fd, size, again->value);
+		return BD_DONE_LAST;
+	}
+	bd_close((int)fd);
+	bd_deliver(chunk, row, NULL,
+		   again->status == BATCHDEV_STATUS_FAILED ? again->value
+		   : size < 0				   ? size
+							   : -EFBIG);
+	return BD_DONE_LAST;
 }
 
 BD_JOB_ROWS(run_rows, emit, settle)
 
-int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max_size,
-		  const struct bd_sink *sink, const struct batchdev_options *options)
+struct bd_job bd_read_job(const size_t *max_size, const struct bd_sink *sink)
 {
-	const struct bd_job job = {
+	return (struct bd_job){
 		.run_rows = run_rows,
 		.finish = finish,
+		.data_of = data_of,
 		.most_rows = MOST_ROWS,
-		.ops_per_row = max_size < SLOT_SIZE ? MOST_OPS_PER_ROW : MOST_OPS_PER_ROW - 1,
+		.ops_per_row = OPS_PER_ROW + (*max_size < SLOT_SIZE),
 		.state_size = sizeof(struct buffer),
 		.room = SLOT_STRIDE,
 		.room_per_row = SLOT_STRIDE,
 		.takes_shortcuts = true,
-		.count = count,
-		.paths = BD_PATHS(dir_fd, paths),
+		.opens_files = true,
+		.count = SIZE_MAX,
 		.sink = sink,
-		.context = &max_size,
+		.context = (void *)max_size,
 	};
+}
 
+int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max_size,
+		  const struct bd_sink *sink, const struct batchdev_options *options)
+{
+	struct bd_job job = bd_read_job(&max_size, sink);
+
+	job.count = count;
+	job.paths = BD_PATHS(dir_fd, paths);
 	return bd_engine_run(&job, options);
 }
 

@@ -5,8 +5,8 @@
 
 #include "engine/job.h"
 
-/* A file that is longer ends its batch, so no later one is touched before it is delivered. */
-#define BD_READ_SLOT_SIZE ((size_t)32 << 10)
+/* The job with no paths and no end, as a stream wants it. It keeps both pointers. */
+struct bd_job bd_read_job(const size_t *max_size, const struct bd_sink *sink);
 
 int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max_size,
 		  const struct bd_sink *sink, const struct batchdev_options *options);

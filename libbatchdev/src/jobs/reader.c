@@ -1,223 +1,101 @@
 // SPDX-License-Identifier: MIT
 /*
- * The caller leads a crew of two. The other runs the read job on each lot of paths, and sends
- * the contents as parcels, so the crew's limit on those is what bounds memory. With no other
- * thread, the caller does the same for a few paths at a time.
+ * The read job as a stream: threads read ahead, and the caller pulls from their queue. With no
+ * thread, the caller reads each file when it is wanted, so that none waits for a later one.
  */
 
 #include "reader.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
-#include "base/fork.h"
-#include "engine/crew.h"
+#include "engine/engine.h"
 #include "read.h"
 
-/* As for any thread of the read job. */
-#define DESCRIPTORS 2
-/* So many short files can't take more than 8 MiB. */
-#define MOST_READ_ALONE 256
-/* Ends a read job, and is no error. */
-#define ENOUGH 1
-
 /* The paths of one batchdev_reader_add(), followed by their text. */
-struct lot {
-	struct lot *next;
-	size_t count, done;
-	const char *paths[];
-};
-
-/* In a parcel, each file is one of these. */
-struct record {
-	ssize_t size;
-	char data[];
+struct paths {
+	struct bd_input input;
+	const char *array[];
 };
 
 struct batchdev_reader {
-	/* First, so that a pointer to the crew is one to the reader. Its lock guards the next two.
-	 */
-	struct bd_crew crew;
-	struct lot *lots, *last_lot;
-	struct batchdev_report unreported;
-
+	struct bd_engine engine;
+	struct bd_job job;
+	/* Our own descriptor, or -1 if relative paths have nowhere to start. */
 	int dir_fd;
 	size_t max_size;
-	/* For the read job. 0 until the first file is wanted. */
-	uint64_t threads;
-	unsigned int generation;
 	int error;
-	/* Paths that were added and not yet given. */
-	size_t owed;
-	/* The parcel in hand, and how much of it has been given. */
-	struct bd_parcel *parcel;
+	/* From the input with the next file to the latest, and the index of that file. */
+	struct bd_input *inputs, *last_input;
 	size_t given;
+	/* The latest file did not come by the queue, so the next may not either. */
+	bool is_stalled;
+	/* A file that did not come by the queue, and whether it has yet to be given. */
+	char *data;
+	ssize_t size;
+	bool has_file;
 };
 
-struct packer {
-	struct bd_member *member;
-	struct lot *lot;
-	struct bd_parcel *parcel;
-	int error;
-};
-
-static size_t space_for(ssize_t size)
+/* The caller may change directory, or close dir_fd, while files are read. */
+static long pin_directory(int dir_fd)
 {
-	const size_t unit = sizeof(struct record);
+	if (dir_fd != AT_FDCWD)
+		return bd_syscall3(SYS_fcntl, dir_fd, F_DUPFD_CLOEXEC, 0);
 
-	return unit + (size > 0 ? ((size_t)size + unit - 1) / unit * unit : 0);
-}
+	const long fd = bd_syscall3(SYS_openat, AT_FDCWD, (long)".", O_PATH | O_CLOEXEC);
 
-static void send_parcel(struct packer *packer)
-{
-	struct bd_parcel *parcel = packer->parcel;
-
-	packer->parcel = NULL;
-	if (parcel && parcel->size && !packer->error)
-		packer->error = bd_crew_send(packer->member, parcel);
-	else
-		free(parcel);
-}
-
-/* Where a record of this size can go next, or NULL. */
-static struct record *place_for(struct packer *packer, ssize_t size)
-{
-	const size_t space = space_for(size);
-
-	if (packer->parcel && space > packer->parcel->room - packer->parcel->size)
-		send_parcel(packer);
-	if (!packer->parcel && !packer->error)
-		packer->parcel = bd_crew_parcel(packer->member->crew,
-						space > BD_PARCEL_ROOM ? space : BD_PARCEL_ROOM);
-	return packer->parcel ? (void *)(packer->parcel->bytes + packer->parcel->size) : NULL;
-}
-
-static void *lend(void *context, size_t size)
-{
-	struct record *record = place_for(context, (ssize_t)size);
-
-	return record ? record->data : NULL;
-}
-
-static int receive(void *context, size_t index, const void *data, ssize_t size)
-{
-	struct packer *packer = context;
-	struct record *record = place_for(packer, size);
-
-	(void)index;
-	if (!record)
-		record = place_for(packer, size = -ENOMEM);
-	if (!record)
-		return packer->error ? packer->error : -ENOMEM;
-	if (size > 0 && data != record->data)
-		memcpy(record->data, data, size);
-	record->size = size;
-	packer->parcel->size += space_for(size);
-	packer->lot->done++;
-	if (packer->parcel->room > BD_PARCEL_ROOM)
-		send_parcel(packer);
-
-	/* A long file ends its batch, so stopping after one loses nothing that was read. */
-	if (bd_member_leads(packer->member) && size > (ssize_t)BD_READ_SLOT_SIZE &&
-	    packer->member->unopened > BD_MOST_UNOPENED)
-		return ENOUGH;
-	return packer->error;
-}
-
-static void add_counts(struct batchdev_report *total, const struct batchdev_report *part)
-{
-	total->calls += part->calls;
-	total->crossings += part->crossings;
-	if (part->backend) {
-		total->backend = part->backend;
-		total->reason = part->reason;
-	}
-}
-
-/* Read and send up to this many paths of the first lot. */
-static int read_lot(struct bd_member *member, struct lot *lot, size_t most)
-{
-	struct batchdev_reader *reader = (struct batchdev_reader *)member->crew;
-	struct packer packer = { .member = member, .lot = lot };
-	const struct bd_sink sink = { receive, lend, &packer };
-	struct batchdev_options options = member->lane.options;
-	struct batchdev_report report = { 0 };
-
-	options.threads = reader->threads;
-	options.report = &report;
-
-	const int error = bd_read_files(reader->dir_fd, lot->paths + lot->done,
-					bd_min(most, lot->count - lot->done), reader->max_size,
-					&sink, &options);
-
-	pthread_mutex_lock(&reader->crew.lock);
-	add_counts(&reader->unreported, &report);
-	if (lot->done == lot->count) {
-		reader->lots = lot->next;
-		free(lot);
-	}
-	pthread_mutex_unlock(&reader->crew.lock);
-	send_parcel(&packer);
-	return error < 0 ? error : packer.error;
-}
-
-static int read_ahead(struct bd_member *member)
-{
-	struct batchdev_reader *reader = (struct batchdev_reader *)member->crew;
-	int error = 0;
-
-	while (!error) {
-		pthread_mutex_lock(&reader->crew.lock);
-		while (!error && !reader->lots)
-			error = bd_crew_wait(member);
-
-		struct lot *lot = reader->lots;
-
-		pthread_mutex_unlock(&reader->crew.lock);
-		if (!error)
-			error = read_lot(member, lot, SIZE_MAX);
-	}
-	return error;
+	if (fd != -EACCES)
+		return fd;
+	return bd_syscall3(SYS_openat, AT_FDCWD, (long)"/proc/thread-self/cwd", O_PATH | O_CLOEXEC);
 }
 
 int batchdev_reader_new(struct batchdev_reader **reader, int dir_fd, size_t max_size)
 {
 	if (!reader)
 		return -EINVAL;
+	*reader = NULL;
 
-	struct batchdev_reader *made = *reader = calloc(1, sizeof(*made));
+	const long fd = pin_directory(dir_fd);
 
-	if (!made)
+	if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM)
+		return (int)fd;
+	*reader = calloc(1, sizeof(**reader));
+	if (!*reader) {
+		bd_close((int)fd);
 		return -ENOMEM;
-	made->dir_fd = dir_fd;
-	made->max_size = max_size;
-	made->crew.work = read_ahead;
-	bd_crew_init(&made->crew, NULL, 2, DESCRIPTORS);
+	}
+	(*reader)->dir_fd = fd < 0 ? -1 : (int)fd;
+	(*reader)->max_size = max_size;
 	return 0;
 }
 
-/* Its thread is gone, and may have left the lock held and its work half done. */
-static bool is_orphaned(const struct batchdev_reader *reader)
+static bool has_threads(const struct batchdev_reader *reader)
 {
-	return reader->crew.threads && reader->generation != bd_generation;
+	return reader->engine.crew.threads;
+}
+
+static bool has_lost_threads(const struct batchdev_reader *reader)
+{
+	return has_threads(reader) && bd_queue_is_inherited(&reader->engine.queue);
 }
 
 static int end(struct batchdev_reader *reader, int error)
 {
 	if (reader->error)
 		return reader->error;
-	reader->error = error;
-	if (is_orphaned(reader))
-		return error;
 	/* The latest options may be gone. */
-	bd_lane_obey(&reader->crew.leader.lane, NULL);
-	bd_crew_end(&reader->crew, error);
-	while (reader->lots) {
-		struct lot *lot = reader->lots;
+	bd_lane_obey(&reader->engine.crew.leader.lane, NULL);
+	if (!has_lost_threads(reader))
+		bd_crew_end(&reader->engine.crew, error);
+	return reader->error = error;
+}
 
-		reader->lots = lot->next;
-		free(lot);
-	}
-	return error;
+static void drop_input(struct batchdev_reader *reader)
+{
+	struct bd_input *input = reader->inputs;
+
+	reader->inputs = input->next;
+	free(input);
 }
 
 void batchdev_reader_free(struct batchdev_reader *reader)
@@ -225,142 +103,178 @@ void batchdev_reader_free(struct batchdev_reader *reader)
 	if (!reader)
 		return;
 	end(reader, -ECANCELED);
-	free(reader->parcel);
+	bd_queue_destroy(&reader->engine.queue);
+	while (reader->inputs)
+		drop_input(reader);
+	if (reader->dir_fd >= 0)
+		bd_close(reader->dir_fd);
+	free(reader->data);
 	free(reader);
 }
 
-static struct lot *copy_paths(const char *const *paths, size_t count)
+static struct bd_input *copy_paths(int dir_fd, const char *const *paths, size_t count)
 {
-	size_t size = sizeof(struct lot);
+	size_t size = sizeof(struct paths);
 
 	for (size_t index = 0; index < count; index++)
 		size += sizeof(*paths) + strlen(paths[index]) + 1;
 
-	struct lot *lot = malloc(size);
+	struct paths *copy = malloc(size);
 
-	if (!lot)
+	if (!copy)
 		return NULL;
-	*lot = (struct lot){ .count = count };
+	copy->input = (struct bd_input){ .paths = BD_PATHS(dir_fd, copy->array) };
 
-	char *text = (char *)(lot->paths + count);
+	char *text = (char *)(copy->array + count);
 
 	for (size_t index = 0; index < count; index++) {
-		lot->paths[index] = text;
+		copy->array[index] = text;
 		text = stpcpy(text, paths[index]) + 1;
 	}
-	return lot;
+	return &copy->input;
 }
 
 int batchdev_reader_add(struct batchdev_reader *reader, const char *const *paths, size_t count)
 {
 	if (!reader || !bd_paths_are_whole(&BD_PATHS(reader->dir_fd, paths), count))
 		return -EINVAL;
-	if (reader->error || is_orphaned(reader))
+	if (reader->error || has_lost_threads(reader))
 		return end(reader, -ECHILD);
 	if (!count)
 		return 0;
 
-	struct lot *lot = copy_paths(paths, count);
+	struct bd_input *last = reader->last_input;
+	struct bd_input *input = copy_paths(reader->dir_fd, paths, count);
 
-	if (!lot)
+	if (!input)
 		return -ENOMEM;
-	pthread_mutex_lock(&reader->crew.lock);
-	*(reader->lots ? &reader->last_lot->next : &reader->lots) = lot;
-	reader->last_lot = lot;
-	bd_crew_wake(&reader->crew);
-	pthread_mutex_unlock(&reader->crew.lock);
-	reader->owed += count;
+	input->first = last ? last->end : 0;
+	input->end = input->first + count;
+	if (has_threads(reader))
+		bd_stream_add(&reader->engine, last, input);
+	else
+		*(last ? &last->next : &reader->inputs) = input;
+	reader->last_input = input;
 	return 0;
 }
 
-static bool has_record(const struct batchdev_reader *reader)
+static void *lend(void *context, size_t size)
 {
-	return reader->parcel && reader->given < reader->parcel->size;
+	struct batchdev_reader *reader = context;
+
+	free(reader->data);
+	return reader->data = malloc(size ? size : 1);
 }
 
-/* Give up the parcel in hand, and wait for the next. */
-static int next_parcel(struct batchdev_reader *reader)
+static int keep(void *context, size_t index, const void *data, ssize_t size)
 {
-	struct bd_crew *crew = &reader->crew;
-	struct bd_parcel *used = reader->parcel;
+	struct batchdev_reader *reader = context;
+
+	(void)index;
+	if (size >= 0 && data != reader->data) {
+		if (lend(reader, size))
+			memcpy(reader->data, data, size);
+		else
+			size = -ENOMEM;
+	}
+	reader->size = size;
+	reader->has_file = true;
+	return 0;
+}
+
+static int read_one(struct batchdev_reader *reader)
+{
+	const struct bd_input *input = reader->inputs;
+	const struct bd_sink sink = { keep, lend, reader };
+
+	return bd_read_files(reader->dir_fd, input->paths.first + (reader->given - input->first), 1,
+			     reader->max_size, &sink, &reader->engine.crew.leader.lane.options);
+}
+
+/* A file comes with the rest of its batch, unless that has not come by the end of one wait. */
+static int await_file(struct batchdev_reader *reader)
+{
+	struct bd_engine *engine = &reader->engine;
+	bool may_peek = reader->is_stalled;
 	int error = 0;
 
-	reader->parcel = NULL;
-	reader->given = 0;
-	if (used && used->room != BD_PARCEL_ROOM) {
-		free(used);
-		used = NULL;
-	}
-	pthread_mutex_lock(&crew->lock);
-	if (used) {
-		used->next = crew->empties;
-		crew->empties = used;
-	}
-	while (!error && !(reader->parcel = bd_crew_take(crew))) {
-		if (crew->threads) {
-			error = bd_crew_wait(&crew->leader);
-			continue;
+	while (!error && !reader->has_file && !bd_queue_take(&engine->queue)) {
+		ssize_t size;
+
+		pthread_mutex_lock(&engine->crew.lock);
+
+		const bool has_due = bd_queue_has_due(&engine->queue);
+		const void *data = may_peek && !has_due ? bd_stream_peek(engine, &size) : NULL;
+
+		if (data) {
+			keep(reader, 0, data, size);
+			bd_queue_skip(&engine->queue);
+		} else if (!has_due) {
+			error = bd_crew_wait(&engine->crew.leader);
 		}
-		pthread_mutex_unlock(&crew->lock);
-		error = read_lot(&crew->leader, reader->lots, MOST_READ_ALONE);
-		pthread_mutex_lock(&crew->lock);
+		pthread_mutex_unlock(&engine->crew.lock);
+		may_peek = true;
 	}
-	if (crew->leader.lane.options.report)
-		add_counts(crew->leader.lane.options.report, &reader->unreported);
-	reader->unreported = (struct batchdev_report){ 0 };
-	pthread_mutex_unlock(&crew->lock);
+	reader->is_stalled = reader->has_file;
+	pthread_mutex_lock(&engine->crew.lock);
+	bd_crew_report(&engine->crew);
+	pthread_mutex_unlock(&engine->crew.lock);
 	return error;
 }
 
-static void begin(struct batchdev_reader *reader, uint64_t threads)
+static void start(struct batchdev_reader *reader, const struct batchdev_options *options)
 {
-	struct bd_crew *crew = &reader->crew;
+	static const struct bd_sink pulled;
+	struct batchdev_options own = options ? *options : (struct batchdev_options){ 0 };
 
-	reader->generation = bd_generation;
-	pthread_mutex_lock(&crew->lock);
-	if (threads > 1 && bd_growth_is_due(&crew->growth, &crew->leader.pace))
-		bd_crew_start_thread(&crew->leader);
-	if (!crew->threads)
-		reader->threads = 1;
-	else
-		reader->threads = threads == BATCHDEV_THREADS_AUTO ? threads : threads - 1;
-	pthread_mutex_unlock(&crew->lock);
+	own.threads = own.threads ? own.threads : BATCHDEV_THREADS_AUTO;
+	reader->job = bd_read_job(&reader->max_size, &pulled);
+	bd_stream_start(&reader->engine, &reader->job, reader->inputs, &own);
 }
 
 int bd_reader_fill(struct batchdev_reader *reader, const struct batchdev_options *options)
 {
-	if (reader->error || is_orphaned(reader))
+	if (reader->error || has_lost_threads(reader))
 		return end(reader, -ECHILD);
-	if (has_record(reader) || !reader->owed)
-		return reader->owed > 0;
-	bd_lane_obey(&reader->crew.leader.lane, options);
-	if (!reader->threads)
-		begin(reader,
-		      options && options->threads ? options->threads : BATCHDEV_THREADS_AUTO);
+	if (options && !bd_options_are_valid(options))
+		return end(reader, -EINVAL);
+	if (!reader->inputs || reader->given == reader->last_input->end)
+		return 0;
+	if (reader->has_file)
+		return 1;
+	while (reader->given >= reader->inputs->end)
+		drop_input(reader);
+	if (!reader->job.sink)
+		start(reader, options);
+	bd_lane_obey(&reader->engine.crew.leader.lane, options);
 
-	const int error = next_parcel(reader);
+	const int error = has_threads(reader) ? await_file(reader) : read_one(reader);
 
 	return error ? end(reader, error) : 1;
 }
 
 bool bd_reader_take(struct batchdev_reader *reader, const void **data, ssize_t *size)
 {
-	if (!has_record(reader))
+	if (reader->has_file) {
+		*data = reader->size < 0 ? NULL : reader->data;
+		*size = reader->size;
+		reader->has_file = false;
+	} else if (!bd_queue_pull(&reader->engine.queue, data, size)) {
 		return false;
-
-	const struct record *record = (const void *)(reader->parcel->bytes + reader->given);
-
-	*data = record->size < 0 ? NULL : record->data;
-	*size = record->size;
-	reader->given += space_for(record->size);
-	reader->owed--;
+	}
+	reader->given++;
 	return true;
 }
 
 int batchdev_reader_next(struct batchdev_reader *reader, const void **data, ssize_t *size,
 			 const struct batchdev_options *options)
 {
-	const int result = reader && data && size ? bd_reader_fill(reader, options) : -EINVAL;
+	if (!reader || !data || !size)
+		return -EINVAL;
+	if (!reader->error && bd_reader_take(reader, data, size))
+		return 1;
+
+	const int result = bd_reader_fill(reader, options);
 
 	return result > 0 ? bd_reader_take(reader, data, size) : result;
 }

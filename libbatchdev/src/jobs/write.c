@@ -2,8 +2,7 @@
 /*
  * Writing files. A row takes one file from open to close, and rename. A failure or a short
  * write ends the batch, so that this file is cleared away, or carried on by the next chunk's
- * first row, before another is touched. Only with BATCHDEV_KEEP_GOING does a batch go on after an
- * open that failed.
+ * first row, before another is touched.
  */
 
 #include <sys/random.h>
@@ -80,8 +79,7 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 		bd_replace_add_rename(chunk, row);
 	ops->end = lane->batch->count;
 	if (!resumes)
-		lane->batch->ops[ops->open].skip[BATCHDEV_JUMP_FAILED] =
-			chunk->failed ? BATCHDEV_SKIP_REST : ops->end - ops->open - 1;
+		lane->batch->ops[ops->open].skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
 	/* A directory's flush may fail too, and must do so before the next directory is touched. */
 	if (request->syncs && chunk->failed && row + 1 < chunk->rows &&
 	    !bd_shares_parent(&chunk->job->paths, chunk->first + row + 1))
@@ -178,7 +176,8 @@ static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 		record(chunk, row, ops->refusal);
 	else if (ops->open == BD_NO_OP || results[ops->open].status == BATCHDEV_STATUS_OK)
 		return settle_last(chunk, row);
-	else if (results[ops->open].status == BATCHDEV_STATUS_FAILED)
+	else if (results[ops->open].status == BATCHDEV_STATUS_FAILED &&
+		 !bd_await_descriptor(chunk, row, results[ops->open].value))
 		record(chunk, row, (int)results[ops->open].value);
 	else
 		return BD_UNFINISHED;
@@ -230,6 +229,7 @@ int batchdev_write_many(int dir_fd, const struct batchdev_file *files, size_t co
 		.takes_shortcuts = !request.is_atomic,
 		.changes_directories = true,
 		.can_overwrite = true,
+		.opens_files = true,
 		.count = count,
 		.paths = { dir_fd, files ? &files->path : NULL, sizeof(*files) },
 		.context = &request,

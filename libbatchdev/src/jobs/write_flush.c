@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "engine/engine.h"
+
 static int flush(struct bd_chunk *chunk, const char *directory)
 {
 	struct bd_lane *lane = chunk->lane;
@@ -49,7 +51,9 @@ void bd_flush_directories(struct bd_chunk *chunk, int *errors)
 		if (length != flushed_length || memcmp(path, flushed, length) != 0) {
 			*(char *)mempcpy(flushed, path, length) = '\0';
 			flushed_length = length;
-			outcome = flush(chunk, flushed);
+			do
+				outcome = flush(chunk, flushed);
+			while (bd_await_descriptor(chunk, 0, outcome));
 		}
 		errors[index] = outcome;
 		if (outcome)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The ops that write one file. Any that fails ends the batch, but for the open. */
+/* The ops that write one file. Any that fails ends the batch. */
 #ifndef BD_JOBS_WRITE_ROW_H
 #define BD_JOBS_WRITE_ROW_H
 

@@ -10,7 +10,6 @@
 #define BLOCK_SHIFT 9
 
 struct measure {
-	/* First, so that a pointer to the crew is one to the measure. */
 	struct bd_traversal traversal;
 	struct batchdev_du *du;
 	/* Under the crew's lock, as is the set of those counted. */
@@ -20,19 +19,19 @@ struct measure {
 	int verdict;
 };
 
-struct failure {
-	int error;
-	char path[];
-};
-
-static int tell_handler(struct bd_crew *crew, const struct bd_parcel *parcel)
+static int tell_handler(struct measure *measure, const char *path, int error)
 {
-	struct measure *measure = (struct measure *)crew;
-	const struct failure *failure = (const void *)parcel->bytes;
-
-	measure->verdict =
-		measure->du->on_failure(measure->du->context, failure->path, failure->error);
+	measure->verdict = measure->du->on_failure(measure->du->context, path, error);
 	return measure->verdict ? -ECANCELED : 0;
+}
+
+static int receive_failure(void *context, size_t index, const void *data, ssize_t size)
+{
+	const int *error = data;
+
+	(void)index;
+	(void)size;
+	return tell_handler(context, (const char *)(error + 1), *error);
 }
 
 static int fail(struct bd_tree *tree, const char *name, int error, struct batchdev_size *sum)
@@ -45,23 +44,12 @@ static int fail(struct bd_tree *tree, const char *name, int error, struct batchd
 		return 0;
 
 	char *path = bd_directory_path(tree->current, name);
-	struct bd_parcel *parcel =
-		path ? bd_crew_parcel(member->crew, sizeof(struct failure) + strlen(path) + 1)
-		     : NULL;
 
-	if (parcel) {
-		struct failure *failure = (void *)parcel->bytes;
-
-		failure->error = error;
-		memcpy(failure->path, path, strlen(path) + 1);
-	}
-	free(path);
-	if (!parcel)
+	if (!path)
 		return -ENOMEM;
-	if (!bd_member_leads(member))
-		return bd_crew_send(member, parcel);
-	error = tell_handler(member->crew, parcel);
-	free(parcel);
+	error = bd_member_leads(member) ? tell_handler(measure, path, error)
+					: bd_traversal_send_failure(member, path, error);
+	free(path);
 	return error;
 }
 
@@ -212,7 +200,10 @@ static int count_top(struct bd_tree *tree, const char *path)
 int bd_du_measure(struct batchdev_du *du, int dir_fd, const char *path, struct batchdev_size *size,
 		  const struct batchdev_options *options, uint64_t default_threads)
 {
-	struct measure measure = { .traversal.crew.open = tell_handler, .du = du, .size = size };
+	struct measure measure = { .traversal.queue = { .receive = receive_failure,
+							.context = &measure },
+				   .du = du,
+				   .size = size };
 	const struct bd_tree_job job = { .sift = du->exclude || du->excludes ? sift : NULL,
 					 .visit = visit,
 					 .called_types = BD_EVERY_TYPE,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Each thread packs what it finds in a directory as a parcel, which the caller unpacks. */
+/* Each thread packs what it finds in a directory as one record of the queue, which the caller
+ * unpacks. */
 
 #include "scan.h"
 
@@ -14,7 +15,7 @@
 
 /* The caller works on this long after the first find, as returning may cost it the GIL. */
 #define LINGER BD_MILLISECOND
-#define MOST_LINGERING BD_PARCEL_ROOM
+#define MOST_LINGERING BD_MESSAGE_CAPACITY
 
 /* A parcel is the directory's record and then its entries'. A stat may follow each name. */
 struct record {
@@ -24,6 +25,12 @@ struct record {
 	uint8_t type;
 	bool has_stat;
 	char name[];
+};
+
+struct parcel {
+	struct bd_writer writer;
+	char *bytes;
+	size_t size;
 };
 
 struct batchdev_scan {
@@ -42,8 +49,8 @@ struct batchdev_scan {
 	} state;
 	int error;
 	/* The parcel in hand, and how much of it has been given. */
-	struct bd_parcel *parcel;
-	size_t given;
+	const char *parcel;
+	ssize_t size, given;
 	char top[];
 };
 
@@ -72,7 +79,7 @@ static size_t record_size(size_t length, bool has_stat)
 	return sizeof(struct record) + (length + 8) / 8 * 8 + (has_stat ? sizeof(struct stat) : 0);
 }
 
-static void pack(struct bd_parcel *parcel, const struct record *head, const char *name,
+static void pack(struct parcel *parcel, const struct record *head, const char *name,
 		 const struct stat *status)
 {
 	struct record *record = (void *)(parcel->bytes + parcel->size);
@@ -88,9 +95,9 @@ static void pack(struct bd_parcel *parcel, const struct record *head, const char
 }
 
 /* With room for the entries from number first on. */
-static struct bd_parcel *begin_parcel(struct bd_tree *tree, size_t first, int error)
+static bool begin_parcel(struct bd_tree *tree, struct parcel *parcel, size_t first, int error)
 {
-	const struct batchdev_scan *scan = tree->job->context;
+	struct batchdev_scan *scan = tree->job->context;
 	const struct bd_directory *directory = tree->current;
 	const struct bd_entries *entries = directory->entries;
 	size_t room = record_size(directory->path_length, false);
@@ -100,18 +107,20 @@ static struct bd_parcel *begin_parcel(struct bd_tree *tree, size_t first, int er
 				    scan->filter.flags & BATCHDEV_SCAN_STAT);
 
 	char *path = bd_directory_path(directory, NULL);
-	struct bd_parcel *parcel = path ? bd_crew_parcel(bd_tree_member(tree)->crew, room) : NULL;
 
-	if (parcel)
+	*parcel = (struct parcel){ .writer = { &scan->traversal.queue, bd_tree_member(tree),
+					       .index = BD_ANY_ORDER } };
+	parcel->bytes = path ? bd_writer_reserve(&parcel->writer, room) : NULL;
+	if (parcel->bytes)
 		pack(parcel,
 		     &(struct record){ .inode_or_depth = directory->depth,
 				       .error = (int16_t)error },
 		     path, NULL);
 	free(path);
-	return parcel;
+	return parcel->bytes;
 }
 
-static int visit_entry(struct bd_tree *tree, size_t index, struct bd_parcel **parcel)
+static int visit_entry(struct bd_tree *tree, size_t index, struct parcel *parcel)
 {
 	const struct batchdev_scan *scan = tree->job->context;
 	const struct batchdev_filter *filter = &scan->filter;
@@ -134,37 +143,38 @@ static int visit_entry(struct bd_tree *tree, size_t index, struct bd_parcel **pa
 	if (!head.error && (may_be_directory(name) || head.type != bd_entry_type(name)) &&
 	    !is_wanted(scan, name, head.type))
 		return 0;
-	if (!*parcel && !(*parcel = begin_parcel(tree, index, 0)))
+	if (!parcel->bytes && !begin_parcel(tree, parcel, index, 0))
 		return -ENOMEM;
-	pack(*parcel, &head, name, filter->flags & BATCHDEV_SCAN_STAT ? status : NULL);
+	pack(parcel, &head, name, filter->flags & BATCHDEV_SCAN_STAT ? status : NULL);
 	return 0;
 }
 
 /* Sending may wait for as long as the caller likes. */
-static int send_parcel(struct bd_tree *tree, struct bd_parcel *parcel, int error)
+static int send_parcel(struct bd_tree *tree, struct parcel *parcel, int error)
 {
 	if (!error && !bd_member_leads(bd_tree_member(tree)))
 		error = bd_tree_rest(tree);
 	if (!error)
-		return bd_crew_send(bd_tree_member(tree), parcel);
-	free(parcel);
+		error = bd_writer_add(&parcel->writer, parcel->bytes, (ssize_t)parcel->size);
+	bd_writer_close(&parcel->writer);
 	return error;
 }
 
 static int visit(struct bd_tree *tree)
 {
 	const struct bd_directory *directory = tree->current;
-	struct bd_parcel *parcel = NULL;
+	struct parcel parcel = { 0 };
 	int error = 0;
 
 	for (size_t index = 0; !error && index < directory->entries->count; index++)
 		error = visit_entry(tree, index, &parcel);
-	if (parcel)
-		error = send_parcel(tree, parcel, error);
+	if (parcel.bytes)
+		error = send_parcel(tree, &parcel, error);
 	if (error || !directory->error)
 		return error;
-	parcel = begin_parcel(tree, SIZE_MAX, directory->error);
-	return parcel ? send_parcel(tree, parcel, 0) : -ENOMEM;
+	return begin_parcel(tree, &parcel, SIZE_MAX, directory->error)
+		       ? send_parcel(tree, &parcel, 0)
+		       : -ENOMEM;
 }
 
 static bool is_valid(const struct batchdev_filter *filter)
@@ -243,7 +253,7 @@ void batchdev_scan_free(struct batchdev_scan *scan)
 	bd_lane_obey(&scan->traversal.crew.leader.lane, NULL);
 	if (scan->state != OVER)
 		end(scan, -ECANCELED);
-	free(scan->parcel);
+	bd_queue_destroy(&scan->traversal.queue);
 	free(scan->include);
 	free(scan->exclude);
 	free(scan);
@@ -251,18 +261,17 @@ void batchdev_scan_free(struct batchdev_scan *scan)
 
 static bool has_entry(struct batchdev_scan *scan)
 {
-	struct bd_crew *crew = &scan->traversal.crew;
+	struct bd_queue *queue = &scan->traversal.queue;
+	const void *data;
 
-	if (scan->parcel && scan->given < scan->parcel->size)
+	if (scan->given < scan->size)
 		return true;
-	if (scan->state == NEW || scan->state == OVER || is_orphaned(scan))
+	if (scan->state == OVER || !bd_queue_take(queue) ||
+	    !bd_queue_pull(queue, &data, &scan->size))
 		return false;
-	free(scan->parcel);
-	pthread_mutex_lock(&crew->lock);
-	scan->parcel = bd_crew_take(crew);
-	pthread_mutex_unlock(&crew->lock);
+	scan->parcel = data;
 	scan->given = 0;
-	return scan->parcel;
+	return true;
 }
 
 bool bd_scan_take(struct batchdev_scan *scan, struct batchdev_entry *entry, bool *is_first)
@@ -270,13 +279,13 @@ bool bd_scan_take(struct batchdev_scan *scan, struct batchdev_entry *entry, bool
 	if (!has_entry(scan))
 		return false;
 
-	const struct record *directory = (const void *)scan->parcel->bytes;
+	const struct record *directory = (const void *)scan->parcel;
 
 	*is_first = !scan->given;
 	if (*is_first && !directory->error)
 		scan->given = directory->size;
 
-	const struct record *record = (const void *)(scan->parcel->bytes + scan->given);
+	const struct record *record = (const void *)(scan->parcel + scan->given);
 	const bool is_entry = record != directory;
 
 	scan->given += record->size;
@@ -289,7 +298,7 @@ bool bd_scan_take(struct batchdev_scan *scan, struct batchdev_entry *entry, bool
 		.error = record->error,
 	};
 	if (record->has_stat)
-		entry->status = (const struct stat *)(scan->parcel->bytes + scan->given) - 1;
+		entry->status = (const struct stat *)(scan->parcel + scan->given) - 1;
 	return true;
 }
 
@@ -303,6 +312,16 @@ static int begin(struct batchdev_scan *scan, const struct batchdev_options *opti
 		return -ENOMEM;
 	tree->base->first_child->follows = true;
 	return 0;
+}
+
+static bool is_far_ahead(struct bd_traversal *traversal)
+{
+	pthread_mutex_lock(&traversal->crew.lock);
+
+	const bool is_far = traversal->queue.weight >= MOST_LINGERING;
+
+	pthread_mutex_unlock(&traversal->crew.lock);
+	return is_far;
 }
 
 /* Returns 1 with a parcel in hand, or 0 when the traversal is over. */
@@ -320,8 +339,7 @@ static int traverse(struct batchdev_scan *scan)
 			continue;
 		if (!deadline)
 			deadline = bd_clock_now() + LINGER;
-		if (!traversal->tree.base || traversal->crew.leader.unopened >= MOST_LINGERING ||
-		    bd_clock_now() >= deadline)
+		if (!traversal->tree.base || is_far_ahead(traversal) || bd_clock_now() >= deadline)
 			return 1;
 	}
 }
@@ -338,6 +356,7 @@ int bd_scan_fill(struct batchdev_scan *scan, const struct batchdev_options *opti
 		return end(scan, -ECHILD);
 	scan->generation = bd_generation;
 	bd_lane_obey(&traversal->crew.leader.lane, options);
+	traversal->queue.generation = bd_generation;
 
 	int result = scan->state == NEW ? begin(scan, options) : 0;
 

@@ -161,7 +161,8 @@ static int borrow(struct bd_traversal *traversal, struct bd_tree *tree)
 		traversal->loans = loan->next;
 		traversal->loan_count--;
 		traversal->busy++;
-	} else if (goes_on && !(bd_member_leads(member) && !crew->open && crew->parcels)) {
+	} else if (goes_on && !(bd_member_leads(member) && !crew->serve &&
+				bd_queue_has_due(&traversal->queue))) {
 		traversal->idle++;
 		error = bd_crew_wait(member);
 		traversal->idle--;
@@ -217,7 +218,7 @@ static int step(struct bd_traversal *traversal, struct bd_tree *tree)
 
 static int work(struct bd_member *member)
 {
-	struct bd_traversal *traversal = (struct bd_traversal *)member->crew;
+	struct bd_traversal *traversal = member->crew->context;
 	struct bd_tree tree;
 	/* A thread that lacks memory leaves the work to the others. */
 	int result = !bd_tree_init(&tree, traversal->job, &member->lane);
@@ -233,6 +234,9 @@ int bd_traversal_init(struct bd_traversal *traversal, const struct bd_tree_job *
 		      const struct batchdev_options *options, uint64_t default_threads)
 {
 	traversal->crew.work = work;
+	traversal->crew.context = traversal;
+	bd_queue_init(&traversal->queue, &traversal->crew, traversal->queue.receive,
+		      traversal->queue.context);
 	traversal->job = job;
 	traversal->busy = 1;
 	bd_crew_init(&traversal->crew, options, default_threads, BATCHDEV_WALK_MAX_FDS);
@@ -251,6 +255,8 @@ int bd_traversal_step(struct bd_traversal *traversal)
 int bd_traversal_end(struct bd_traversal *traversal, int error)
 {
 	error = bd_crew_end(&traversal->crew, error);
+	if (traversal->queue.receive)
+		bd_queue_destroy(&traversal->queue);
 	close_borrowed(&traversal->tree);
 	bd_tree_destroy(&traversal->tree);
 	while (traversal->loans) {
@@ -260,6 +266,20 @@ int bd_traversal_end(struct bd_traversal *traversal, int error)
 		free_loan(loan);
 	}
 	return error;
+}
+
+int bd_traversal_send_failure(struct bd_member *member, const char *path, int error)
+{
+	struct bd_traversal *traversal = member->crew->context;
+	struct bd_writer writer = { &traversal->queue, member, .index = BD_ANY_ORDER };
+	const size_t size = strlen(path) + 1;
+	int *record = bd_writer_reserve(&writer, sizeof(error) + size);
+
+	if (!record)
+		return -ENOMEM;
+	*record = error;
+	memcpy(record + 1, path, size);
+	return bd_writer_add(&writer, record, (ssize_t)(sizeof(error) + size));
 }
 
 int bd_traversal_run(struct bd_traversal *traversal, int error)

@@ -7,12 +7,12 @@
 #ifndef BD_TREE_SHARE_H
 #define BD_TREE_SHARE_H
 
-#include "engine/crew.h"
+#include "engine/queue.h"
 #include "tree.h"
 
 struct bd_traversal {
-	/* First, so that a pointer to the crew is one to the traversal. */
 	struct bd_crew crew;
+	struct bd_queue queue;
 	/* The leader's. */
 	struct bd_tree tree;
 	const struct bd_tree_job *job;
@@ -22,7 +22,8 @@ struct bd_traversal {
 	bool has_no_spare;
 };
 
-/* Zero it first, but for crew.open. Then start its tree. After any error, only end it. */
+/* Zero it first, but for the queue's receive and context. Then start its tree. After any error,
+ * only end it. */
 int bd_traversal_init(struct bd_traversal *traversal, const struct bd_tree_job *job,
 		      const struct batchdev_options *options, uint64_t default_threads);
 
@@ -34,6 +35,9 @@ int bd_traversal_end(struct bd_traversal *traversal, int error);
 
 /* Take every step, unless there is an error already, and end. */
 int bd_traversal_run(struct bd_traversal *traversal, int error);
+
+/* Queue a path that failed. Its receiver gets the error as an int, and then the path. */
+int bd_traversal_send_failure(struct bd_member *member, const char *path, int error);
 
 /* The thread whose tree this is. */
 static inline struct bd_member *bd_tree_member(const struct bd_tree *tree)

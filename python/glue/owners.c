@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: MIT
+
+#include "owners.h"
+
+void bdpy_free_reader(struct batchdev_reader **reader)
+{
+	batchdev_reader_free(*reader);
+}
+
+void bdpy_free_sampler(struct batchdev_sampler **sampler)
+{
+	batchdev_sampler_free(*sampler);
+}
