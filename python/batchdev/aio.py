@@ -13,7 +13,7 @@ import batchdev
 
 from . import _jobs, _native
 from ._aio.calls import make
-from ._aio.jobs import awaitable, iterable
+from ._aio.jobs import changing, iterable, reading
 from ._native import lib
 from ._slices import AnyPath, pin
 from ._trees import encode
@@ -173,19 +173,19 @@ async def scandir(
 iter_read = iterable(batchdev.iter_read)
 scan = iterable(batchdev.scan)
 
-read_many = awaitable(batchdev.read_many, changes=False)
-readlink_many = awaitable(batchdev.readlink_many, changes=False)
-stat_many = awaitable(batchdev.stat_many, changes=False)
-tree_size = awaitable(batchdev.tree_size, changes=False)
+read_many = reading(batchdev.read_many)
+readlink_many = reading(batchdev.readlink_many)
+stat_many = reading(batchdev.stat_many)
+tree_size = reading(batchdev.tree_size)
 
-chmod_many = awaitable(batchdev.chmod_many)
-copy_many = awaitable(batchdev.copy_many)
-copytree = awaitable(batchdev.copytree)
-link_many = awaitable(batchdev.link_many)
-mkdir_many = awaitable(batchdev.mkdir_many)
-rename_many = awaitable(batchdev.rename_many)
-rmtree = awaitable(batchdev.rmtree)
-symlink_many = awaitable(batchdev.symlink_many)
-unlink_many = awaitable(batchdev.unlink_many)
-utime_many = awaitable(batchdev.utime_many)
-write_many = awaitable(batchdev.write_many)
+chmod_many = changing(batchdev.chmod_many)
+copy_many = changing(batchdev.copy_many)
+copytree = changing(batchdev.copytree)
+link_many = changing(batchdev.link_many)
+mkdir_many = changing(batchdev.mkdir_many)
+rename_many = changing(batchdev.rename_many)
+rmtree = changing(batchdev.rmtree)
+symlink_many = changing(batchdev.symlink_many)
+unlink_many = changing(batchdev.unlink_many)
+utime_many = changing(batchdev.utime_many)
+write_many = changing(batchdev.write_many)

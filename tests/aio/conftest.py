@@ -4,13 +4,16 @@ import os
 import pytest
 
 from tests.aio.support import own_threads
+from tests.fuse.fixture import fuse  # noqa: F401
 from tests.python.conftest import no_leaks  # noqa: F401
-from tests.python.support import wait_until
+from tests.python.support import PATIENCE_SECONDS, wait_until
 
 
 @pytest.fixture(autouse=True)
 def _in_empty_directory(tmp_path, monkeypatch):
     """It also fails a test that leaves a thread behind."""
+    # So that a cancelled read has cleaned up when its task ends, however busy the machine is.
+    monkeypatch.setattr("batchdev._aio.calls.CANCEL_SECONDS", PATIENCE_SECONDS)
     monkeypatch.chdir(tmp_path)
     before = own_threads()
     yield

@@ -6,9 +6,23 @@ import os
 import time
 from pathlib import Path
 
-from tests.python.support import PATIENCE_SECONDS
+from tests.python.support import PATIENCE_SECONDS, run_python
 
 OPENING = ("wait_for_partner", "fifo_open")
+PRELUDE = """
+import asyncio, ctypes, os, resource, sys, threading, batchdev
+from pathlib import Path
+from batchdev import aio
+sys.path.insert(0, sys.argv.pop(1))
+from tests.aio.support import *
+"""
+
+
+def run_script(code, *args):
+    """Run it in a process of its own, with these helpers, and return what it printed."""
+    result = run_python(PRELUDE + code, Path(__file__).parents[2], *map(str, args))
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
 
 
 def own_threads():

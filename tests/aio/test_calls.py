@@ -2,6 +2,7 @@
 
 import array
 import asyncio
+import errno
 import os
 import random
 from pathlib import Path
@@ -13,6 +14,7 @@ from batchdev import aio
 from tests.python.support import run_python
 
 NAMESAKES = {
+    "scandir": lambda path: list(os.scandir(path)),
     "read_bytes": lambda path: Path(path).read_bytes(),
     "write_bytes": lambda path, data: Path(path).write_bytes(data),
 }
@@ -21,6 +23,7 @@ PATHS = ["file", "empty", "full", "link", "loop", "dangling", "missing", "file/b
 PATHS += ["x" * 300, "a\0b", Path("link"), None, 1.5]
 CALLS = [
     *((name, path) for name in ("stat", "readlink", "listdir") for path in [*PATHS, b"full", ""]),
+    *(("scandir", path) for path in [*filter(None, PATHS), ".", "full/", b"full", ""]),
     *((name, path) for name in ("read_bytes", "unlink", "mkdir") for path in PATHS),
     *(("write_bytes", path, b"new") for path in PATHS),
     *(("rename", path, "new") for path in PATHS),
@@ -55,7 +58,7 @@ def described(outcome):
     if isinstance(outcome, os.stat_result):
         return outcome.st_mode, outcome.st_nlink, outcome.st_size
     if isinstance(outcome, list):
-        return sorted(outcome)
+        return sorted(map(os.fspath, outcome))
     return type(outcome) if isinstance(outcome, Exception) else outcome
 
 
@@ -90,7 +93,7 @@ def test_one_turn_of_every_kind(run, no_leaks):
     looks = [
         (name, path)
         for path in ("file", "long", "full", "missing", "link")
-        for name in ("read_bytes", "stat", "listdir", "readlink")
+        for name in ("read_bytes", "stat", "listdir", "scandir", "readlink")
     ]
     changes = [("write_bytes", "a", long), ("write_bytes", "b", b""), ("mkdir", "c")]
     changes += [("rename", "empty", "d"), ("unlink", "loop"), ("write_bytes", "no/e", b"x")]
@@ -155,6 +158,81 @@ def test_a_long_listing_is_made_over_many_turns():
     for number in range(1, 6000):
         os.link("0", str(number))
     assert asyncio.run(aio.listdir(".")) == os.listdir(".")
+    assert facts(asyncio.run(aio.scandir(".", stat=True))) == facts(os.scandir("."))
+
+
+def facts(entries):
+    return [
+        (
+            *(entry.name, entry.path, entry.inode(), entry.is_symlink()),
+            *(entry.is_dir(follow_symlinks=False), entry.stat(follow_symlinks=False)[:7]),
+        )
+        for entry in entries
+    ]
+
+
+def test_scandir_brings_its_stats_along(no_leaks):
+    make_tree("top")
+    expected = facts(os.scandir("top"))
+    assert facts(asyncio.run(aio.scandir("top"))) == expected
+    entries = asyncio.run(aio.scandir("top", stat=True))
+    os.rename("top", "gone")
+    assert facts(entries) == expected
+
+
+@pytest.mark.root
+def test_scandir_finds_the_types_that_a_listing_lacks(fuse):
+    mock = fuse("--no-d-type")
+    make_tree(mock.backing)
+    found = asyncio.run(aio.scandir(mock.path))
+    assert {entry.name for entry in found if entry.is_dir(follow_symlinks=False)} == {
+        "full",
+        "empty",
+    }
+
+
+def errno_or_size(outcome):
+    return (outcome.errno, outcome.filename) if isinstance(outcome, OSError) else len(outcome)
+
+
+@pytest.mark.parametrize("size", [0, 5, 32768, 32769, 70000, (1 << 20) + 1])
+def test_max_size_is_exact(size, no_leaks):
+    Path("file").write_bytes(bytes(size + 1))
+
+    async def main():
+        reads = [aio.read_bytes("file", max_size=most) for most in (size, size + 1, 1 << 70)]
+        return await asyncio.gather(*reads, return_exceptions=True)
+
+    too_long = errno.EFBIG, "file"
+    assert list(map(errno_or_size, asyncio.run(main()))) == [too_long, size + 1, size + 1]
+
+
+def test_max_size_ends_an_endless_or_a_huge_file(no_leaks):
+    with open("sparse", "wb") as file:
+        file.truncate(1 << 40)
+    for path, most in ("/dev/zero", 100000), ("sparse", 1 << 39):
+        with pytest.raises(OSError, match="too large"):
+            asyncio.run(aio.read_bytes(path, max_size=most))
+    with pytest.raises(ValueError, match="negative"):
+        asyncio.run(aio.read_bytes("sparse", max_size=-1))
+
+
+def test_beneath_lets_no_path_out(backend):
+    make_tree("top")
+    Path("secret").write_bytes(b"secret")
+    os.symlink("../secret", "top/out")
+    os.symlink(os.path.abspath("top/file"), "top/absolute")
+    inside = ["file", "link", "full/../file"]
+    outside = ["../secret", "out", "absolute", "../top/file", os.path.abspath("top/file")]
+
+    async def main(beneath):
+        reads = [aio.read_bytes(path, dir_fd=top, beneath=beneath) for path in inside + outside]
+        return list(map(errno_or_size, await asyncio.gather(*reads, return_exceptions=True)))
+
+    top = os.open("top", os.O_PATH)
+    assert asyncio.run(main(True)) == [3, 3, 3, *((errno.EXDEV, path) for path in outside)]
+    assert asyncio.run(main(False)) == [3, 3, 3, 6, 6, 3, 3, 3]
+    os.close(top)
 
 
 @pytest.mark.host
@@ -208,6 +286,7 @@ async def heard(call):
     await call("mkdir", Path("c"), 0o700)
     await call("listdir", Path("c"))
     await call("listdir")
+    list(await call("scandir", Path("c")))
     await call("readlink", "/proc/self")
     os.rmdir("c")
     return events.copy()
@@ -221,7 +300,7 @@ async def main():
     sys.addaudithook(hook)
     ignored = "builtins.id", "sys._getframe", "object.__getattr__", "sys._getframemodulename"
     theirs, mine = [[e for e in await heard(way) if e[0] not in ignored] for way in (direct, ours)]
-    assert mine == theirs and len(mine) == 8, (mine, theirs)
+    assert mine == theirs and len(mine) == 9, (mine, theirs)
     await asyncio.gather(aio.mkdir("refused"), aio.mkdir("allowed"), return_exceptions=True)
     assert os.listdir() == ["allowed"]
 

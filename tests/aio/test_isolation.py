@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from batchdev import aio
-from tests.aio.support import OPENING, blocked_in, cancel, start, until
-from tests.python.support import run_python, wait_until
+from tests.aio.support import OPENING, blocked_in, cancel, run_script, start, until
+from tests.python.support import wait_until
 
 
 def test_a_blocked_call_holds_up_no_other(run, fifo, no_leaks):
@@ -41,7 +41,7 @@ def test_cancelling_some_of_many_blocked_calls_touches_no_other(run, no_leaks):
         tasks = start(*map(aio.read_bytes, names))
         await until(lambda: blocked_in(*OPENING) == len(names))
         await asyncio.gather(*map(cancel, tasks[::2]))
-        assert blocked_in(*OPENING) == len(names) // 2
+        await until(lambda: blocked_in(*OPENING) == len(names) // 2)
         await asyncio.gather(*(aio.write_bytes(name, name.encode()) for name in names[1::2]))
         assert await asyncio.gather(*tasks[1::2]) == [name.encode() for name in names[1::2]]
 
@@ -120,16 +120,9 @@ def test_a_loop_is_not_kept():
     wait_until(lambda: gc.collect() >= 0 and loop() is None)
 
 
-PRELUDE = """
-import asyncio, ctypes, os, sys, threading
-from pathlib import Path
-from batchdev import aio
-sys.path.insert(0, sys.argv[1])
-from tests.aio.support import *
-"""
 SCRIPTS = {
     "a filter refuses membarrier": """
-import batchdev, struct
+import struct
 number = getattr(batchdev._native.lib, "__NR_membarrier")
 # Load the call's number, and answer that one with EPERM.
 rules = [(0x20, 0, 0, 0), (0x15, 0, 1, number), (6, 0, 0, 0x50001), (6, 0, 0, 0x7FFF0000)]
@@ -146,7 +139,7 @@ async def main():
     await cancel(blocked)
     assert all(map(os.path.isdir, names))
     list(map(os.rmdir, names))
-# The filter comes during the first flight, and before the second.
+# The filter comes during the first batch, and before the second.
 asyncio.run(main())
 asyncio.run(main())
 """,
@@ -191,6 +184,24 @@ ready = threading.Event()
 threading.Thread(target=asyncio.run, args=[main()], daemon=True).start()
 ready.wait()
 """,
+    "gevent has patched everything": """
+from gevent import monkey
+monkey.patch_all()
+async def main():
+    tasks = start(aio.read_bytes("fifo"), aio.read_many(["fifo"]))
+    await until(lambda: blocked_in(*OPENING) == 2)
+    await asyncio.gather(*map(cancel, tasks))
+    await until(lambda: not blocked_in(*OPENING))
+    assert [entry.name async for entry in aio.scan(".")] == ["fifo"]
+asyncio.run(main())
+""",
+    "a process that a job starts can be signalled": """
+import subprocess
+def paths():
+    assert int(subprocess.check_output(["grep", "SigBlk", "/proc/self/status"]).split()[1], 16) == 0
+    yield "."
+asyncio.run(aio.stat_many(paths()))
+""",
     "closerange between loops": """
 asyncio.run(aio.write_bytes("file", b"one"))
 os.closerange(3, 1024)
@@ -217,12 +228,15 @@ asyncio.run(main())
 async def restricted():
     status = (await aio.read_bytes("/proc/thread-self/status"), *await aio.read_many(
         ["/proc/thread-self/status"]))
-    return [b"NoNewPrivs:\\t1" in text for text in status]
+    batch = batchdev.Batch()
+    flag = batch.syscall("prctl", 39, 0, 0, 0, 0)
+    await batch.run_async()
+    return [*(b"NoNewPrivs:\\t1" in text for text in status), bool(flag.result())]
 async def main():
     before = await restricted()
-    assert before == [b"NoNewPrivs:\\t1" in Path("/proc/self/status").read_bytes()] * 2
+    assert before == [b"NoNewPrivs:\\t1" in Path("/proc/self/status").read_bytes()] * 3
     assert ctypes.CDLL(None).prctl(38, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0
-    assert await restricted() == [True, True]
+    assert await restricted() == [True] * 3
 asyncio.run(main())
 """,
     "the loop's thread has a directory of its own": """
@@ -242,6 +256,5 @@ assert sorted(os.listdir("own")) == ["a", "b"]
 
 @pytest.mark.host
 @pytest.mark.parametrize("name", SCRIPTS)
-def test_in_a_process_of_its_own(fifo, name, request):
-    result = run_python(PRELUDE + SCRIPTS[name], str(request.config.rootpath))
-    assert (result.returncode, result.stderr) == (0, "")
+def test_in_a_process_of_its_own(fifo, name):
+    run_script(SCRIPTS[name])

@@ -61,9 +61,18 @@ async def run(function: Callable[[], T], changes: bool = True) -> T:
         job.discard()
 
 
-def awaitable(job: Callable[P, T], changes: bool = True) -> Callable[P, Coroutine[Any, Any, T]]:
-    """The job as a coroutine function, with the same signature and overloads."""
+# mypy keeps a function's overloads only through a call with no other argument.
+def changing(job: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """The job as a coroutine function. A cancel waits for it to stop."""
+    return _awaitable(job, changes=True)
 
+
+def reading(job: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Likewise for a job that changes nothing, and so can be left to stop by itself."""
+    return _awaitable(job, changes=False)
+
+
+def _awaitable(job: Callable[P, T], changes: bool) -> Callable[P, Coroutine[Any, Any, T]]:
     @_wraps(job)
     async def awaited(*args: P.args, **keywords: P.kwargs) -> T:
         return await run(functools.partial(job, *args, **keywords), changes)
@@ -72,7 +81,7 @@ def awaitable(job: Callable[P, T], changes: bool = True) -> Callable[P, Coroutin
 
 
 def iterable(function: Callable[P, Iterator[T]]) -> Callable[P, AsyncGenerator[T, None]]:
-    """Likewise for a function whose iterator blocks only in next() and close()."""
+    """The function for `async for`. Its iterator may block only in next() and close()."""
 
     @_wraps(function)
     def iterate(*args: P.args, **keywords: P.kwargs) -> AsyncGenerator[T, None]:

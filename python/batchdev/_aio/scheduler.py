@@ -147,7 +147,7 @@ class Scheduler:
                 loop.call_soon_threadsafe(self._step, self._collect, worker)
 
         is_quick = len(calls) <= FEW and len(self._running) < FEW and not self._queue
-        wait = WAIT_MICROSECONDS * (may_wait and is_quick and not callable(calls[0].request))
+        wait = WAIT_MICROSECONDS if may_wait and is_quick else 0
         self._running.add(worker)
         if not worker.is_alone:
             self._watched.add(worker)
