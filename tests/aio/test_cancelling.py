@@ -30,9 +30,9 @@ def stalled(no_leaks, fuse, monkeypatch):
     """stalled(call) gives a mock in which every such call waits until `hold` is removed."""
     monkeypatch.setattr("batchdev._aio.calls.CANCEL_SECONDS", 0.02)
 
-    def mount(call):
+    def mount(call, *switches):
         Path("hold").touch()
-        mock = fuse(f"--hold={call}:{os.path.abspath('hold')}", "--threads=4")
+        mock = fuse(f"--hold={call}:{os.path.abspath('hold')}", "--threads=4", *switches)
         (mock.backing / "file").write_bytes(b"old")
         return mock
 
@@ -66,9 +66,13 @@ def test_the_end_of_the_loop_leaves_a_whole_file(run, way):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("call", ["open", "write", "close"])
-def test_a_write_that_is_cancelled_at_any_step_is_finished(stalled, call):
-    mock, data = stalled(call), bytes(range(256)) * 1000
+@pytest.mark.parametrize(
+    ("call", "eintr"), [("open", 0), ("open", 1), ("write", 0), ("write", 1), ("close", 0)]
+)
+def test_a_write_that_is_cancelled_at_any_step_is_finished(stalled, call, eintr):
+    """A server may answer the signal with EINTR."""
+    mock = stalled(call, *[f"--fail={call}:4:1"] * eintr)
+    data = bytes(range(256)) * 1000
 
     async def main():
         [task] = start(aio.write_bytes(mock.path / "file", data))

@@ -184,7 +184,7 @@ ready = threading.Event()
 threading.Thread(target=asyncio.run, args=[main()], daemon=True).start()
 ready.wait()
 """,
-    "gevent has patched everything": """
+    "gevent has made greenlets of threads": """
 from gevent import monkey
 monkey.patch_all()
 async def main():

@@ -124,7 +124,6 @@ def test_an_open_that_finds_no_descriptor_is_tried_again(fuse):
 
 # Root is exempt from RLIMIT_NPROC. The user must be one that has no other process.
 AS_A_USER = """
-import encodings.utf_8, batchdev._aio.jobs
 os.chdir(sys.argv[1])
 batchdev.backend()
 resource.setrlimit(resource.RLIMIT_NPROC, (64, 64))
@@ -142,7 +141,7 @@ def take_threads(left):
 """
 MANY_READS = """
 def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
 async def main(count):
     names = [str(number % 100) for number in range(count)]
     jobs = start(*(aio.read_many(names[:10], threads=4) for _ in range(5)), aio.tree_size("."))
@@ -163,14 +162,16 @@ take_threads(left=3)
 
 @pytest.mark.root
 @pytest.mark.parametrize("shortage", SHORTAGES)
-def test_gathered_reads_of_a_slow_mount(fuse, shortage):
+def test_gathered_reads_of_a_slow_mount(fuse, shortage, monkeypatch):
     """AIO_READS=100000 makes it a long test."""
     count = int(os.environ.get("AIO_READS", "300"))
+    monkeypatch.setattr("tests.python.support.PATIENCE_SECONDS", 60 + count / 100)
     mock = fuse("--delay=read:2000", "--threads=64")
     mock.backing.chmod(0o755)
     for name in map(str, range(100)):
         (mock.backing / name).write_text(name)
     grown = int(run_script(AS_A_USER + SHORTAGES[shortage] + MANY_READS, mock.path, count))
+    print(f"{count:,} reads took {grown >> 20} MiB")
     assert grown < (64 << 20) + 4096 * count
 
 

@@ -82,8 +82,10 @@ class Scheduler:
             for worker in list(self._running):
                 is_late = time.monotonic() - worker.started_at > grace
                 if not self._collect(worker) and self._split(worker) and is_late:
-                    # Its task is not told: a daemon thread would only print the failure.
-                    worker.calls[-1].future = None
+                    call = worker.calls[-1]
+                    if callable(call.request) or not call.changes:
+                        # Its task is not told: a daemon thread would only print the failure.
+                        call.future = None
                     _native.thread_interrupt(worker.thread)
             held = [worker.calls[worker.handed_on :] for worker in self._running]
             return [call for calls in (*held, *self._queue.copy()) for call in calls]
