@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-import os
 import queue
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The limit on threads and descriptors: what is over it waits, and nothing fails for want of one."""
+"""The limits on threads and descriptors: what is over them waits, and does not fail."""
 
 import asyncio
 import os
