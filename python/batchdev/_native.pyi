@@ -89,8 +89,9 @@ def thread_new(work: tuple[Any, ...] | Callable[[], None], backend: int, report:
 def thread_start(thread: object, on_end: Callable[[], None], wait_us: int, /) -> bool:
     """False if it must wait for another to end. One that outlasts the wait calls on_end."""
 
-def thread_halt(thread: object, /) -> None: ...
-def thread_reached(thread: object, /) -> int: ...
+def thread_reached(thread: object, halt: bool, /) -> int:
+    """How many calls it has come to. With halt, which must then stay true, it begins no more."""
+
 def thread_finished(thread: object, /) -> int | None:
     """How many calls have an outcome, or None while it runs."""
 

@@ -2,6 +2,10 @@
 
 Each has the result, the exception and the audit event of its namesake in os or pathlib. The jobs
 are here too, as coroutine functions that cancelling stops.
+
+A path is not a descriptor. It, `dir_fd` and `data` are used when the call runs, as with
+to_thread(). A Report counts the whole of each batch that has a call from its context. If the
+program closes the file under a call that waits on a FIFO or a terminal, the call fails with EBADF.
 """
 
 import os

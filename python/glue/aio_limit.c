@@ -21,6 +21,11 @@
 static atomic_int threads, workers, descriptors;
 static _Atomic int64_t last_exit;
 
+static int add(atomic_int *count, int change)
+{
+	return atomic_fetch_add(count, change) + change;
+}
+
 static int limit_of(int resource)
 {
 	struct rlimit limit;
@@ -48,19 +53,19 @@ static int descriptors_for(enum bdpy_share share)
 /* Returns how many workers are left. */
 static int release(enum bdpy_share share)
 {
-	threads--;
-	descriptors -= descriptors_for(share);
-	return workers -= share != BDPY_FOR_HELPER;
+	add(&threads, -1);
+	add(&descriptors, -descriptors_for(share));
+	return add(&workers, -(share != BDPY_FOR_HELPER));
 }
 
 /* Half of what the system allows is left to the program, and half of the rest to workers. */
 bool bdpy_limit_take(enum bdpy_share share)
 {
 	const int scale = share == BDPY_FOR_HELPER ? 2 : 1;
-	const int running = scale * ++threads;
-	const int held = scale * (descriptors += descriptors_for(share));
+	const int running = scale * add(&threads, 1);
+	const int held = scale * add(&descriptors, descriptors_for(share));
 
-	if ((share != BDPY_FOR_HELPER && ++workers == 1) ||
+	if ((share != BDPY_FOR_HELPER && add(&workers, 1) == 1) ||
 	    (running <= MOST_THREADS && 2 * running <= limit_of(RLIMIT_NPROC) &&
 	     are_free(2 * held)))
 		return true;

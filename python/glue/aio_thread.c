@@ -9,10 +9,9 @@
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 
+#include "aio_convert.h"
 #include "aio_gil.h"
 #include "aio_limit.h"
-#include "aio_request.h"
-#include "aio_result.h"
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/syscall.h"
@@ -252,30 +251,21 @@ static PyObject *thread_start(PyObject *module, PyObject *args)
 	return PyErr_Format(PyExc_RuntimeError, "can't start new thread");
 }
 
-static PyObject *thread_halt(PyObject *module, PyObject *capsule)
+static PyObject *thread_reached(PyObject *module, PyObject *args)
 {
 	struct worker *worker;
+	int halts;
 
 	(void)module;
-	if (!to_worker(capsule, &worker))
+	if (!PyArg_ParseTuple(args, "O&p", to_worker, &worker, &halts))
 		return NULL;
-	__atomic_store_n(&worker->batch.is_halted, 1, __ATOMIC_SEQ_CST);
-	Py_RETURN_NONE;
-}
-
-static PyObject *thread_reached(PyObject *module, PyObject *capsule)
-{
-	struct worker *worker;
-
-	(void)module;
-	if (!to_worker(capsule, &worker))
-		return NULL;
+	__atomic_store_n(&worker->batch.is_halted, halts, __ATOMIC_SEQ_CST);
 	/*
 	 * A full fence here and in the worker. After it, a call that is not counted yet will find
 	 * the halt, and the outcomes of those that were counted at the last check can be read.
 	 * It fails only for want of memory, or under a filter that came after the batch began.
 	 */
-	if (worker->batch.is_halted && worker->batch.watcher_fences &&
+	if (halts && worker->batch.watcher_fences &&
 	    bd_syscall3(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
 		usleep(SETTLE_MICROSECONDS);
 	return PyLong_FromSize_t(__atomic_load_n(&worker->batch.reached, __ATOMIC_SEQ_CST));
@@ -330,23 +320,15 @@ static PyObject *thread_result(PyObject *module, PyObject *args)
 		Py_RETURN_NONE;
 
 	PyObject *request = PyTuple_GetItem(worker->work, index);
-	PyObject *result = request ? bdpy_call_result(&worker->batch.calls[index],
-						      PyTuple_GetItem(request, BDPY_NAME),
-						      PyTuple_GetItem(request, BDPY_EXTRA))
-				   : NULL;
 
-	if (result || !PyErr_ExceptionMatches(PyExc_MemoryError))
-		return result;
-	PyErr_Clear();
-	return PyObject_CallNoArgs(PyExc_MemoryError);
+	return request ? bdpy_call_result(&worker->batch.calls[index], request) : NULL;
 }
 
 PyMethodDef bdpy_thread_functions[] = {
 	{ "threads_prepare", threads_prepare, METH_NOARGS, NULL },
 	{ "thread_new", thread_new, METH_VARARGS, NULL },
 	{ "thread_start", thread_start, METH_VARARGS, NULL },
-	{ "thread_halt", thread_halt, METH_O, NULL },
-	{ "thread_reached", thread_reached, METH_O, NULL },
+	{ "thread_reached", thread_reached, METH_VARARGS, NULL },
 	{ "thread_finished", thread_finished, METH_O, NULL },
 	{ "thread_interrupt", thread_interrupt, METH_O, NULL },
 	{ "thread_result", thread_result, METH_VARARGS, NULL },

@@ -2,6 +2,9 @@
 
 A thread makes its batch of calls in order. A batch that is slow is halted, and at the next check
 the loop takes back every call that it has not reached, and splits those among new threads.
+
+The loop does its share in short steps, so that it stalls for under 10 ms. It wakes through
+call_soon_threadsafe(), so there is no descriptor that the program could close.
 """
 
 import asyncio
@@ -10,7 +13,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from .. import _native
@@ -114,9 +117,9 @@ class Scheduler:
                 event(*args)
                 if self._turn_is_due:
                     return
-                for _ in _for_one_turn(len(self._queue)):
-                    if is_refused := not self._start(may_wait=True):
-                        break
+                deadline = time.monotonic() + TURN_SECONDS
+                while self._queue and not is_refused and time.monotonic() < deadline:
+                    is_refused = not self._start(may_wait=True)
                 self._give_results()
             finally:
                 # Even if a warning or Ctrl-C has cut this short.
@@ -204,8 +207,9 @@ class Scheduler:
 
     def _give_results(self) -> None:
         finished = self._finished
+        deadline = time.monotonic() + TURN_SECONDS
         # Each wakes a task, and the next turn runs them all.
-        for _ in _for_one_turn(min(len(finished), MOST_CALLS)):
+        for _ in range(min(len(finished), MOST_CALLS)):
             call, source, index = finished.popleft()
             future = call.future
             if future is None or future.done():
@@ -223,6 +227,8 @@ class Scheduler:
             else:
                 future.set_exception(result)
             call.owner = None
+            if time.monotonic() > deadline:
+                break
 
     def _check(self, due: float) -> None:
         if due != self._check_at:
@@ -239,26 +245,19 @@ class Scheduler:
         """Take the next step in leaving the thread only one call. Returns whether that is done."""
         if worker.is_alone:
             return True
-        seen, worker.reached = worker.reached, _native.thread_reached(worker.thread)
-        if worker.is_halted:
-            self._take_back(worker, worker.reached)
-            self._hand_on(worker, seen - 1)
-            worker.is_alone = len(worker.calls) - worker.handed_on == 1
-        elif not seen:
+        seen, was_halted = worker.reached, worker.is_halted
+        if not seen:
             # While its thread waits for a CPU, more threads would only wait too.
             worker.started_at = time.monotonic()
         elif time.monotonic() - worker.started_at >= HALT_SECONDS:
-            _native.thread_halt(worker.thread)
             worker.is_halted = True
+        worker.reached = _native.thread_reached(worker.thread, worker.is_halted)
+        # Not at once: by the next check, a batch that is only long has ended by itself.
+        if was_halted:
+            self._take_back(worker, worker.reached)
+            self._hand_on(worker, seen - 1)
+            worker.is_alone = len(worker.calls) - worker.handed_on == 1
         return worker.is_alone
-
-
-def _for_one_turn(most: int) -> Iterator[None]:
-    deadline = time.monotonic() + TURN_SECONDS
-    for _ in range(most):
-        yield
-        if time.monotonic() > deadline:
-            return
 
 
 def _interrupt(worker: Worker, pause: float = CHECK_SECONDS) -> None:

@@ -11,7 +11,7 @@ from .. import _native, _report, _run
 from .._native import ffi, lib
 from .._slices import address_of
 
-# glue/aio_request.h names the fields.
+# glue/aio_convert.c names the fields.
 FileRequest = tuple[int, str | bytes, bytes, int, int, object, bytes | int]
 # A job is a function, and has its thread to itself.
 Request = FileRequest | Callable[[], None]
