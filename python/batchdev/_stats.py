@@ -36,7 +36,7 @@ class Stats(Sequence[_Item]):
     Each field is also a whole column: a read-only memoryview of 64-bit numbers, with no object
     for each item. A failed item is 0 in all of them but `errno`.
 
-    One from walk() can also be indexed by an entry's name.
+    One from walk() also takes an entry's name: as an index, and for `in`, index() and count().
     """
 
     st_mode: _Column["memoryview[int]"] = _Column()
@@ -91,6 +91,27 @@ class Stats(Sequence[_Item]):
     def __iter__(self) -> Iterator[_Item]:
         item = partial(_native.stat_item, os.stat_result, self._records, self._filenames)
         return map(item, range(len(self)))
+
+    def __contains__(self, value: object) -> bool:
+        return next(self._find(value, range(len(self))), None) is not None
+
+    def index(self, value: object, start: int = 0, stop: int | None = None) -> int:
+        for place in self._find(value, range(len(self))[start:stop]):
+            return place
+        raise ValueError(f"{value!r} is not among the stats")
+
+    def count(self, value: object) -> int:
+        return sum(1 for _ in self._find(value, range(len(self))))
+
+    def _find(self, value: object, places: range) -> Iterator[int]:
+        if isinstance(value, str | bytes):
+            place = self._places.get(value, -1)
+            return iter([place] if place in places else [])
+        if not isinstance(value, OSError):
+            return (place for place in places if self[place] == value)
+        # A failed item is a new OSError each time, and those are equal only to themselves.
+        failure = value.errno, value.filename
+        return (p for p in places if (self.errno[p], self._filenames.get(p)) == failure)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stats, (self._records, dict(self._filenames), self._names)

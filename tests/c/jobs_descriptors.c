@@ -110,3 +110,76 @@ CASE(first_job_needs_one_free_descriptor, ONCE | ON_BACKENDS)
 	expect_success(SPAWN(read_with_one_free(false)));
 	expect_success(SPAWN(read_with_one_free(true)));
 }
+
+static int count_failure(void *failures, size_t index, const void *data, ssize_t size)
+{
+	*(int *)failures += size != (ssize_t)index || memcmp(data, files[index].data, index) != 0;
+	return 0;
+}
+
+static void *read_and_write(void *directory)
+{
+	const struct batchdev_options options = { .threads = 3 };
+	struct batchdev_file own[FILES];
+	char names[FILES][16];
+	int own_errors[FILES], failures = 0;
+
+	for (size_t i = 0; i < FILES; i++) {
+		snprintf(names[i], sizeof(names[i]), "%s/%zu", (char *)directory, i);
+		own[i] = (struct batchdev_file){ names[i], "x", 1 };
+	}
+	for (int round = 0; round < 10; round++) {
+		CHECK_EQ(batchdev_read_many(AT_FDCWD, paths, FILES, BATCHDEV_ANY_SIZE,
+					    count_failure, &failures, &options),
+			 0);
+		CHECK_EQ(batchdev_write_many(AT_FDCWD, own, FILES, 0666,
+					     round ? 0 : BATCHDEV_WRITE_FSYNC, own_errors,
+					     &options),
+			 0);
+		for (size_t i = 0; i < FILES; i++)
+			CHECK_EQ(own_errors[i], 0);
+	}
+	CHECK_EQ(failures, 0);
+	return NULL;
+}
+
+CASE(jobs_at_once_take_turns_with_one_descriptor, ON_BACKENDS)
+{
+	static char directories[][2] = { "a", "b", "c", "e" };
+	pthread_t threads[4];
+
+	plan_files(FILES);
+	for (size_t i = 0; i < FILES; i++)
+		put(&files[i]);
+	open_descriptors();
+	leave_one_free();
+	for (size_t i = 0; i < 4; i++) {
+		MUST(mkdir(directories[i], 0777));
+		threads[i] = start_thread(read_and_write, directories[i]);
+	}
+	for (size_t i = 0; i < 4; i++)
+		join_thread(threads[i]);
+}
+
+/* The one free number is low, so a cached directory takes it. */
+CASE(job_gives_up_its_cached_directory_and_fails_only_with_none, ON_BACKENDS)
+{
+	plan_files(FILES);
+	open_descriptors();
+	set_limit(64);
+
+	const int low = MUST(dup(STDERR_FILENO));
+
+	while (dup(STDERR_FILENO) >= 0)
+		continue;
+	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, 0, errors, KEEP_GOING), 0);
+	check_errors(FILES, -EMFILE);
+	CHECK_EQ(read_files(FILES, NULL), 0);
+	for (size_t i = 0; i < FILES; i++)
+		CHECK_EQ(received.sizes[i], -EMFILE);
+	close(low);
+	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, FILES, 0666, 0, errors, NULL), 0);
+	CHECK_EQ(read_files(FILES, NULL), 0);
+	for (size_t i = 0; i < FILES; i++)
+		check_received(i);
+}

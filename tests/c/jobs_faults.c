@@ -151,6 +151,27 @@ static int stop_at_second(void *calls, bool signalled)
 	return ++*(int *)calls >= 2;
 }
 
+static int stop_once_truncated(void *context, bool signalled)
+{
+	struct stat status;
+
+	(void)context;
+	(void)signalled;
+	return !stat(paths[0], &status) && status.st_size != 3;
+}
+
+CASE(abandoned_write_finishes_the_file_that_it_truncated, ON_BACKENDS)
+{
+	const struct batchdev_options options = { .check = stop_once_truncated };
+
+	plan_files(2);
+	put(&(struct batchdev_file){ paths[0], "old", 3 });
+	files[0] = (struct batchdev_file){ paths[0], pattern(PATTERN_SIZE), PATTERN_SIZE };
+	CHECK_EQ(batchdev_write_many(AT_FDCWD, files, 2, 0666, 0, errors, &options), -ECANCELED);
+	CHECK(errors[0] == 0 && errors[1] == -ECANCELED);
+	check_on_disk(&files[0]);
+}
+
 CASE(abandoned_unlink_says_how_far_it_came, ON_BACKENDS)
 {
 	int calls = 0;

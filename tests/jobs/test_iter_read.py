@@ -193,3 +193,18 @@ def test_list_may_grow_in_the_loop(source):
     for _, data in batchdev.iter_read(source(paths)):
         paths += data.decode().split()
     assert paths == list("01234")
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("threads", [1, "auto"])
+def test_files_are_given_while_a_mount_is_stalled(backend, fuse, threads):
+    mock = fuse(f"--hold=stat:{os.path.abspath('hold')}")
+    paths = make_files(3)
+    stalled = [mock.path / "top" / Path(path).name for path in make_files(80, mock.backing / "top")]
+    write("hold")
+    files = batchdev.iter_read(paths + stalled, threads=threads)
+    try:
+        assert list(itertools.islice(files, 3)) == [(path, path.encode()) for path in paths]
+    finally:
+        os.unlink("hold")
+    assert list(files) == [(path, read(path)) for path in stalled]

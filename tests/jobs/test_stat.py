@@ -80,3 +80,16 @@ def test_numpy_takes_columns_as_they_are():
         assert not array.flags.owndata
         assert array.tolist() == [getattr(os.stat(path), name) for path in paths]
     assert numpy.asarray(batchdev.stat_many([]).errno).shape == (0,)
+
+
+def test_names_and_failures_can_be_looked_for():
+    os.mkdir("top")
+    for name in "a.c", "b.c":
+        write(f"top/{name}")
+    _, names, stats = next(batchdev.walk("top"))
+    assert [name in stats for name in ("a.c", "c.c", stats["b.c"])] == [True, False, True]
+    assert (stats.index(names[1]), stats.count("a.c"), names[0] in stats[1:]) == (1, 1, False)
+    with pytest.raises(ValueError, match="not among"):
+        stats.index(names[0], 1)
+    stats = batchdev.stat_many(["top", "gone", "lost"], return_exceptions=True)
+    assert [stats.index(item) for item in stats] == [0, 1, 2]

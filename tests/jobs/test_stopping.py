@@ -149,3 +149,16 @@ def test_only_pure_iterators_are_taken_ahead():
         ((name, b"".join(read(part) for part in name)) for name in names),
     ]
     assert [is_pure(iterator) for iterator in pure + impure] == [True] * 5 + [False] * 9
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("atomic", [False, True])
+@pytest.mark.parametrize("call", ["close", "fsync"])
+def test_failed_close_or_flush_stops_the_job(backend, fuse, call, atomic):
+    mock = fuse(f"--fail={call}:{errno.EIO}:1")
+    kept = make_files(8, mock.backing / "top")[1:]
+    items = [(mock.path / f"top/{number}", b"new") for number in range(8)]
+    with pytest.raises(OSError, match="top/0") as raised:
+        batchdev.write_many(items, atomic=atomic, fsync=True)
+    assert (raised.value.errno, raised.value.done) == (errno.EIO, [])
+    assert [read(path) for path in kept] == [path.encode() for path in kept]

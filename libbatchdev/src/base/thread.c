@@ -86,3 +86,13 @@ void bd_thread_interrupt(const struct bd_thread *thread)
 	bd_thread_prepare_interrupt(thread);
 	pthread_kill(thread->id, thread->signal);
 }
+
+void bd_thread_defer_interrupts(sigset_t *before)
+{
+	sigset_t both;
+
+	sigemptyset(&both);
+	sigaddset(&both, SIGURG);
+	sigaddset(&both, SIGWINCH);
+	pthread_sigmask(SIG_BLOCK, &both, before);
+}

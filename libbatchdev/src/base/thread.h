@@ -10,6 +10,7 @@
 #define BD_THREAD_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 
 struct bd_thread {
@@ -29,6 +30,9 @@ struct bd_thread bd_thread_adopt(void);
 
 /* Install the signal's handler, unless the program has its own there by now. */
 void bd_thread_prepare_interrupt(const struct bd_thread *thread);
+
+/* Block the signals that interrupt, in the calling thread. Restore its mask from *before. */
+void bd_thread_defer_interrupts(sigset_t *before);
 
 /* The thread must not have ended. A signal that lands just before a call blocks is lost. */
 void bd_thread_interrupt(const struct bd_thread *thread);

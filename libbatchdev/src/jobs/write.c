@@ -7,6 +7,7 @@
 
 #include <sys/random.h>
 
+#include "base/thread.h"
 #include "engine/engine.h"
 #include "write_flush.h"
 #include "write_replace.h"
@@ -194,8 +195,43 @@ static void conclude(struct bd_chunk *chunk)
 		bd_flush_directories(chunk, request->errors);
 }
 
+/*
+ * The job was abandoned, but a regular file has lost its old contents and should get all the new.
+ * The signal that stops a thread is held off. Any other may still cut a stalled write short.
+ */
+static void write_rest(struct bd_chunk *chunk)
+{
+	const struct request *request = chunk->context;
+	const struct batchdev_file *file = &request->files[chunk->first];
+	struct writer *writer = chunk->state;
+	sigset_t before;
+	long result = 1;
+
+	bd_thread_defer_interrupts(&before);
+	while (result > 0 && writer->written < file->size) {
+		result =
+			bd_syscall3(SYS_write, writer->fd, (long)file->data + (long)writer->written,
+				    (long)(file->size - writer->written));
+		writer->written += result > 0 ? result : 0;
+	}
+
+	const long closed = bd_syscall3(SYS_close, writer->fd, 0, 0);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	writer->fd = -1;
+	if (result > 0 && !closed && !request->syncs)
+		request->errors[chunk->first] = 0;
+}
+
 static void finish(struct bd_chunk *chunk)
 {
+	const struct request *request = chunk->context;
+	const struct writer *writer = chunk->state;
+	struct stat status;
+
+	if (chunk->resumes && !request->is_atomic && writer->fd >= 0 &&
+	    !fstat(writer->fd, &status) && S_ISREG(status.st_mode))
+		write_rest(chunk);
 	clear_away(chunk, 0);
 }
 

@@ -1,0 +1,104 @@
+"""Python drops an exception that a destructor raises, so none may run code that Ctrl-C can stop."""
+
+import gc
+import inspect
+import itertools
+import os
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+import batchdev
+from tests.jobs.support import make_files, open_descriptors
+from tests.python.support import wait_until
+
+pytestmark = pytest.mark.host
+
+
+def started(iterator):
+    next(iterator)
+    return iterator
+
+
+def used(owner, use):
+    use(owner)
+    return owner
+
+
+def batch():
+    made = batchdev.Batch()
+    made.close(made.open("many/0", os.O_RDONLY))
+    return made
+
+
+# Each makes an object that owns something. Iterators are left at their start, middle and end.
+ITERATORS = {
+    "iter_read": lambda: batchdev.iter_read(["many/0", "many/1"]),
+}
+OWNERS = {
+    **ITERATORS,
+    **{f"{name} started": lambda make=make: started(make()) for name, make in ITERATORS.items()},
+    **{f"{name} ended": lambda make=make: used(make(), list) for name, make in ITERATORS.items()},
+    "Sampler": lambda: used(batchdev.Sampler(["/proc/self/stat"] * 8), batchdev.Sampler.sample),
+    "Batch": batch,
+    "Batch run": lambda: used(batch(), batchdev.Batch.run),
+    "Stats": lambda: batchdev.stat_many(["many"]),
+    "write_many": lambda: batchdev.write_many([("new", bytearray(3))]),
+}
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_files(2)
+
+
+@contextmanager
+def tracing(trace):
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
+
+
+@pytest.mark.parametrize("name", OWNERS)
+def test_collecting_runs_no_python(name):
+    gc.collect()
+    lines, owners = [], [OWNERS[name]()]
+
+    def trace(frame, event, _):
+        if event == "line" and "contextlib" not in (path := frame.f_code.co_filename):
+            lines.append(f"{path}:{frame.f_lineno}")
+        return trace
+
+    with tracing(trace):
+        owners.clear()
+        gc.collect()
+    assert [line for line in lines if not line.startswith(__file__)] == []
+
+
+@pytest.mark.parametrize("name", OWNERS)
+def test_ctrl_c_at_each_call_is_raised_and_leaks_nothing(name):
+    def trace(frame, _event, _):
+        # Closing a generator counts as a call, but looks for no signal.
+        is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
+        if not is_generator and "contextlib" not in frame.f_code.co_filename and not next(left):
+            raise KeyboardInterrupt
+
+    OWNERS[name]()
+    descriptors, threads = open_descriptors(), len(os.listdir("/proc/self/task"))
+    for calls in itertools.count():
+        left = itertools.count(calls, -1)
+        try:
+            with tracing(trace):
+                OWNERS[name]()
+        except KeyboardInterrupt:
+            continue
+        assert next(left) >= 0, "it was swallowed"
+        break
+    gc.collect()
+    assert open_descriptors() <= descriptors
+    wait_until(lambda: len(os.listdir("/proc/self/task")) <= threads)
