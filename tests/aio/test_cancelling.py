@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -189,3 +190,23 @@ atexit.register(calls._finish_at_exit)
 """
     run_script(QUIETLY + code + BEGIN_WRITES + ENDINGS["a daemon thread's loop"], ".", 1, 1)
     assert Path("last").read_bytes() == b"x"
+
+
+@pytest.mark.host
+def test_random_cancels_leave_each_file_old_or_new(run, fifo, no_leaks):
+    chance, data = random.Random(20), bytes(200000)
+
+    async def client(name):
+        for _ in range(20):
+            Path(name).write_bytes(b"old")
+            tasks = start(aio.write_bytes(name, data), aio.read_bytes(fifo), aio.scandir("."))
+            await asyncio.sleep(chance.choice([0, chance.random() / 200]))
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            assert os.path.getsize(name) in (3, len(data))
+
+    async def main():
+        await asyncio.gather(*map(client, "abcdefgh"))
+
+    run(main())

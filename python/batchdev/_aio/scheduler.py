@@ -31,8 +31,9 @@ TURN_SECONDS = 0.001
 # Waking the loop costs more than a few quick calls do, so it waits this long for those.
 FEW = 8
 WAIT_MICROSECONDS = 200
-# Asking for a thread again, and signalling one again, back off to this.
+# Asking for a thread again, and signalling one again, back off to these.
 LONGEST_PAUSE = 0.1
+LONGEST_SIGNAL_PAUSE = 1
 
 _GONE: Any = None
 
@@ -44,7 +45,7 @@ class Scheduler:
         self._gathered: list[Call] = []
         self._queue: deque[list[Call]] = deque()
         self._running: set[Worker] = set()
-        # Those in which one call may be holding up another.
+        # Those in which one call may be holding up another, or has just been cancelled.
         self._watched: set[Worker] = set()
         # Each with its thread and its index there.
         self._finished: deque[tuple[Call, object, int]] = deque()
@@ -73,7 +74,10 @@ class Scheduler:
             call.owner = None
             return False
         if call.worker.is_alone:
-            _interrupt(call.worker)
+            _native.thread_interrupt(call.worker.thread)
+        self._watched.add(call.worker)
+        with contextlib.suppress(RuntimeError):  # The coroutine was closed outside its loop.
+            self._ask_for_check(CHECK_SECONDS)
         return True
 
     def step_at_exit(self, grace: float) -> list[Call]:
@@ -104,8 +108,8 @@ class Scheduler:
 
     def _ask_for_check(self, delay: float) -> None:
         if (due := time.monotonic() + delay) < self._check_at:
-            self._check_at = due
             asyncio.get_running_loop().call_later(delay, self._step, self._check, due)
+            self._check_at = due
 
     def _step(self, event: Callable[..., object], *args: object) -> None:
         """Every callback from the loop: take in the event, then do a bounded amount of work."""
@@ -263,6 +267,5 @@ class Scheduler:
 def _interrupt(worker: Worker, pause: float = CHECK_SECONDS) -> None:
     """A signal that lands just before a call blocks is lost, so signals keep coming."""
     if _native.thread_interrupt(worker.thread):
-        with contextlib.suppress(RuntimeError):  # The coroutine was closed outside its loop.
-            longer = min(2 * pause, 10 * LONGEST_PAUSE)
-            asyncio.get_running_loop().call_later(pause, _interrupt, worker, longer)
+        longer = min(2 * pause, LONGEST_SIGNAL_PAUSE)
+        asyncio.get_running_loop().call_later(pause, _interrupt, worker, longer)
