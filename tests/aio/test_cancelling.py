@@ -13,6 +13,7 @@ from tests.aio.support import cancel, run_script, start, until
 
 WRITES = {
     "write_bytes": aio.write_bytes,
+    "write_many": lambda path, data: aio.write_many([(path, data)]),
 }
 READS = {
     "read_bytes": ("read", aio.read_bytes),
