@@ -39,10 +39,7 @@ def preamble(headers: list[Path]) -> str:
 
 
 def sources() -> list[str]:
-    command = [path for path in files("libbatchdev/cli", "*.c") if path.name != "main.c"]
-    return list(
-        map(str, files("libbatchdev/src", "**/*.c") + command + files("python/glue", "*.c"))
-    )
+    return list(map(str, files("libbatchdev/src", "**/*.c") + files("python/glue", "*.c")))
 
 
 builder = FFI()

@@ -14,7 +14,6 @@ HEADERS = [
     Path("driver/uapi/linux/batchdev.h"),
     *sorted(PUBLIC.glob("*.h")),
     *sorted(Path("libbatchdev").glob("src/*/*.h")),
-    *sorted(Path("libbatchdev").glob("cli/*.h")),
     *sorted(Path("python").glob("glue/**/*.h")),
 ]
 

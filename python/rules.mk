@@ -6,7 +6,7 @@ PY_EXTENSION := build/python/_native.abi3.so
 PY_GLUE_OBJECTS := $(patsubst python/glue/%.c,build/python/glue/%.o,$(wildcard python/glue/*.c))
 # cffi is told of whatever the package names of these headers.
 PY_DECLARED := $(wildcard python/*.py python/batchdev/*.py python/batchdev/*/*.py python/glue/*.h \
-	libbatchdev/include/batchdev/*.h libbatchdev/src/*/*.h libbatchdev/cli/*.h)
+	libbatchdev/include/batchdev/*.h libbatchdev/src/*/*.h)
 python_path = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("$(1)"))')
 PY_CPPFLAGS = -DPy_LIMITED_API=0x030A0000 -Ipython/glue -isystem $(call python_path,include)
 PY_CC = $(CC) $(filter-out -D_GNU_SOURCE=,$(LIB_CPPFLAGS)) -D_GNU_SOURCE $(PY_CPPFLAGS) $(LIB_CFLAGS)
@@ -19,6 +19,7 @@ python: lib | needs-python ## Build the Python package for build/venv/bin/python
 # Guests can't write beside the sources, and are slow to compile them.
 python-locked: $(PY_EXTENSION) $(VENV)/bin/batchdev
 	@test -L python/batchdev/$(<F) || ln -s ../../$< python/batchdev/
+	@test -d python/batchdev/_command || ln -s ../../build/bin python/batchdev/_command
 	@$(PYTHON) -m compileall -q python/batchdev
 
 # cffi does not touch a file that would not change, hence the stamp.
@@ -38,8 +39,7 @@ build/python/glue/%.o: python/glue/%.c
 	$(PY_CC) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # A missing symbol shows only on loading, so load it before it replaces the one in use.
-$(PY_EXTENSION): build/python/_native.o $(PY_GLUE_OBJECTS) $(CLI_OBJECTS) $(LIB_OBJECTS) \
-		python/exports.map
+$(PY_EXTENSION): build/python/_native.o $(PY_GLUE_OBJECTS) $(LIB_OBJECTS) python/exports.map
 	@$(CC) $(LDFLAGS) -shared -pthread -Wl,--version-script=python/exports.map -o $@.new \
 		$(filter %.o,$^)
 	@$(PY_TRY_LOADING) $@.new

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 
-#include "command.h"
-
 #include <getopt.h>
 #include <locale.h>
 #include <string.h>
@@ -56,7 +54,7 @@ static int dispatch(int count, char **words)
 	return bd_refuse_usage(words[0]);
 }
 
-int bd_command(int count, char **words)
+int main(int count, char **words)
 {
 	setlocale(LC_ALL, "");
 	return bd_end_output(count ? dispatch(count, words) : BD_EXIT_USAGE);

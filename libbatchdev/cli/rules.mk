@@ -1,6 +1,6 @@
 # The batchdev command. It uses the library's private parts, so it is linked statically.
 
-CLI_SOURCES := $(filter-out %/main.c,$(wildcard libbatchdev/cli/*.c))
+CLI_SOURCES := $(wildcard libbatchdev/cli/*.c)
 CLI_OBJECTS := $(CLI_SOURCES:libbatchdev/%.c=build/%.o)
 
 lib: build/bin/batchdev
@@ -9,7 +9,7 @@ build/cli/%.o: libbatchdev/cli/%.c VERSION | needs-build
 	@mkdir -p $(@D)
 	$(CC) $(LIB_CPPFLAGS) $(CPPFLAGS) $(LIB_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-build/bin/batchdev: build/cli/main.o $(CLI_OBJECTS) $(LIB_STATIC)
+build/bin/batchdev: $(CLI_OBJECTS) $(LIB_STATIC)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
 

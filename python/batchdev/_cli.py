@@ -1,21 +1,19 @@
-"""The `batchdev` command, which is the C program's own code."""
+"""`python -m batchdev`, which becomes the package's own copy of the native command."""
 
 import os
 import signal
 import sys
+from typing import NoReturn
 
-from ._native import ffi, lib
+COMMAND = os.path.join(os.path.dirname(__file__), "_command", "batchdev")
 
 
 def run(arguments: list[str]) -> int:
-    words = [ffi.new("char[]", os.fsencode(word)) for word in ["batchdev", *arguments]]
-    status: int = lib.bd_command(len(words), ffi.new("char *[]", [*words, ffi.NULL]))
-    return status
+    return os.spawnv(os.P_WAIT, COMMAND, ["batchdev", *arguments])
 
 
-def main() -> int:
-    # Undo what Python did at its start, so that these end the command as they end any other.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return run(sys.argv[1:])
+def main() -> NoReturn:
+    # Python ignores these from its start, and the command would inherit that.
+    for number in signal.SIGPIPE, signal.SIGXFSZ:
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(COMMAND, ["batchdev", *sys.argv[1:]])

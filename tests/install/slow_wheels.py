@@ -55,6 +55,9 @@ class Virtualenv:
         command = [*self.emulator, self.home / "venv/bin/python", *words]
         return run(*command, cwd=self.home, env=env or {"PATH": str(self.home / "nothing")})
 
+    def batchdev(self, *words):
+        return run(*self.emulator, "venv/bin/batchdev", *words, cwd=self.home)
+
     def install(self, *words, **options):
         self.python("-m", "pip", "install", "--no-compile", "--no-cache-dir", *words, **options)
 
@@ -80,8 +83,8 @@ def test_jobs_agree_with_the_standard_library(installed):
 
 
 def test_the_command_works(installed):
-    assert installed.python("venv/bin/batchdev", "--version") == f"batchdev {VERSION}\n"
-    total = installed.python("venv/bin/batchdev", "du", "-s", "venv")
+    assert installed.batchdev("--version") == f"batchdev {VERSION}\n"
+    total = installed.batchdev("du", "-s", "venv")
     assert total == run("du", "-s", "venv", cwd=installed.home)
 
 
@@ -92,7 +95,7 @@ def test_du_prints_sums_of_over_64_bits(installed):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as directory:
         names = [f"{directory}/{number}" for number in range(5)]
         run("truncate", f"--size={size}", *names)
-        total = installed.python("venv/bin/batchdev", "du", "-bc", *names).split()[-2]
+        total = installed.batchdev("du", "-bc", *names).split()[-2]
     assert int(total) == 5 * size
 
 

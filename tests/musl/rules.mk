@@ -71,8 +71,7 @@ musl-python: $(MUSL_PYTHON) $(MUSL_SITE)/installed
 	$(PYTHON) -c 'from setuptools import build_meta; build_meta.build_sdist("build/musl/sdist")' >/dev/null
 	CC='$(CURDIR)/tests/musl/cc' CFLAGS='-O0 -Werror=implicit-function-declaration' $(PYTHON) -m pip -q \
 		install --no-build-isolation --no-deps --no-cache-dir --target $(MUSL_SITE) build/musl/sdist/*
-	sed '1s|.*|#!$(CURDIR)/$(MUSL_PYTHON)|' $(MUSL_SITE)/bin/batchdev | \
-		install /dev/stdin $(dir $(MUSL_PYTHON))batchdev
+	ln -sf $(CURDIR)/$(MUSL_SITE)/bin/batchdev $(dir $(MUSL_PYTHON))
 
 SLOW_CHECKS += test-musl
 test-musl: musl-programs musl-python test-deps vm-ready ## Test the library and the Python package on musl, here and in a guest

@@ -71,7 +71,9 @@ def install_and_try(requirement, directory, cwd):
     pip = sys.executable, "-m", "pip", "--python", python
     run(*pip, "install", "--no-compile", requirement, cwd=cwd, CFLAGS="-O0")
     run(python, "-c", FIRST_PROGRAM, cwd=directory)
-    assert run("venv/bin/batchdev", "--version", cwd=directory) == f"batchdev {VERSION}\n"
+    assert (directory / "venv/bin/batchdev").read_bytes().startswith(b"\x7fELF")
+    for command in ["venv/bin/batchdev"], [python, "-m", "batchdev"]:
+        assert run(*command, "--version", cwd=directory) == f"batchdev {VERSION}\n"
 
 
 def test_pip_install_dot(source, tmp_path):
