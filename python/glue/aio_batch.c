@@ -151,8 +151,8 @@ static void add_call(struct bd_lane *lane, struct bdpy_call *call, const char *s
 }
 
 /* The run may have ended anywhere among this call's ops, whose results these are. */
-static void settle_last(struct bd_lane *lane, struct bdpy_call *call, const char *spill,
-			const struct batchdev_result *results)
+static void complete_last(struct bd_lane *lane, struct bdpy_call *call, const char *spill,
+			  const struct batchdev_result *results)
 {
 	const bool writes = call->kind == BDPY_WRITE;
 
@@ -208,7 +208,7 @@ static bool run_some(struct bdpy_batch *batch, struct bd_lane *lane, uint32_t *s
 	}
 	if (error)
 		batch->calls[last].result = error;
-	settle_last(lane, &batch->calls[last], batch->spill, results);
+	complete_last(lane, &batch->calls[last], batch->spill, results);
 	batch->finished = last + 1;
 	return !error && !bd_lane_is_abandoned(lane, false);
 }

@@ -27,7 +27,7 @@
 #define WATCH_TIME (80 * BD_MICROSECOND)
 #define WATCHES_LEFT_OUT 31
 /* A CPU needs well under a microsecond to show a store to the others. */
-#define SETTLE_MICROSECONDS 500
+#define VISIBLE_MICROSECONDS 500
 
 struct worker {
 	/* A tuple of requests, or a job's function. */
@@ -267,7 +267,7 @@ static PyObject *thread_reached(PyObject *module, PyObject *args)
 	 */
 	if (halts && worker->batch.watcher_fences &&
 	    bd_syscall3(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
-		usleep(SETTLE_MICROSECONDS);
+		usleep(VISIBLE_MICROSECONDS);
 	return PyLong_FromSize_t(__atomic_load_n(&worker->batch.reached, __ATOMIC_SEQ_CST));
 }
 
