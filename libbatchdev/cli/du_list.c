@@ -140,7 +140,7 @@ static int descend(struct lister *lister, struct bd_directory *node, const struc
 
 	if (result <= 0)
 		return result ? result : -EIO;
-	if (listing.error)
+	if (listing.error < 0)
 		bd_du_run_fail(run, listing.path, listing.error);
 
 	struct level *level = malloc(sizeof(*level) + listing.count * sizeof(struct entry));
@@ -265,7 +265,9 @@ int bd_du_list(struct bd_du_run *run, const char *path, bd_amount *sum)
 		return wanted;
 
 	struct bd_directory *top = bd_directory_new(NULL, path);
-	int error = top ? batchdev_walk_new(&lister.walk, AT_FDCWD, path, 0) : -ENOMEM;
+	int error = top ? bd_walk_new(&lister.walk, AT_FDCWD, path,
+				      BD_WALK_READS_AHEAD | BD_WALK_GIVES_ALL)
+			: -ENOMEM;
 
 	if (!error)
 		error = list_from(&lister, top, &status, sum);

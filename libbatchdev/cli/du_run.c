@@ -79,6 +79,7 @@ void bd_du_run_begin(struct bd_du_run *run, bool has_several_paths)
 		.context = run,
 		.excludes = settings->pattern_count ? excludes : NULL,
 		.counts_links = settings->counts_links,
+		.only_tells = true,
 		.usage = &run->usage,
 	};
 	run->options.threads = settings->threads;

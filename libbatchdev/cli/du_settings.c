@@ -8,6 +8,7 @@
 #include <fnmatch.h>
 #include <getopt.h>
 #include <langinfo.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +26,7 @@ static const char help[] =
 	"  -s, --summarize        print one line for each PATH, as is the default\n"
 	"  -c, --total            end with the sum of all\n"
 	"  -0, --null             end each line with NUL\n"
-	"  -h, --human-readable   print sizes like 1.5K, in powers of 1024; alone, this help\n"
+	"  -h, --human-readable   print sizes like 1.5K, in powers of 1024\n"
 	"      --si               the same in powers of 1000\n"
 	"  -k, -m                 print KiB, or MiB\n"
 	"      --apparent-size    add up the lengths of files, not the space that they take\n"
@@ -36,6 +37,7 @@ static const char help[] =
 	"      --exclude=PATTERN  leave out the paths, or ends of paths, that match\n"
 	"      --threads=N        use at most N threads; the default is auto\n"
 	"\n"
+	"DU_BLOCK_SIZE, BLOCK_SIZE, BLOCKSIZE and POSIXLY_CORRECT set the unit, as for GNU du.\n"
 	"A file counts once, for the first PATH that reaches it.\n"
 	"The exit status is 1 if anything could not be read.\n";
 
@@ -80,6 +82,67 @@ static bool parse_count(const char *text, uint64_t *count)
 	return isdigit((unsigned char)*text) && !*end;
 }
 
+/* With a unit of 0, each amount gets the power of base that suits it. */
+static void set_unit(struct bd_du_settings *settings, uint64_t unit, unsigned int base)
+{
+	settings->unit = unit;
+	settings->base = base;
+	settings->suffix[0] = '\0';
+	settings->groups_digits = false;
+}
+
+/* Such as 512, 4K, MB or KiB. With no number, the letters are printed too. */
+static void parse_multiple(struct bd_du_settings *settings, const char *text)
+{
+	static const char letters[] = "KMGTPEZYkmgt";
+	char *end;
+	const uint64_t number = strtoull(text, &end, 0);
+	const char *letter = *end ? strchr(letters, *end) : NULL;
+
+	set_unit(settings, end == text ? letter != NULL : number, 0);
+	if (!letter)
+		return;
+
+	const unsigned int base = end[1] == 'B' ? 1000 : KIB;
+	const long power = (letter - letters) % 8;
+
+	for (long step = 0; step <= power; step++) {
+		if (__builtin_mul_overflow(settings->unit, base, &settings->unit))
+			settings->unit = UINT64_MAX;
+	}
+	if (end == text && (!end[1] || !strcmp(end + 1, "B") || !strcmp(end + 1, "iB")))
+		(void)snprintf(settings->suffix, sizeof(settings->suffix), "%c%s",
+			       base == KIB || power ? letters[power] : 'k', end + 1);
+}
+
+/* As GNU's block sizes: a multiple, or the start of a word. A leading quote groups digits. */
+static bool parse_unit(struct bd_du_settings *settings, const char *text)
+{
+	const bool groups_digits = *text == '\'';
+
+	text += groups_digits;
+	if (!*text || strchr(text, '-') == text)
+		return false;
+	if (!strncmp(text, "human-readable", strlen(text)))
+		set_unit(settings, 0, KIB);
+	else if (!strncmp(text, "si", strlen(text)))
+		set_unit(settings, 0, 1000);
+	else
+		parse_multiple(settings, text);
+	settings->groups_digits = groups_digits;
+	return settings->unit || settings->base;
+}
+
+static void set_default_unit(struct bd_du_settings *settings)
+{
+	const char *text = getenv("DU_BLOCK_SIZE");
+
+	text = text ? text : getenv("BLOCK_SIZE");
+	text = text ? text : getenv("BLOCKSIZE");
+	if (!text || !parse_unit(settings, text))
+		set_unit(settings, getenv("POSIXLY_CORRECT") ? KIB / 2 : KIB, 0);
+}
+
 static int refuse(const char *command, const char *subject, const char *complaint)
 {
 	bd_complain(command, subject, complaint);
@@ -100,7 +163,7 @@ static int take_option(struct bd_du_settings *settings, struct pending *pending,
 		break;
 	case 'b':
 		pending->is_apparent = true;
-		settings->unit = 1;
+		set_unit(settings, 1, 0);
 		break;
 	case 'c':
 		settings->prints_total = true;
@@ -113,12 +176,11 @@ static int take_option(struct bd_du_settings *settings, struct pending *pending,
 		break;
 	case 'h':
 	case OPTION_SI:
-		settings->unit = 0;
-		settings->base = option == 'h' ? KIB : 1000;
+		set_unit(settings, 0, option == 'h' ? KIB : 1000);
 		break;
 	case 'k':
 	case 'm':
-		settings->unit = option == 'k' ? KIB : KIB * KIB;
+		set_unit(settings, option == 'k' ? KIB : KIB * KIB, 0);
 		break;
 	case 'l':
 		settings->counts_links = true;
@@ -155,16 +217,14 @@ int bd_du_parse(struct bd_du_settings *settings, int count, char **words)
 	struct pending pending = { 0 };
 
 	*settings =
-		(struct bd_du_settings){ .unit = KIB,
-					 .line_end = '\n',
+		(struct bd_du_settings){ .line_end = '\n',
 					 .threads = BATCHDEV_THREADS_AUTO,
 					 .patterns = calloc(count, sizeof(*settings->patterns)) };
 	if (!settings->patterns) {
 		bd_complain(words[0], NULL, strerror(ENOMEM));
 		return 1;
 	}
-	if (count == 2 && !strcmp(words[1], "-h"))
-		return bd_answer_common_option(BD_OPTION_HELP, words[0], help);
+	set_default_unit(settings);
 	for (int option;
 	     (option = getopt_long(count, words, "0abcd:hklmsx", options, NULL)) != -1;) {
 		const int status = take_option(settings, &pending, option, words[0]);
@@ -180,6 +240,7 @@ int bd_du_parse(struct bd_du_settings *settings, int count, char **words)
 	if (pending.counts_inodes) {
 		settings->measures = BD_INODES;
 		settings->unit = !!settings->unit;
+		settings->suffix[0] = '\0';
 	}
 	return BD_GO_ON;
 }
@@ -203,25 +264,26 @@ static bd_amount divide_up(bd_amount amount, bd_amount unit)
 }
 
 /* printf has no conversion for 128 bits. */
-static void print_whole(bd_amount number)
+static void print_whole(const struct bd_du_settings *settings, bd_amount number)
 {
 	const unsigned long long split = 10000000000000000000ULL;
 
 	if (number < split)
-		bd_print("%llu", (unsigned long long)number);
+		bd_print(settings->groups_digits ? "%'llu" : "%llu", (unsigned long long)number);
 	else
 		bd_print("%llu%019llu", (unsigned long long)(number / split),
 			 (unsigned long long)(number % split));
 }
 
 /* Rounded up, in the largest unit that it reaches, and with a decimal if that leaves one digit. */
-static void print_scaled(bd_amount amount, unsigned int base)
+static void print_scaled(const struct bd_du_settings *settings, bd_amount amount)
 {
+	const unsigned int base = settings->base;
 	const char *suffix = base == KIB ? "KMGTPEZY" : "kMGTPEZY";
 	bd_amount unit = base;
 
 	if (amount < base) {
-		print_whole(amount);
+		print_whole(settings, amount);
 		return;
 	}
 	for (; suffix[1] && divide_up(amount, unit) >= base; suffix++)
@@ -232,15 +294,15 @@ static void print_scaled(bd_amount amount, unsigned int base)
 	if (tenths < 100)
 		bd_print("%d%s%d", (int)tenths / 10, nl_langinfo(RADIXCHAR), (int)tenths % 10);
 	else
-		print_whole(divide_up(amount, unit));
+		print_whole(settings, divide_up(amount, unit));
 	bd_print("%c", *suffix);
 }
 
 void bd_du_print(const struct bd_du_settings *settings, bd_amount amount, const char *path)
 {
 	if (settings->unit)
-		print_whole(divide_up(amount, settings->unit));
+		print_whole(settings, divide_up(amount, settings->unit));
 	else
-		print_scaled(amount, settings->base);
-	bd_print("\t%s%c", path, settings->line_end);
+		print_scaled(settings, amount);
+	bd_print("%s\t%s%c", settings->suffix, path, settings->line_end);
 }

@@ -17,7 +17,11 @@ struct bd_du_settings {
 		BD_INODES
 	} measures;
 	/* Amounts are printed in this unit or, if it is 0, in a power of base that suits each. */
-	unsigned int unit, base;
+	uint64_t unit;
+	unsigned int base;
+	/* What follows an amount that is printed in the unit. */
+	char suffix[4];
+	bool groups_digits;
 	char line_end;
 	/* The deepest level that gets lines: 0 for the paths themselves. */
 	size_t max_depth;

@@ -57,7 +57,7 @@ static bool print_total(struct batchdev_du *du, const char *path, bool apparent,
 	struct batchdev_usage usage;
 	const int error = batchdev_du_measure(du, AT_FDCWD, path, &usage, options);
 
-	if (error)
+	if (error && !usage.failures)
 		errx(1, "can't run batches: %s", strerror(-error));
 	if (apparent ? usage.apparent_bytes_high : usage.bytes_high)
 		errx(1, "a total does not fit 64 bits");

@@ -10,13 +10,27 @@ from . import _native
 TYPE_SHIFT = 12
 
 
+def origin_of(top: str | bytes) -> bytes | None:
+    """The working directory, if the path depends on it."""
+    try:
+        return None if os.path.isabs(top) else os.getcwdb()
+    except OSError:
+        return None
+
+
 class Entry(Generic[AnyStr]):
     """Like os.DirEntry. Only stat(), and following a link, can need a system call."""
 
-    __slots__ = ("_directory", "_inode", "_lstat", "_stat", "_type", "name")
+    __slots__ = ("_directory", "_inode", "_lstat", "_origin", "_stat", "_type", "name")
 
     def __init__(
-        self, directory: AnyStr, name: AnyStr, kind: int, inode: int, record: bytes | None
+        self,
+        directory: AnyStr,
+        name: AnyStr,
+        kind: int,
+        inode: int,
+        record: bytes | None,
+        origin: bytes | None = None,
     ) -> None:
         """Private. The record is a struct batchdev_stat."""
         self._directory: AnyStr = directory
@@ -24,7 +38,7 @@ class Entry(Generic[AnyStr]):
         self._type = kind
         self._inode = inode
         self._lstat: os.stat_result | bytes | None = record
-        self._stat: os.stat_result | None = None
+        self._origin = origin
 
     @property
     def path(self) -> AnyStr:
@@ -63,14 +77,20 @@ class Entry(Generic[AnyStr]):
     def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
         """The scan's own, if it was asked for them. Otherwise made at first use, and kept."""
         if follow_symlinks and self.is_symlink():
-            if self._stat is None:
-                self._stat = os.stat(self.path)
+            if not hasattr(self, "_stat"):
+                self._stat = self._stat_now(True)
             return self._stat
         known = self._lstat
         if isinstance(known, os.stat_result):
             return known
         made: os.stat_result = (
-            _native.stat_item(os.stat_result, known, None, 0) if known else os.lstat(self.path)
+            _native.stat_item(os.stat_result, known, None, 0) if known else self._stat_now(False)
         )
         self._lstat = made
         return made
+
+    def _stat_now(self, follows: bool) -> os.stat_result:
+        path: str | bytes = self.path
+        if self._origin is not None and self._origin != origin_of(b""):
+            path = os.path.join(self._origin, os.fsencode(path))
+        return os.stat(path, follow_symlinks=follows)

@@ -104,9 +104,13 @@ def thread_result(thread: object, index: int, /) -> object:
 def walk_listing(state: int, /) -> tuple[Any, list[Any], bytes, bool]:
     """The latest listing's path, names and records, and whether anything in it failed."""
 
-def walk_ready_listing(state: int, /) -> tuple[Any, list[Any], bytes, bool] | None: ...
-def scan_ready_entries(scan: int, entry_type: type, as_bytes: bool, /) -> list[Any]:
-    """A failure is a tuple: the directory, a name or None, the errno and the depth."""
+def walk_next(state: int, /) -> tuple[Any, list[Any], bytes, bool] | None:
+    """The next listing, more cheaply than through _run.call(). None at the end or an error."""
+
+def scan_ready_entries(
+    scan: int, entry_type: type, origin: object, as_bytes: bool, /
+) -> tuple[list[Any], list[tuple[Any, Any, int]]]:
+    """Entries, and for each failure its directory, a name or None, and the errno."""
 
 def walk_closed_names(state: int, listed: list[Any], /) -> set[Any]: ...
 def walk_choose(state: int, names: tuple[Any, ...], /) -> None: ...

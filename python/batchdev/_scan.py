@@ -8,10 +8,10 @@ from operator import index
 from typing import Any, AnyStr, Generic
 
 from . import _native, _run
-from ._entry import TYPE_SHIFT, Entry
+from ._entry import TYPE_SHIFT, Entry, origin_of
 from ._native import ffi, lib
 from ._slices import address_of
-from ._trees import OnError, encode, os_error, patterns, require_callable
+from ._trees import Failures, OnError, encode, patterns
 
 # Each also goes by the letter that find -type has for it.
 _TYPES = [
@@ -68,11 +68,10 @@ def scan(
     entered. `types` holds "file", "directory", "symlink", "fifo", "socket", "block" or "char".
     The top's own entries have depth 1. With `stat`, each entry comes with its lstat.
 
-    `onerror` is called with each OSError. Without it, a `top` that can't be read raises, and a
-    failure below is passed over.
+    `onerror` is called with each OSError. Without it, the first is raised after the last entry.
     """
     path = os.fspath(top)
-    require_callable("onerror", onerror)
+    failures = Failures(onerror)
     count = _run.thread_count(threads)
     depth = sys.maxsize if max_depth is None else min(index(max_depth), sys.maxsize)
     if depth < 0:
@@ -89,9 +88,9 @@ def scan(
     wanted.flags = lib.BATCHDEV_SCAN_STAT if stat else 0
     wanted.flags |= lib.BATCHDEV_SCAN_ONE_FILE_SYSTEM if one_file_system else 0
     sys.audit("os.walk", top, True, onerror, False)
-    handle = ffi.gc(ffi.new("struct batchdev_scan **"), _free)
+    handle = ffi.gc(ffi.new("struct batchdev_scan **"), lib.bdpy_free_scan)
     _run.checked(lib.batchdev_scan_new(handle, lib.AT_FDCWD, encode(path), wanted))
-    return Scan(_entries(handle, isinstance(path, bytes), onerror, count))
+    return Scan(_each(_Scanner(handle, path, failures, count)))
 
 
 def _type_bits(types: Iterable[str]) -> int:
@@ -104,23 +103,32 @@ def _type_bits(types: Iterable[str]) -> int:
     return bits
 
 
-def _free(handle: Any) -> None:
-    lib.batchdev_scan_free(handle[0])
+def _each(scanner: "_Scanner") -> Generator[Entry[Any], None, None]:
+    # No `try` or `with` here: it would run in the generator's destructor, and swallow a Ctrl-C.
+    while (entries := scanner.next_entries()) is not None:
+        yield from entries
 
 
-def _entries(
-    handle: Any, as_bytes: bool, onerror: OnError, threads: int
-) -> Generator[Entry[Any], None, None]:
-    address = address_of(handle[0])
-    with handle:
-        while _run.checked(_run.call(lib.bd_scan_fill, handle[0], threads=threads)):
-            for entry in _native.scan_ready_entries(address, Entry, as_bytes):
-                if type(entry) is Entry:
-                    yield entry
-                    continue
-                directory, name, number, depth = entry
-                failure = os_error(number, os.path.join(directory, name) if name else directory)
-                if onerror is not None:
-                    onerror(failure)
-                elif not depth:
-                    raise failure
+class _Scanner:
+    """Owns the library's scan. Dropping it frees that."""
+
+    def __init__(self, handle: Any, top: str | bytes, failures: Failures, threads: int) -> None:
+        self._handle, self._failures, self._threads = handle, failures, threads
+        self._arguments = address_of(handle[0]), Entry, origin_of(top), isinstance(top, bytes)
+
+    def next_entries(self) -> list[Entry[Any]] | None:
+        """Wait for an entry, and return all that are ready. None at the end."""
+        try:
+            result = _run.call(lib.bd_scan_fill, self._handle[0], threads=self._threads)
+            if result <= 0:
+                self._failures.finish(result)
+                return None
+            entries: list[Entry[Any]]
+            entries, failed = _native.scan_ready_entries(*self._arguments)
+            for directory, name, number in failed:
+                self._failures.add(os.path.join(directory, name) if name else directory, number)
+            return entries
+        except BaseException:
+            # The traceback keeps this object, but must not keep its threads.
+            ffi.release(self._handle)
+            raise

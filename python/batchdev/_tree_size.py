@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import _run
 from ._native import ffi, lib
 from ._slices import AnyPath
-from ._trees import Listener, OnError, encode, os_error, patterns, require_callable
+from ._trees import Failures, Listener, OnError, encode, patterns
 
 
 class TreeSize(NamedTuple):
@@ -31,24 +31,18 @@ def tree_size(
     """Measure `top` and all below it, as du does. A file with several links counts once.
 
     `exclude` holds glob patterns for the names to leave out. `onerror` is called with each
-    OSError. Without it, a `top` that can't be read raises, and a failure below is passed over.
+    OSError. Without it, the first is raised once all the rest has been measured.
     """
     path = os.fspath(top)
-    require_callable("onerror", onerror)
+    failures = Failures(onerror)
     count = _run.thread_count(threads)
     excluded, _kept = patterns(exclude)
     sys.audit("os.walk", top, True, onerror, False)
-
-    def hear(where: str | bytes, number: int) -> None:
-        if onerror is not None:
-            onerror(os_error(number, where))
-        elif len(where) == len(path):
-            raise os_error(number, where)
-
     flags = lib.BATCHDEV_DU_ONE_FILE_SYSTEM if one_file_system else 0
     arguments = lib.AT_FDCWD, encode(path), flags, excluded, lib.bdpy_hear_failure
     size = ffi.new("struct batchdev_size *")
-    _run.checked(Listener(path, hear).call(lib.batchdev_tree_size, arguments, size, threads=count))
+    listener = Listener(path, failures.add)
+    failures.finish(listener.call(lib.batchdev_tree_size, arguments, size, threads=count))
     return TreeSize(
         size.bytes_high << 64 | size.bytes,
         size.apparent_bytes_high << 64 | size.apparent_bytes,

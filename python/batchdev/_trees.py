@@ -29,6 +29,30 @@ def os_error(number: int, filename: object) -> OSError:
     return OSError(number, os.strerror(number), filename)
 
 
+class Failures:
+    """Gives each failure to `onerror` or, with none, keeps the first for the end of the job."""
+
+    def __init__(self, onerror: OnError) -> None:
+        require_callable("onerror", onerror)
+        self._onerror = onerror
+        self._first: tuple[int, str | bytes] | None = None
+        self._numbers: set[int] = set()
+
+    def add(self, path: str | bytes, number: int) -> None:
+        self._numbers.add(number)
+        if self._onerror is not None:
+            self._onerror(os_error(number, path))
+        elif self._first is None:
+            self._first = number, path
+
+    def finish(self, result: int) -> None:
+        """Take the job's result: 0, one of its failures, or the error that ended it."""
+        if -result not in self._numbers or result == -errno.ENOMEM:
+            _run.checked(result)
+        if self._first is not None:
+            raise os_error(*self._first)
+
+
 def patterns(texts: Iterable[str | bytes] | None) -> tuple[Any, object]:
     """An array for the library, and what it points into."""
     if texts is None:

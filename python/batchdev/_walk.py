@@ -3,14 +3,14 @@
 import os
 import sys
 from collections.abc import Generator
-from contextlib import closing
 from typing import Any, AnyStr
 
 from . import _audit, _native, _run
 from ._native import ffi, lib
+from ._report import open_reports, record
 from ._slices import address_of
 from ._stats import Stats
-from ._trees import OnError, encode, os_error, require_callable
+from ._trees import Failures, OnError, encode
 
 # A failed item is an OSError, but callers that pass over those should not need a cast.
 _Stats = Stats[os.stat_result | Any]
@@ -32,82 +32,107 @@ def walk(
     `names` lists every entry, and `stats` holds the lstat of each, by its place or its name.
     Change `names` in place to skip directories or to order them; stats[name] stays right.
 
-    `onerror` is called with each OSError. Without it, a `top` that can't be read raises, and a
-    directory below it is passed over, as in os.fwalk(). With `followlinks`, a link that leads
-    back to one of its own ancestors is such a failure, with ELOOP.
+    `onerror` is called with each OSError. Without it, the first is raised after the last
+    directory. With `followlinks`, a link that leads back to its own ancestor fails with ELOOP.
     """
     path = os.fspath(top)
-    require_callable("onerror", onerror)
+    failures = Failures(onerror)
     count = _run.thread_count(threads)
     sys.audit("os.walk", top, topdown, onerror, followlinks)
     flags = lib.BATCHDEV_WALK_ONE_FILE_SYSTEM if one_file_system else 0
     flags |= lib.BATCHDEV_WALK_FOLLOW_LINKS if followlinks else 0
-    state = ffi.gc(ffi.new("struct bdpy_walk *"), _free)
+    state = ffi.gc(ffi.new("struct bdpy_walk *"), lib.bdpy_free_walk)
     state.as_bytes = isinstance(path, bytes)
     handle = ffi.addressof(state[0], "walk")
-    _run.checked(lib.batchdev_walk_new(handle, lib.AT_FDCWD, encode(path), flags))
-    listings = _top_down(state, path, onerror, count)
-    return listings if topdown else _bottom_up(state, listings)
+    _run.checked(lib.bd_walk_new(handle, lib.AT_FDCWD, encode(path), flags | lib.BD_WALK_GIVES_ALL))
+    walker = _Walker(state, path, failures, count)
+    return _top_down(walker) if topdown else _bottom_up(walker)
 
 
-def _free(state: Any) -> None:
-    lib.batchdev_walk_free(state.walk)
+# No `try` or `with` in these two: it would run in their destructor, and swallow a Ctrl-C.
+def _top_down(walker: "_Walker") -> _Listings:
+    while (listing := walker.next_listing(True)) is not None:
+        if listing:
+            yield listing
 
 
-def _top_down(state: Any, top: str | bytes, onerror: OnError, threads: int) -> _Listings:
-    address = address_of(state)
-    listing = ffi.addressof(state[0], "listing")
-    take_ready = _native.walk_ready_listing
-    with state:
-        if is_audited := _audit.hooked():
-            sys.audit("os.scandir", top)
-        while True:
-            taken = take_ready(address)
-            if taken is None:
-                result = _run.call(lib.batchdev_walk_next, state.walk, listing, threads=threads)
-                if not _run.checked(result):
-                    return
-                taken = _native.walk_listing(address)
-                is_audited = is_audited or _audit.hooked()
-            dirpath, names, records, troubled = taken
-            listed = names.copy()
-            if not troubled:
-                stats: _Stats = Stats(records, {}, listed)
-            elif listing.error:
-                if onerror is not None:
-                    onerror(os_error(-listing.error, dirpath))
-                elif not listing.depth:
-                    raise os_error(-listing.error, dirpath)
-                continue
-            else:
-                stats = _stats_with_failures(dirpath, listed, records, onerror)
-            yield dirpath, names, stats
-            if is_audited or names != listed:
-                closed = _native.walk_closed_names(address, listed)
-                chosen = tuple(name for name in names if name not in closed)
-                _native.walk_choose(address, chosen)
-                for name in chosen if is_audited else ():
-                    sys.audit("os.scandir", os.path.join(dirpath, name))
-
-
-def _bottom_up(state: Any, listings: _Listings) -> _Listings:
+def _bottom_up(walker: "_Walker") -> _Listings:
     waiting: list[_Listing[Any]] = []
-    with closing(listings):
-        for dirpath, names, stats in listings:
-            while len(waiting) > state.listing.depth:
-                yield waiting.pop()
-            waiting.append((dirpath, names, stats))
-    while waiting:
-        yield waiting.pop()
+    while (listing := walker.next_listing(False)) is not None:
+        if listing:
+            waiting.append(listing)
+        while len(waiting) > walker.next_depth:
+            yield waiting.pop()
 
 
-def _stats_with_failures(
-    dirpath: AnyStr, names: list[AnyStr], records: bytes, onerror: OnError
-) -> _Stats:
-    errors = Stats(records).errno
-    failed = {i: os.path.join(dirpath, name) for i, name in enumerate(names) if errors[i]}
-    stats: _Stats = Stats(records, failed, names)
-    if onerror is not None:
+class _Walker:
+    """Owns the library's walk. Dropping it frees that."""
+
+    def __init__(self, state: Any, top: str | bytes, failures: Failures, threads: int) -> None:
+        self._state, self._top, self._failures = state, top, failures
+        self._address = address_of(state)
+        self._options = state.run.options
+        self._options.threads = threads
+        # The latest directory, its names as the program has left them, and as they were listed.
+        self._latest: tuple[Any, list[Any], list[Any]] | None = None
+        self._has_begun = False
+        self.next_depth = 0
+
+    def next_listing(self, may_choose: bool) -> _Listing[Any] | tuple[()] | None:
+        """Try one more directory. Returns () if it can't be listed, and None at the end."""
+        try:
+            if (latest := self._latest) and (latest[1] != latest[2] or _audit.hooked()):
+                self._choose(*latest)
+            taken = _native.walk_next(self._address) if self._has_begun else None
+            if open_reports.get():
+                record(self._state.run.report)
+            if taken is None and (taken := self._begin_or_end()) is None:
+                return None
+            dirpath, names, records, has_failures = taken
+            listed = names.copy()
+            failed = self._report(dirpath, listed, records) if has_failures else {}
+            if may_choose:
+                self._latest = dirpath, names, listed
+            else:
+                self._choose(dirpath, names, listed)
+                self.next_depth = _run.checked(lib.bd_walk_next_depth(self._state.walk))
+            return () if failed is None else (dirpath, names, Stats(records, failed, listed))
+        except BaseException:
+            # The traceback keeps this object, but must not keep its descriptors.
+            ffi.release(self._state)
+            raise
+
+    def _begin_or_end(self) -> Any:
+        if not self._has_begun and _audit.hooked():
+            sys.audit("os.scandir", self._top)
+        self._has_begun = True
+        self._options.backend = _run.choose(None)
+        arguments = self._state.walk, ffi.addressof(self._state[0], "listing")
+        result = _run.call(lib.batchdev_walk_next, *arguments, threads=self._options.threads)
+        if result > 0:
+            return _native.walk_listing(self._address)
+        self._failures.finish(result)
+        return None
+
+    def _choose(self, dirpath: AnyStr, names: list[AnyStr], listed: list[AnyStr]) -> None:
+        is_audited = _audit.hooked()
+        if is_audited or names != listed:
+            closed = _native.walk_closed_names(self._address, listed)
+            chosen = tuple(name for name in names if name not in closed)
+            _native.walk_choose(self._address, chosen)
+            for name in chosen if is_audited else ():
+                sys.audit("os.scandir", os.path.join(dirpath, name))
+
+    def _report(
+        self, dirpath: AnyStr, names: list[AnyStr], records: bytes
+    ) -> dict[int, Any] | None:
+        """Return the path of each entry whose lstat failed, or None if there is no listing."""
+        if error := self._state.listing.error:
+            if error < 0:
+                self._failures.add(dirpath, -error)
+            return None
+        errors = Stats(records).errno
+        failed = {i: os.path.join(dirpath, name) for i, name in enumerate(names) if errors[i]}
         for index, path in failed.items():
-            onerror(os_error(errors[index], path))
-    return stats
+            self._failures.add(path, errors[index])
+        return failed

@@ -11,3 +11,8 @@ void bdpy_free_sampler(struct batchdev_sampler **sampler)
 {
 	batchdev_sampler_free(*sampler);
 }
+
+void bdpy_free_scan(struct batchdev_scan **scan)
+{
+	batchdev_scan_free(*scan);
+}

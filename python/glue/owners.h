@@ -7,8 +7,10 @@
 #define BDPY_OWNERS_H
 
 #include <batchdev/reader.h>
+#include <batchdev/scan.h>
 
 void bdpy_free_reader(struct batchdev_reader **reader);
 void bdpy_free_sampler(struct batchdev_sampler **sampler);
+void bdpy_free_scan(struct batchdev_scan **scan);
 
 #endif

@@ -46,6 +46,26 @@ static int run_handlers(void *context, bool signalled)
 	return run->type != NULL;
 }
 
+void bdpy_run_begin(struct bdpy_run *run)
+{
+	const bool runs_handlers = bdpy_in_main_thread();
+
+	run->options.report = &run->report;
+	run->options.interrupt = runs_handlers ? &bdpy_signal_seen : bdpy_obeyed_flag;
+	run->options.check = runs_handlers ? run_handlers : NULL;
+	run->options.context = run;
+	run->next_check_ms = now_ms() + 1;
+}
+
+int bdpy_run_end(struct bdpy_run *run)
+{
+	bdpy_signals_unwrap(&run->wrapped_signals);
+	if (!run->type)
+		return 0;
+	PyErr_Restore(run->type, run->value, run->traceback);
+	return -1;
+}
+
 static PyObject *begin_run(PyObject *module, PyObject *args)
 {
 	unsigned long long address, threads, flags = 0;
@@ -58,15 +78,11 @@ static PyObject *begin_run(PyObject *module, PyObject *args)
 	struct bdpy_run *run = (struct bdpy_run *)(uintptr_t)address;
 
 	run->options.backend = backend;
-	run->options.report = &run->report;
 	run->options.threads = threads;
 	run->options.flags = flags;
-	run->options.interrupt = bdpy_obeyed_flag;
-	if (!bdpy_in_main_thread())
+	bdpy_run_begin(run);
+	if (!run->options.check)
 		Py_RETURN_NONE;
-	run->options.interrupt = &bdpy_signal_seen;
-	run->options.check = run_handlers;
-	run->options.context = run;
 	run->next_check_ms = now_ms() + CHECK_PERIOD_MS;
 	/* A signal that came before its wrapper did has set no flag. */
 	if (bdpy_signals_wrap(&run->wrapped_signals) || PyErr_CheckSignals())
@@ -79,13 +95,9 @@ static PyObject *end_run(PyObject *module, PyObject *address)
 	struct bdpy_run *run = PyLong_AsVoidPtr(address);
 
 	(void)module;
-	if (!run)
+	if (!run || bdpy_run_end(run))
 		return NULL;
-	bdpy_signals_unwrap(&run->wrapped_signals);
-	if (!run->type)
-		Py_RETURN_NONE;
-	PyErr_Restore(run->type, run->value, run->traceback);
-	return NULL;
+	Py_RETURN_NONE;
 }
 
 /* Several times quicker than os.environ, which passes each change on to the C library. */

@@ -22,4 +22,11 @@ extern __thread volatile sig_atomic_t *bdpy_obeyed_flag;
 /* Whether a task awaits this thread's job, so that a loop needs the GIL often. */
 bool bdpy_is_awaited(void);
 
+/*
+ * Around a call that is mostly over in microseconds, less than wrapping the signal handlers takes.
+ * They are wrapped if it lasts. The second returns -1 with what a handler raised.
+ */
+void bdpy_run_begin(struct bdpy_run *run);
+int bdpy_run_end(struct bdpy_run *run);
+
 #endif

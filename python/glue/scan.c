@@ -10,7 +10,7 @@
 #define ENOUGH_ENTRIES 2048
 
 struct maker {
-	PyObject *entry_type;
+	PyObject *entry_type, *origin;
 	int as_bytes;
 	PyObject *directory;
 };
@@ -30,11 +30,13 @@ static PyObject *make(const struct maker *maker, const struct batchdev_entry *en
 	PyObject *name = entry->name ? bdpy_path(entry->name, maker->as_bytes) : Py_NewRef(Py_None);
 
 	if (entry->error)
-		return Py_BuildValue("ONin", maker->directory, name, -entry->error, entry->depth);
-	return PyObject_CallFunction(maker->entry_type, "ONiKN", maker->directory, name,
-				     entry->type, entry->inode, to_record(entry->status));
+		return Py_BuildValue("ONi", maker->directory, name, -entry->error);
+	return PyObject_CallFunction(maker->entry_type, "ONiKNO", maker->directory, name,
+				     entry->type, entry->inode, to_record(entry->status),
+				     maker->origin);
 }
 
+/* Returns a list of entries and a list of failures. */
 static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
 {
 	struct batchdev_scan *scan;
@@ -43,14 +45,14 @@ static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
 	bool is_first;
 
 	(void)module;
-	if (!PyArg_ParseTuple(args, "O&Op", bdpy_to_pointer, &scan, &maker.entry_type,
-			      &maker.as_bytes))
+	if (!PyArg_ParseTuple(args, "O&OOp", bdpy_to_pointer, &scan, &maker.entry_type,
+			      &maker.origin, &maker.as_bytes))
 		return NULL;
 
-	PyObject *entries = PyList_New(0);
+	PyObject *lists = Py_BuildValue("[][]");
 
-	while (entries && PyList_Size(entries) < ENOUGH_ENTRIES &&
-	       bd_scan_take(scan, &entry, &is_first)) {
+	for (int left = ENOUGH_ENTRIES; lists && left && bd_scan_take(scan, &entry, &is_first);
+	     left--) {
 		if (is_first || !maker.directory) {
 			Py_XDECREF(maker.directory);
 			maker.directory = bdpy_path(entry.directory, maker.as_bytes);
@@ -58,12 +60,12 @@ static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
 
 		PyObject *made = maker.directory ? make(&maker, &entry) : NULL;
 
-		if (!made || PyList_Append(entries, made))
-			Py_CLEAR(entries);
+		if (!made || PyList_Append(PyTuple_GetItem(lists, entry.error != 0), made))
+			Py_CLEAR(lists);
 		Py_XDECREF(made);
 	}
 	Py_XDECREF(maker.directory);
-	return entries;
+	return lists;
 }
 
 PyMethodDef bdpy_scan_functions[] = {

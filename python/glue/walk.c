@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Listings as Python objects. A directory that was read ahead is taken with the GIL held. */
+/* Listings as Python objects. */
 
 #include "module.h"
 
@@ -53,14 +53,22 @@ static PyObject *walk_listing(PyObject *module, PyObject *address)
 	return taken;
 }
 
-static PyObject *walk_ready_listing(PyObject *module, PyObject *address)
+static PyObject *walk_next(PyObject *module, PyObject *address)
 {
 	struct bdpy_walk *state = PyLong_AsVoidPtr(address);
 
 	if (!state)
 		return NULL;
-	/* After an error too, as batchdev_walk_next() gives it again. */
-	if (bd_walk_next_if_ready(state->walk, &state->listing) <= 0)
+	state->run.report = (struct batchdev_report){ 0 };
+	bdpy_run_begin(&state->run);
+
+	PyThreadState *thread = PyEval_SaveThread();
+	const int result = batchdev_walk_next(state->walk, &state->listing, &state->run.options);
+
+	PyEval_RestoreThread(thread);
+	if (bdpy_run_end(&state->run))
+		return NULL;
+	if (result <= 0)
 		Py_RETURN_NONE;
 	return walk_listing(module, address);
 }
@@ -114,9 +122,14 @@ static PyObject *walk_choose(PyObject *module, PyObject *args)
 	Py_RETURN_NONE;
 }
 
+void bdpy_free_walk(struct bdpy_walk *state)
+{
+	batchdev_walk_free(state->walk);
+}
+
 PyMethodDef bdpy_walk_functions[] = {
 	{ "walk_listing", walk_listing, METH_O, NULL },
-	{ "walk_ready_listing", walk_ready_listing, METH_O, NULL },
+	{ "walk_next", walk_next, METH_O, NULL },
 	{ "walk_closed_names", walk_closed_names, METH_VARARGS, NULL },
 	{ "walk_choose", walk_choose, METH_VARARGS, NULL },
 	{ NULL, NULL, 0, NULL },

@@ -102,14 +102,16 @@ CASE(top_that_cannot_be_read, ON_BACKENDS)
 {
 	struct batchdev_scan *scan;
 	struct batchdev_entry entry;
+	struct batchdev_size size;
 
 	CHECK_EQ(batchdev_scan_new(&scan, AT_FDCWD, "none", NULL), 0);
 	CHECK_EQ(batchdev_scan_next(scan, &entry, NULL), 1);
 	CHECK_STREQ(entry.directory, "none");
 	CHECK(entry.error == -ENOENT && !entry.name && !entry.depth && !entry.status);
-	CHECK_EQ(batchdev_scan_next(scan, &entry, NULL), 0);
+	CHECK_EQ(batchdev_scan_next(scan, &entry, NULL), -ENOENT);
 	batchdev_scan_free(scan);
-	CHECK_EQ(size_of("none", 0, NULL).failures, 1);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "none", 0, NULL, NULL, NULL, &size, NULL), -ENOENT);
+	CHECK_EQ(size.failures, 1);
 }
 
 CASE(bad_arguments, ONCE)
@@ -153,6 +155,7 @@ static void replace_file(int signal)
 	MUST(unlink("top/changed"));
 	MUST(mkfifo("top/changed", 0666));
 	MUST(unlink("top/gone"));
+	MUST(rmdir("top/directory"));
 }
 
 /* The kernel's signal comes between the listing and the stats. */
@@ -163,6 +166,7 @@ CASE(entries_that_change_before_their_stats, ON_BACKENDS)
 	make_file(top, "changed", 0);
 	make_file(top, "gone", 0);
 	make_file(top, "steady", 0);
+	MUST(mkdirat(top, "directory", 0777));
 	handle_signal(SIGIO, replace_file, 0);
 	MUST(fcntl(top, F_NOTIFY, DN_ACCESS));
 	CHECK_EQ(COUNT("top", .types = 1 << DT_REG, .flags = BATCHDEV_SCAN_STAT), 1);

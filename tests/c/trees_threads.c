@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <ftw.h>
+#include <pthread.h>
 #include <signal.h>
 
 #include "trees.h"
@@ -223,6 +224,42 @@ CASE(no_spare_descriptors_lose_nothing, ON_BACKENDS)
 	CHECK(started > 0);
 }
 
+#define RIVALS 12
+
+static pthread_barrier_t start_line;
+
+static void *read_top(void *number)
+{
+	const struct batchdev_options options = { .threads = 2 };
+
+	pthread_barrier_wait(&start_line);
+	if ((uintptr_t)number % 3 == 0)
+		check_scan(0, &options);
+	else if ((uintptr_t)number % 3 == 1)
+		check_size(&options);
+	else
+		CHECK_EQ(count_by_walk("top", 0), expected.entries);
+	return NULL;
+}
+
+/* With one descriptor for each job, as a loop over paths would need, and then with a few. */
+CASE(jobs_at_once_take_turns_for_descriptors, ON_BACKENDS)
+{
+	pthread_t rivals[RIVALS];
+
+	make_top(3, 50 * rounds(20));
+	pthread_barrier_init(&start_line, NULL, RIVALS);
+	for (int each = 5; each > 0; each -= 2) {
+		limit_descriptors(each * RIVALS);
+		for (uintptr_t number = 0; number < RIVALS; number++)
+			CHECK_EQ(__real_pthread_create(&rivals[number], NULL, read_top,
+						       (void *)number),
+				 0);
+		for (int number = 0; number < RIVALS; number++)
+			pthread_join(rivals[number], NULL);
+	}
+}
+
 static int give_up(void *context, bool signalled)
 {
 	(void)signalled;
@@ -309,7 +346,7 @@ CASE(failures_are_those_of_one_thread, ON_BACKENDS)
 	FILE *log = open_memstream(&with_several, &length);
 
 	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", 0, NULL, log_failure, log, &size, &several),
-		 0);
+		 -EACCES);
 	fclose(log);
 	CHECK_EQ(size.failures, 4);
 	CHECK_EQ(count_occurrences(with_several, "/locked -13\n"), 4);
@@ -359,7 +396,7 @@ static void check_scan_stays_inside(const struct batchdev_options *options)
 	CHECK_EQ(batchdev_scan_new(&scan, AT_FDCWD, "top", NULL), 0);
 	while ((result = batchdev_scan_next(scan, &entry, options)) > 0)
 		CHECK(entry.error ? entry.error == -ENOTDIR : strcmp(entry.name, "keep") != 0);
-	CHECK_EQ(result, 0);
+	CHECK(!result || result == -ENOTDIR);
 	batchdev_scan_free(scan);
 }
 
@@ -384,8 +421,11 @@ CASE(links_swapped_in_are_never_followed, ON_BACKENDS)
 
 		AWAIT(*swapping);
 		check_scan_stays_inside(&options);
-		CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", 0, NULL, NULL, NULL, &size, &options),
-			 0);
+
+		const int result =
+			batchdev_tree_size(AT_FDCWD, "top", 0, NULL, NULL, NULL, &size, &options);
+
+		CHECK(!result || result == -ENOTDIR);
 		CHECK(size.apparent_bytes < 1 << 30);
 		batchdev_rmtree_with(AT_FDCWD, "top", 0, NULL, NULL, &options);
 		MUST(kill(swapper, SIGKILL));
@@ -430,7 +470,7 @@ static void check_scan_finds_the_steady(const struct batchdev_options *options)
 	while ((result = batchdev_scan_next(scan, &entry, options)) > 0) {
 		const bool comes_and_goes = strstr(entry.directory, "churn");
 
-		CHECK(!entry.error || (comes_and_goes && entry.error == -ENOENT));
+		CHECK_EQ(entry.error, 0);
 		steady += !comes_and_goes && strcmp(entry.name, "churn") != 0;
 	}
 	batchdev_scan_free(scan);

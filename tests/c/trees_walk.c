@@ -98,7 +98,7 @@ CASE(too_few_descriptors_is_a_failure, ON_BACKENDS)
 
 	make_deep_tree("top", 3);
 	limit_descriptors(2);
-	CHECK_EQ(measure("top", &usage, NULL), 0);
+	CHECK_EQ(measure("top", &usage, NULL), -EMFILE);
 	CHECK_EQ(usage.failures, 3);
 	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL), -EMFILE);
 }

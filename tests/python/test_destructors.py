@@ -34,6 +34,9 @@ def batch():
 
 # Each makes an object that owns something. Iterators are left at their start, middle and end.
 ITERATORS = {
+    "scan": lambda: batchdev.scan("."),
+    "walk": lambda: batchdev.walk("."),
+    "walk bottom up": lambda: batchdev.walk(".", topdown=False),
     "iter_read": lambda: batchdev.iter_read(["many/0", "many/1"]),
 }
 OWNERS = {

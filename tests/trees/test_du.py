@@ -99,6 +99,23 @@ def test_arguments(check, words):
     check(*words.split())
 
 
+@pytest.mark.host
+@pytest.mark.usefixtures("tree")
+def test_variables_set_the_unit():
+    units = "1 512 010 1M 4kB K k MB kB KiB 2GiB E 16E '1 'K human-readable h si 0 -5 x 1x 1Kx"
+    settings = [[f"DU_BLOCK_SIZE={unit}"] for unit in [*units.split(), ""]]
+    settings += [["BLOCK_SIZE=M", "BLOCKSIZE=1"], ["DU_BLOCK_SIZE=x", "BLOCK_SIZE=1"]]
+    settings += [["BLOCKSIZE=512"], ["POSIXLY_CORRECT="], ["POSIXLY_CORRECT=1", "BLOCKSIZE=x"]]
+    cases = [(variables, ["--apparent-size"]) for variables in settings]
+    cases += [(["BLOCK_SIZE=M"], [option]) for option in ("-k", "-b", "-h", "--inodes")]
+    for variables, options in cases:
+        ours, gnus = (
+            subprocess.check_output(["env", *variables, *command, "-s", *options, "top"])
+            for command in ([PROGRAM, "du"], ["du"])
+        )
+        assert ours == gnus, (variables, options)
+
+
 @pytest.mark.usefixtures("tree")
 def test_goes_on_after_what_it_cannot_read(check):
     with unprivileged({"top/a": 0, "top/b": 0o444}):
@@ -179,7 +196,7 @@ def test_as_a_program(program):
     assert (result.returncode, result.stdout, result.stderr) == (*gnu_du("top"), b"")
     assert run("none").returncode == 1
     assert b"--one-file-system" in run("--help").stdout
-    assert run("-h").stdout == run("--help").stdout
+    assert run("-h").stdout == gnu_du("-h")[1]
     assert batchdev.__version__.encode() in run("--version").stdout
     assert b"'\\x1b[2J'" in run("\x1b[2J").stderr
     for mistake in "-z", "-d", "-d-1", "-dx", "--threads=0", "--threads=", "-sa", "-sd1":

@@ -47,16 +47,21 @@ def test_refuses_what_shutil_refuses(path):
 
 
 @contextlib.contextmanager
-def ctrl_c_when_read(directory):
-    """Have the kernel send SIGINT as the directory is read."""
+def signal_when_read(directory, number):
+    """Have the kernel send a signal as the directory is read."""
     fd = os.open(directory, os.O_RDONLY)
-    fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGINT)
+    fcntl.fcntl(fd, fcntl.F_SETSIG, number)
     fcntl.fcntl(fd, fcntl.F_NOTIFY, fcntl.DN_ACCESS)
     try:
-        with pytest.raises(KeyboardInterrupt):
-            yield
+        yield
     finally:
         os.close(fd)
+
+
+@contextlib.contextmanager
+def ctrl_c_when_read(directory):
+    with signal_when_read(directory, signal.SIGINT), pytest.raises(KeyboardInterrupt):
+        yield
 
 
 @pytest.mark.usefixtures("on_signal")
@@ -65,7 +70,7 @@ def test_ctrl_c_stops_either_job_before_the_next_call():
     seen = []
     with ctrl_c_when_read("top/a"):
         seen.extend(path for path, _, _ in batchdev.walk("top"))
-    assert seen == ["top"]
+    assert seen == ["top", "top/b"][: 1 + os.listdir("top").index("a")]
     with ctrl_c_when_read("top/a"):
         batchdev.rmtree("top")
     assert os.listdir("top/a") == ["file"]

@@ -153,7 +153,6 @@ def test_a_directory_that_cannot_be_read(threads):
     locked = [f"top/{name}/locked" for name in "abcd"]
     errors = []
     with unprivileged(dict.fromkeys(locked, 0)):
-        assert paths("top", threads=threads) == below("top")
         assert paths(b"top", threads=threads, onerror=errors.append) == below(b"top")
         with pytest.raises(ZeroDivisionError):
             paths("top", threads=threads, onerror=lambda error: 1 / 0)

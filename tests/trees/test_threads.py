@@ -137,6 +137,26 @@ def test_a_child_of_fork_is_refused_and_spoils_nothing(large):
     assert sorted(found + [entry.path for entry in entries]) == below(large)
 
 
+@pytest.mark.host
+@pytest.mark.parametrize("job", [batchdev.scan, batchdev.walk])
+def test_a_child_of_fork_does_not_cut_its_parent_short(large, job):
+    def count(items):
+        return sum(1 if job is batchdev.scan else len(item[1]) for item in items)
+
+    items = job(large, threads=1)
+    taken = count(next(items) for _ in range(50 if job is batchdev.scan else 2))
+    if not (child := os.fork()):
+        status = 1
+        try:
+            status = int(taken + count(items) != 40_041)
+        except ChildProcessError:
+            status = int(job is not batchdev.scan)
+        finally:
+            os._exit(status)
+    assert os.waitpid(child, 0)[1] == 0
+    assert taken + count(items) == 40_041
+
+
 def test_another_thread_may_go_on_with_a_scan():
     make_wide("top", 6, 2)
     entries = batchdev.scan("top", threads=3)

@@ -62,7 +62,6 @@ def test_failures(threads):
     seen = size_of("top", "top/locked", "top/unsearchable", "top/open", "top/open/file")
     errors = []
     with unprivileged({"top/locked": 0, "top/unsearchable": 0o444}):
-        assert batchdev.tree_size("top", threads=threads) == seen
         assert batchdev.tree_size(b"top", onerror=errors.append, threads=threads) == seen
         with pytest.raises(ZeroDivisionError):
             batchdev.tree_size("top", onerror=lambda error: 1 / 0, threads=threads)

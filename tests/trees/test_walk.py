@@ -84,6 +84,34 @@ def test_names_choose_and_order_what_is_entered():
     assert seen == ["top", "top/new", "top/new/deep", "top/b", "top/b/made", "top/a"]
 
 
+@pytest.mark.parametrize("topdown", [True, False])
+def test_a_change_to_a_directory_is_seen_in_its_turn(topdown):
+    make(*(f"top/{name}/below/file" for name in "abc"))
+    os.symlink("file", "top/a/below/link")
+
+    def sizes(listings):
+        for path in Path("top").rglob("new*"):
+            path.unlink()
+        for count, (dirpath, found) in enumerate(listings):
+            yield dirpath, found
+            for directory in Path("top").glob("*/"):
+                (directory / "new").write_bytes(bytes(count if topdown else 1))
+                (directory / f"new{count}").touch()
+
+    def size_of_new(dirpath, names):
+        return os.path.getsize(f"{dirpath}/new") if "new" in names else None
+
+    plain = (
+        (path, (len(some + others), size_of_new(path, others)))
+        for path, some, others in os.walk("top", topdown, followlinks=True)
+    )
+    ours = (
+        (path, (len(names), stats["new"].st_size if "new" in names else None))
+        for path, names, stats in batchdev.walk("top", topdown=topdown, followlinks=True)
+    )
+    assert list(sizes(ours)) == list(sizes(plain))
+
+
 def test_a_directory_taken_from_names_is_never_opened():
     make("top/kept/", "top/skipped/")
     with opens_in("top") as opened:
@@ -97,7 +125,7 @@ def test_failures():
     errors = []
     with unprivileged({"top/closed": 0, "top/unsearchable": 0o444}):
         found = {path: stats for path, _, stats in batchdev.walk("top", onerror=errors.append)}
-        assert paths("top") == sorted(found) == ["top", "top/open", "top/unsearchable"]
+        assert sorted(found) == ["top", "top/open", "top/unsearchable"]
     assert {type(error) for error in errors} == {PermissionError}
     assert sorted(error.filename for error in errors) == ["top/closed", "top/unsearchable/file"]
     assert list(found["top/unsearchable"].errno) == [errno.EACCES]

@@ -74,7 +74,8 @@ def test_cycles_are_not_entered():
     assert sorted((error.errno, error.filename) for error in errors) == [
         (errno.ELOOP, path) for path in ["top/a/to_b/to_a", "top/b/to_a/to_b", "top/self"]
     ]
-    assert listings("top", followlinks=True) == found
+    with pytest.raises(OSError, match=os.strerror(errno.ELOOP)):
+        listings("top", followlinks=True)
 
 
 def test_stats_by_name_outlast_changes_to_names():
@@ -98,10 +99,7 @@ def test_names_may_gain_a_directory():
     os.mkfifo("top/fifo")
     names += ["new", "fifo"]
     assert [path for path, _, _ in walk] == ["top/new"]
-    assert [(error.errno, error.filename) for error in errors] == [
-        (errno.ENOENT, "top/old"),
-        (errno.ENOTDIR, "top/fifo"),
-    ]
+    assert [(error.errno, error.filename) for error in errors] == [(errno.ENOTDIR, "top/fifo")]
 
 
 def test_threads_give_the_same_stats():

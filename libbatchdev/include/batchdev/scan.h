@@ -54,8 +54,8 @@ int batchdev_scan_new(struct batchdev_scan **scan, int dir_fd, const char *top,
 void batchdev_scan_free(struct batchdev_scan *scan);
 
 /*
- * Give the next entry and return 1, or 0 at the end. After an error the scan is over, and
- * returns that error again: -ECHILD in a child of fork, if it had started threads.
+ * Give the next entry and return 1. At the end, and from then on, return 0, the first failure,
+ * or the error that ended the scan: -ECHILD in a child of fork, if it had begun before.
  *
  * The first call's options say how many threads, and the default is BATCHDEV_THREADS_AUTO.
  * They go on between calls, until a few MiB of entries wait.

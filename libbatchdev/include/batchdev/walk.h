@@ -7,7 +7,8 @@
  * BATCHDEV_WALK_MAX_FDS descriptors are held for each thread, and four in all are
  * enough if the process runs short. Relative paths start at dir_fd, which may be AT_FDCWD.
  *
- * A failure at one path does not end the job. These do:
+ * A failure at one path does not end the job, which does all that it can and then returns the
+ * first one's negative errno. An entry that has gone is no failure. These end it at once:
  *   -ECANCELED  abandoned through options
  *   -ENOMEM, or any other error of batchdev_run()
  */
@@ -41,17 +42,15 @@ struct batchdev_listing {
 
 /*
  * A walk from top, which may be a link to a directory. It is copied, and opened by
- * the first batchdev_walk_next(). Free *walk with batchdev_walk_free(), at any point.
+ * the first batchdev_walk_next(), which a chdir() does not mislead. Free *walk with
+ * batchdev_walk_free(), at any point.
  */
 int batchdev_walk_new(struct batchdev_walk **walk, int dir_fd, const char *top, unsigned int flags);
 void batchdev_walk_free(struct batchdev_walk *walk);
 
 /*
- * Give the next directory, depth first and parents first, and return 1; or 0 at
- * the end. After an error the walk is over, and returns that error again.
- *
- * Up to eight directories of one parent are read together, when the first of
- * them is asked for. An entry that goes away as it is listed is left out.
+ * Give the next directory, depth first and parents first, and return 1. At the
+ * end, and from then on, return 0, the first failure, or the error that ended the walk.
  * Threads share only the stats of large directories.
  */
 int batchdev_walk_next(struct batchdev_walk *walk, struct batchdev_listing *listing,
@@ -104,7 +103,7 @@ int batchdev_du_new(struct batchdev_du **du, unsigned int flags,
 void batchdev_du_free(struct batchdev_du *du);
 
 /*
- * Measure path, which is not followed if it is a link, and return 0. *usage grows
+ * Measure path, which is not followed if it is a link. *usage grows
  * from zero meanwhile, so the check in options can show progress.
  */
 int batchdev_du_measure(struct batchdev_du *du, int dir_fd, const char *path,
@@ -121,7 +120,7 @@ struct batchdev_size {
 };
 
 /*
- * Measure one tree, in which a file with several links counts once, and return 0. top is
+ * Measure one tree, in which a file with several links counts once. top is
  * followed if it is a link. flags may be BATCHDEV_DU_ONE_FILE_SYSTEM. exclude is NULL, or
  * fnmatch(3) patterns for the names to leave out, ending with NULL. on_failure may be NULL.
  * The default is BATCHDEV_THREADS_AUTO.

@@ -129,12 +129,14 @@ static bool makes_room(struct bd_tree *tree, int error)
 {
 	struct hand *hand = tree->state;
 
-	if ((error != -EMFILE && error != -ENFILE) || hand->copier.error ||
-	    (!tree->lane->batch->count && !bd_tree_evict(tree)))
+	if (!bd_is_shortage(error) || hand->copier.error)
 		return false;
-	tree->budget = bd_min(tree->budget, tree->held_count);
-	hand->copier.error = bd_tree_run(tree);
-	return !hand->copier.error;
+
+	const int result = bd_tree_make_room(tree, false);
+
+	if (result < 0)
+		hand->copier.error = result;
+	return result > 0;
 }
 
 /* The order is depth first, so but for the start of a loan, the parent is on the trail. */

@@ -3,15 +3,20 @@
 #include "descriptors.h"
 
 #include <batchdev/calls.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/spare.h"
 
 /* Enough to go on with: the top, the current directory and a child. */
 #define LEAN_BUDGET 3
 /* Finding a directory again costs a call for each level. Below this depth, that is too dear. */
 #define DEEPEST_REST 64
+/* The thread that has the turn may be stuck on a mount that does not answer. */
+#define MOST_POLLS 5000
+
+/* The process's generation while one of its threads has the turn, so that fork frees it. */
+static unsigned int turn;
 
 void bd_tree_hold(struct bd_tree *tree, struct bd_directory *directory, int fd)
 {
@@ -19,6 +24,10 @@ void bd_tree_hold(struct bd_tree *tree, struct bd_directory *directory, int fd)
 	directory->was_opened = true;
 	tree->highest_fd = fd > tree->highest_fd ? fd : tree->highest_fd;
 	tree->held[tree->held_count++] = directory;
+	if (!tree->ceiling)
+		tree->ceiling = bd_spare_ceiling();
+	if (fd >= tree->ceiling)
+		tree->budget = bd_min(tree->budget, LEAN_BUDGET);
 }
 
 void bd_tree_release(struct bd_tree *tree, struct bd_directory *directory)
@@ -98,14 +107,9 @@ static int open_same(struct bd_tree *tree, struct bd_directory *directory, int d
 	return 0;
 }
 
-/* The top's name may lead elsewhere by now, as after chdir(). */
 static int reopen_top(struct bd_tree *tree, struct bd_directory *top)
 {
-	const int error = open_same(tree, top, tree->base->fd, top->name, &top->lost);
-
-	return error || !top->lost || !tree->anchor
-		       ? error
-		       : open_same(tree, top, AT_FDCWD, tree->anchor, &top->lost);
+	return open_same(tree, top, tree->base->fd, bd_tree_open_name(tree, top), &top->lost);
 }
 
 static int reopen_child(struct bd_tree *tree, struct bd_directory *child)
@@ -164,19 +168,15 @@ int bd_tree_regain(struct bd_tree *tree, struct bd_directory *directory)
 	/* The child has served, and descending takes two descriptors. */
 	if (child)
 		bd_tree_release(tree, directory->active_child);
-	return descend(tree, directory);
-}
 
-static void anchor_top(struct bd_tree *tree, const struct bd_directory *top)
-{
-	if (tree->anchor || tree->base->fd != AT_FDCWD || top->name[0] == '/')
-		return;
+	int result = descend(tree, directory);
 
-	char *working = getcwd(NULL, 0);
-
-	if (working && asprintf(&tree->anchor, "%s/%s", working, top->name) < 0)
-		tree->anchor = NULL;
-	free(working);
+	if (result || !bd_is_shortage(directory->lost))
+		return result;
+	result = bd_tree_make_room(tree, true);
+	for (; result > 0 && bd_is_shortage(directory->lost); directory = directory->parent)
+		directory->lost = 0;
+	return result < 0 ? result : 0;
 }
 
 static void give_up_all_from(struct bd_tree *tree, int ceiling)
@@ -188,21 +188,68 @@ static void give_up_all_from(struct bd_tree *tree, int ceiling)
 		if (directory->fd < ceiling ||
 		    (directory == tree->current && !directory->read_to_end))
 			continue;
-		if (directory->depth == BD_TOP_DEPTH)
-			anchor_top(tree, directory);
 		give_up(tree, directory);
 	}
 }
 
+static bool take_turn(struct bd_tree *tree)
+{
+	if (!tree->has_turn)
+		tree->has_turn = __atomic_exchange_n(&turn, bd_generation, __ATOMIC_RELAXED) !=
+				 bd_generation;
+	return tree->has_turn;
+}
+
+void bd_tree_end_turn(struct bd_tree *tree)
+{
+	if (tree->has_turn)
+		__atomic_store_n(&turn, 0, __ATOMIC_RELAXED);
+	tree->has_turn = false;
+}
+
+/* Threads that each hold two and need a third would all fail. So all but one close theirs. */
+static int await_turn(struct bd_tree *tree)
+{
+	const struct timespec period = bd_clock_timespec(BD_MILLISECOND);
+
+	give_up_all_from(tree, 0);
+
+	int error = bd_tree_run(tree);
+
+	bd_tree_set_active(tree, false);
+	for (int polls = 0; !error && !take_turn(tree) && polls < MOST_POLLS; polls++) {
+		const long slept = bd_syscall3(SYS_nanosleep, (long)&period, 0, 0);
+
+		error = bd_lane_is_abandoned(tree->lane, slept == -EINTR)
+				? -ECANCELED
+				: bd_crew_attend(bd_tree_member(tree));
+	}
+	tree->has_turn = true;
+	bd_tree_set_active(tree, true);
+	return error;
+}
+
+int bd_tree_make_room(struct bd_tree *tree, bool may_close_all)
+{
+	int error;
+
+	tree->budget = bd_min(tree->budget, tree->held_count);
+	if (tree->lane->batch->count || bd_tree_evict(tree))
+		error = bd_tree_run(tree);
+	else if (may_close_all && !take_turn(tree))
+		error = await_turn(tree);
+	else
+		return bd_holder_wait(&tree->holder, bd_tree_member(tree));
+	return error ? error : 1;
+}
+
 int bd_tree_rest(struct bd_tree *tree)
 {
-	const int ceiling = tree->highest_fd < 0 ? 0 : bd_spare_ceiling();
-	const int highest_fd = tree->highest_fd;
+	const int ceiling = tree->ceiling;
 
-	tree->highest_fd = -1;
-	if (highest_fd < ceiling)
+	if (tree->highest_fd < ceiling)
 		return 0;
-	tree->budget = bd_min(tree->budget, LEAN_BUDGET);
+	tree->highest_fd = -1;
 	if (tree->current->depth <= DEEPEST_REST)
 		give_up_all_from(tree, ceiling);
 	while (tree->held_count > LEAN_BUDGET && bd_tree_evict(tree))

@@ -11,6 +11,18 @@ void bd_tree_release(struct bd_tree *tree, struct bd_directory *directory);
 /* Release the descriptor that will be needed last. False if none can be spared. */
 bool bd_tree_evict(struct bd_tree *tree);
 
+static inline bool bd_is_shortage(int error)
+{
+	return error == -EMFILE || error == -ENFILE;
+}
+
+/*
+ * After a shortage: close a descriptor, or wait for another thread to. Returns 1 to try again, 0 if
+ * none is to be had, or an error. With may_close_all, end the turn once the open has been made.
+ */
+int bd_tree_make_room(struct bd_tree *tree, bool may_close_all);
+void bd_tree_end_turn(struct bd_tree *tree);
+
 /* Open the current directory, or its parent, again. If it can't be found, it is marked lost. */
 int bd_tree_regain(struct bd_tree *tree, struct bd_directory *directory);
 

@@ -4,6 +4,7 @@
 #define BD_TREE_DIRECTORY_H
 
 #include <batchdev/walk.h>
+#include <errno.h>
 #include <string.h>
 
 struct bd_names;
@@ -54,6 +55,19 @@ struct bd_directory {
 
 #define BD_NO_OP (-1)
 #define BD_TOP_DEPTH 1
+
+/* An entry that went after it was listed is no failure. /proc says ESRCH of a process's. */
+static inline bool bd_means_gone(int error)
+{
+	return error == -ENOENT || error == -ESRCH;
+}
+
+/* If its parent could not be found again, it may be there still. */
+static inline bool bd_directory_has_gone(const struct bd_directory *directory)
+{
+	return bd_means_gone(directory->error) && directory->depth != BD_TOP_DEPTH &&
+	       (directory->was_opened || !directory->parent->lost);
+}
 
 struct bd_directory *bd_directory_new(struct bd_directory *parent, const char *name);
 

@@ -17,6 +17,7 @@ struct measure {
 	dev_t device;
 	/* What the handler returned, which may be positive. */
 	int verdict;
+	int first_error;
 };
 
 static int tell_handler(struct measure *measure, const char *path, int error)
@@ -40,6 +41,8 @@ static int fail(struct bd_tree *tree, const char *name, int error, struct batchd
 	struct bd_member *member = bd_tree_member(tree);
 
 	sum->failures++;
+	__atomic_compare_exchange_n(&measure->first_error, &(int){ 0 }, error, false,
+				    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 	if (!measure->du->on_failure)
 		return 0;
 
@@ -91,7 +94,9 @@ static inline __attribute__((always_inline)) int count(struct bd_tree *tree, con
 	const uint64_t blocks = status->st_blocks;
 
 	if (stat->error)
-		return fail(tree, name, stat->error, sum);
+		return bd_means_gone(stat->error) && tree->current->depth
+			       ? 0
+			       : fail(tree, name, stat->error, sum);
 
 	const int wanted = is_new(tree, status);
 
@@ -167,7 +172,7 @@ static int visit(struct bd_tree *tree)
 
 	for (size_t index = 0; !error && index < entries.count; index++)
 		error = count(tree, entries.names[index], &entries.stats[index], &sum);
-	if (!error && directory->error)
+	if (!error && directory->error && !bd_directory_has_gone(directory))
 		error = fail(tree, NULL, directory->error, &sum);
 	publish(tree, &sum);
 	return error;
@@ -222,7 +227,9 @@ int bd_du_measure(struct batchdev_du *du, int dir_fd, const char *path, struct b
 	if (!error)
 		error = count_top(&measure.traversal.tree, path);
 	error = bd_traversal_run(&measure.traversal, error);
-	return measure.verdict ? measure.verdict : error;
+	if (measure.verdict)
+		return measure.verdict;
+	return error || du->only_tells ? error : measure.first_error;
 }
 
 int batchdev_du_new(struct batchdev_du **du, unsigned int flags,

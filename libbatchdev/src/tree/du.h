@@ -20,6 +20,8 @@ struct batchdev_du {
 	/* The directories above the path, if it is part of a larger tree. */
 	struct bd_inode_set ancestors;
 	bool follows_top, counts_links;
+	/* A failure at a path is only told to the handler, and not returned. */
+	bool only_tells;
 	/* Optional: progress, which only the calling thread writes. */
 	struct batchdev_usage *usage;
 };

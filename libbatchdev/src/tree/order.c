@@ -26,7 +26,7 @@ static int leave(struct bd_tree *tree)
 	return tree->job->leave ? tree->job->leave(tree, directory) : 0;
 }
 
-int bd_tree_next_if_ready(struct bd_tree *tree)
+static int next_if_ready(struct bd_tree *tree)
 {
 	bd_directory_drop_entries(tree->current);
 	while (!tree->current->first_child) {
@@ -49,11 +49,11 @@ int bd_tree_next_if_ready(struct bd_tree *tree)
 	return 1;
 }
 
-int bd_tree_next(struct bd_tree *tree)
+static int advance(struct bd_tree *tree)
 {
 	int result;
 
-	while (!(result = bd_tree_next_if_ready(tree))) {
+	while (!(result = next_if_ready(tree))) {
 		struct bd_directory *current = tree->current;
 
 		if (current->first_child)
@@ -66,6 +66,16 @@ int bd_tree_next(struct bd_tree *tree)
 		if (result)
 			break;
 	}
+	return result;
+}
+
+int bd_tree_next(struct bd_tree *tree)
+{
+	bd_tree_set_active(tree, true);
+
+	const int result = advance(tree);
+
+	bd_tree_end_turn(tree);
 	return result;
 }
 

@@ -8,9 +8,6 @@
 /* Make the next directory current and return 1, or 0 at the end. It may be read only in part. */
 int bd_tree_next(struct bd_tree *tree);
 
-/* The same, but 0 also if that would take a system call. */
-int bd_tree_next_if_ready(struct bd_tree *tree);
-
 /* Give the job the next part of a directory and return 1, or 0 at the end. */
 int bd_tree_visit_next(struct bd_tree *tree);
 

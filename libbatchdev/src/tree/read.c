@@ -128,7 +128,8 @@ int bd_tree_read_more(struct bd_tree *tree)
 /* Take the unread among the next few children, and make room for their descriptors. */
 static void choose_group(struct bd_tree *tree, struct group *group)
 {
-	const unsigned int share = tree->budget * BD_TREE_GROUP / BD_TREE_HELD;
+	const unsigned int share =
+		tree->job->reads_in_turn ? 1 : tree->budget * BD_TREE_GROUP / BD_TREE_HELD;
 	struct bd_directory *child = tree->current->first_child;
 
 	for (unsigned int seen = 0; child && (!seen || seen < share); seen++, child = child->next) {
@@ -161,7 +162,8 @@ static int queue_opens(struct bd_tree *tree, const struct group *group)
 
 		if (!ops)
 			return -ENOMEM;
-		ops[0] = BD_CALL(openat, tree->current->fd, (uintptr_t)directory->name,
+		ops[0] = BD_CALL(openat, tree->current->fd,
+				 (uintptr_t)bd_tree_open_name(tree, directory),
 				 bd_tree_open_flags(directory));
 		fill_reads(ops + 1, tree, member, true);
 		if (has_fstat) {
@@ -204,7 +206,7 @@ static int hold_opened(struct bd_tree *tree, struct group *group)
 
 		if (fd >= 0) {
 			bd_tree_hold(tree, group->members[member], fd);
-		} else if (fd == -EMFILE || fd == -ENFILE) {
+		} else if (bd_is_shortage(fd)) {
 			group->members[member] = NULL;
 			tree->budget =
 				tree->held_count < tree->budget ? tree->held_count : tree->budget;
@@ -253,8 +255,11 @@ int bd_tree_read_group(struct bd_tree *tree)
 	error = collect_group(tree, &group);
 	if (!error)
 		error = call_on_entries(tree, &group);
-	/* If a descriptor can be spared, the first child stays unread, and is tried again. */
-	if (!error && shortage && !tree->lane->batch->count && !bd_tree_evict(tree))
-		error = start_entries(first, shortage);
-	return error;
+	if (error || !shortage)
+		return error;
+
+	/* If a descriptor can be had, the first child stays unread, and is tried again. */
+	const int retries = bd_tree_make_room(tree, true);
+
+	return retries > 0 ? 0 : retries ? retries : start_entries(first, shortage);
 }

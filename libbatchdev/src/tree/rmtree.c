@@ -135,6 +135,7 @@ static int visit_in_caller(struct bd_tree *tree)
 
 	if (removal->threads > 1 && directory->depth == BD_TOP_DEPTH && !directory->error &&
 	    directory->entries->may_hold_directories) {
+		bd_tree_set_active(tree, false);
 		error = go_ahead(tree, removal->threads);
 		removal->threads = 1;
 		directory->is_in_parts = directory->has_shrunk = true;
@@ -215,13 +216,13 @@ static int remove_child(struct removal *removal, int dir_fd, const char *prefix,
 		.is_confined = is_confined,
 		.context = removal,
 	};
-	struct bd_lane lane = { 0 };
+	struct bd_crew crew = { 0 };
 	struct bd_tree tree;
 	int parent_fd = -1;
 
-	bd_lane_obey(&lane, options);
+	bd_crew_init(&crew, options, 1, 0);
 
-	int error = bd_tree_init(&tree, &job, &lane);
+	int error = bd_tree_init(&tree, &job, &crew.leader.lane);
 
 	if (!error)
 		error = bd_tree_start(&tree, dir_fd, prefix);

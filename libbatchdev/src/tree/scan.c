@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/fork.h"
 #include "descriptors.h"
 #include "patterns.h"
 #include "share.h"
@@ -38,8 +37,7 @@ struct batchdev_scan {
 	struct bd_tree_job job;
 	struct bd_pattern *include, *exclude;
 	struct batchdev_filter filter;
-	int dir_fd;
-	unsigned int generation;
+	struct bd_origin origin;
 	enum {
 		NEW,
 		WORKING,
@@ -47,7 +45,7 @@ struct batchdev_scan {
 		TRAVERSED,
 		OVER
 	} state;
-	int error;
+	int error, first_failure;
 	/* The parcel in hand, and how much of it has been given. */
 	const char *parcel;
 	ssize_t size, given;
@@ -133,7 +131,7 @@ static int visit_entry(struct bd_tree *tree, size_t index, struct parcel *parcel
 				     .type = status ? IFTODT(status->st_mode)
 						    : bd_entry_type(name) };
 
-	if (head.error == -ENOENT)
+	if (bd_means_gone(head.error))
 		return 0;
 	if (head.type == DT_DIR && !head.error && tree->current->depth < filter->max_depth &&
 	    !(scan->job.is_confined && status && status->st_dev != tree->device) &&
@@ -170,7 +168,7 @@ static int visit(struct bd_tree *tree)
 		error = visit_entry(tree, index, &parcel);
 	if (parcel.bytes)
 		error = send_parcel(tree, &parcel, error);
-	if (error || !directory->error)
+	if (error || !directory->error || bd_directory_has_gone(directory))
 		return error;
 	return begin_parcel(tree, &parcel, SIZE_MAX, directory->error)
 		       ? send_parcel(tree, &parcel, 0)
@@ -213,10 +211,10 @@ int batchdev_scan_new(struct batchdev_scan **scan, int dir_fd, const char *top,
 	if (!made)
 		return -ENOMEM;
 	memcpy(made->top, top, strlen(top) + 1);
-	made->dir_fd = dir_fd;
 	if (filter)
 		made->filter = *filter;
-	if (bd_patterns_new(&made->include, made->filter.include) ||
+	if (bd_origin_init(&made->origin, dir_fd, top) ||
+	    bd_patterns_new(&made->include, made->filter.include) ||
 	    bd_patterns_new(&made->exclude, made->filter.exclude)) {
 		batchdev_scan_free(made);
 		return -ENOMEM;
@@ -226,10 +224,10 @@ int batchdev_scan_new(struct batchdev_scan **scan, int dir_fd, const char *top,
 	return 0;
 }
 
-/* Its threads are gone, and may have left the lock held and their work half done. */
+/* A child of fork has none of the threads, and shares each directory's offset with its parent. */
 static bool is_orphaned(const struct batchdev_scan *scan)
 {
-	return scan->generation != bd_generation && scan->traversal.crew.threads;
+	return bd_queue_is_inherited(&scan->traversal.queue);
 }
 
 static int end(struct batchdev_scan *scan, int error)
@@ -240,9 +238,10 @@ static int end(struct batchdev_scan *scan, int error)
 	} else if (scan->state != NEW) {
 		error = bd_traversal_end(&scan->traversal, error);
 	}
+	bd_origin_destroy(&scan->origin);
 	scan->state = OVER;
-	scan->error = error;
-	return error;
+	scan->error = error ? error : scan->first_failure;
+	return scan->error;
 }
 
 void batchdev_scan_free(struct batchdev_scan *scan)
@@ -289,6 +288,8 @@ bool bd_scan_take(struct batchdev_scan *scan, struct batchdev_entry *entry, bool
 	const bool is_entry = record != directory;
 
 	scan->given += record->size;
+	if (!scan->first_failure)
+		scan->first_failure = record->error;
 	*entry = (struct batchdev_entry){
 		.directory = directory->name,
 		.name = is_entry ? record->name : NULL,
@@ -308,8 +309,9 @@ static int begin(struct batchdev_scan *scan, const struct batchdev_options *opti
 
 	scan->state = WORKING;
 	if (bd_traversal_init(&scan->traversal, &scan->job, options, BATCHDEV_THREADS_AUTO) ||
-	    bd_tree_start(tree, scan->dir_fd, "") || !bd_tree_enter(tree, scan->top))
+	    bd_tree_start(tree, scan->origin.fd, "") || !bd_tree_enter(tree, scan->top))
 		return -ENOMEM;
+	tree->origin = &scan->origin;
 	tree->base->first_child->follows = true;
 	return 0;
 }
@@ -354,9 +356,7 @@ int bd_scan_fill(struct batchdev_scan *scan, const struct batchdev_options *opti
 		return scan->error;
 	if (is_orphaned(scan))
 		return end(scan, -ECHILD);
-	scan->generation = bd_generation;
 	bd_lane_obey(&traversal->crew.leader.lane, options);
-	traversal->queue.generation = bd_generation;
 
 	int result = scan->state == NEW ? begin(scan, options) : 0;
 
@@ -366,6 +366,7 @@ int bd_scan_fill(struct batchdev_scan *scan, const struct batchdev_options *opti
 			scan->state = TRAVERSED;
 		else if (result > 0 && traversal->tree.base)
 			result = bd_tree_rest(&traversal->tree);
+		bd_tree_set_active(&traversal->tree, false);
 	}
 	return result >= 0 && has_entry(scan) ? 1 : end(scan, result);
 }

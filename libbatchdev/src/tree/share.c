@@ -186,6 +186,7 @@ static void close_borrowed(const struct bd_tree *tree)
 static void give_back(struct bd_traversal *traversal, struct bd_tree *tree)
 {
 	close_borrowed(tree);
+	bd_tree_set_active(tree, false);
 	bd_directory_free(tree->base);
 	tree->base = tree->current = NULL;
 	bd_inode_set_destroy(&tree->ancestors);

@@ -39,10 +39,4 @@ int bd_traversal_run(struct bd_traversal *traversal, int error);
 /* Queue a path that failed. Its receiver gets the error as an int, and then the path. */
 int bd_traversal_send_failure(struct bd_member *member, const char *path, int error);
 
-/* The thread whose tree this is. */
-static inline struct bd_member *bd_tree_member(const struct bd_tree *tree)
-{
-	return (struct bd_member *)tree->lane;
-}
-
 #endif

@@ -56,6 +56,17 @@ static struct bd_directory *take_retired(struct bd_tree *tree)
 	return directory;
 }
 
+void bd_tree_set_active(struct bd_tree *tree, bool is_active)
+{
+	if (tree->is_active)
+		bd_holder_step(&tree->holder, true);
+	if (is_active && !tree->is_active)
+		bd_holder_begin(&tree->holder);
+	else if (!is_active && tree->is_active)
+		bd_holder_end();
+	tree->is_active = is_active;
+}
+
 void bd_tree_destroy(struct bd_tree *tree)
 {
 	if (tree->lane && tree->lane->batch)
@@ -64,6 +75,7 @@ void bd_tree_destroy(struct bd_tree *tree)
 		tree->job->free_state(tree->state);
 	while (tree->held_count)
 		bd_close(tree->held[--tree->held_count]->fd);
+	bd_tree_set_active(tree, false);
 	while (tree->retired)
 		bd_directory_free(take_retired(tree));
 	while (tree->current) {
@@ -73,7 +85,6 @@ void bd_tree_destroy(struct bd_tree *tree)
 		bd_directory_free(directory);
 	}
 	bd_inode_set_destroy(&tree->ancestors);
-	free(tree->anchor);
 	free(tree->dirents);
 	*tree = (struct bd_tree){ 0 };
 }

@@ -13,8 +13,9 @@
 #include <fcntl.h>
 
 #include "directory.h"
-#include "engine/lane.h"
+#include "engine/shortage.h"
 #include "inode_set.h"
+#include "origin.h"
 
 #define BD_TREE_GROUP 8
 /* Only a read of nothing ends a directory, so each part is two reads. */
@@ -41,6 +42,8 @@ struct bd_tree_job {
 	/* The entries that get a call, as 1 << DT_*. It is a stat, unless this unlinks. */
 	unsigned int called_types;
 	bool unlinks;
+	/* No directory is read before its turn, as the program may change it until then. */
+	bool reads_in_turn;
 	/* Any entry may lead to a directory. */
 	bool follows_links;
 	/* The visit uses the directory's descriptor. */
@@ -64,10 +67,14 @@ struct bd_tree {
 	unsigned int held_count;
 	/* How many may be held: fewer once descriptors have run short. */
 	unsigned int budget;
-	/* The highest descriptor that is not known to be spare, or -1. */
-	int highest_fd;
-	/* The top's absolute path, if its descriptor was given up and its name is relative. */
-	char *anchor;
+	/* The highest descriptor that may be held, and the lowest that is not spare. */
+	int highest_fd, ceiling;
+	struct bd_holder holder;
+	/* Whether others may wait for its descriptors, and whether it is first among those that
+	 * wait. */
+	bool is_active, has_turn;
+	/* Optional. */
+	const struct bd_origin *origin;
 	dev_t device;
 	/* The directories being visited that a job has marked, to know a cycle by. */
 	struct bd_inode_set ancestors;
@@ -91,6 +98,15 @@ struct bd_directory *bd_tree_enter(struct bd_tree *tree, const char *name);
 /* Put the current directory's device and inode in ancestors. Returns as bd_inode_set_add(). */
 int bd_tree_mark_ancestor(struct bd_tree *tree);
 
+/* While it is active, a thread that is short of descriptors waits for this one's. */
+void bd_tree_set_active(struct bd_tree *tree, bool is_active);
+
+/* The thread whose tree this is. */
+static inline struct bd_member *bd_tree_member(const struct bd_tree *tree)
+{
+	return (struct bd_member *)tree->lane;
+}
+
 /* Run the queued ops. Their results are good until another is queued. */
 int bd_tree_run(struct bd_tree *tree);
 
@@ -103,6 +119,14 @@ static inline int bd_tree_result(const struct bd_tree *tree, int op)
 static inline bool bd_tree_calls_on(const struct bd_tree *tree, const char *name)
 {
 	return tree->job->called_types >> bd_entry_type(name) & 1;
+}
+
+/* The name by which the directory is opened from its parent's descriptor. */
+static inline const char *bd_tree_open_name(const struct bd_tree *tree,
+					    const struct bd_directory *directory)
+{
+	return directory->depth == BD_TOP_DEPTH ? bd_origin_path(tree->origin, directory->name)
+						: directory->name;
 }
 
 static inline int bd_tree_open_flags(const struct bd_directory *directory)

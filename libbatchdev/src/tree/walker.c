@@ -10,12 +10,12 @@
 #include "read.h"
 
 struct batchdev_walk {
-	struct bd_lane lane;
+	struct bd_crew crew;
 	struct bd_tree_job job;
 	struct bd_tree tree;
-	int error;
-	/* The current directory has been reached, but is not read to its end. */
-	bool unfinished;
+	struct bd_origin origin;
+	int error, first_failure;
+	bool gives_all;
 	/* The entries given out last, until their directories have been entered. */
 	const struct bd_entries *listed;
 	bool *skipped;
@@ -23,28 +23,38 @@ struct batchdev_walk {
 	size_t path_capacity;
 };
 
+int bd_walk_new(struct batchdev_walk **walk, int dir_fd, const char *top, unsigned int flags)
+{
+	struct batchdev_walk *made = calloc(1, sizeof(*made));
+
+	if (!made)
+		return -ENOMEM;
+	bd_crew_init(&made->crew, NULL, 1, 0);
+	made->job = (struct bd_tree_job){ .called_types = BD_EVERY_TYPE,
+					  .reads_in_turn = !(flags & BD_WALK_READS_AHEAD),
+					  .identifies = flags & BATCHDEV_WALK_FOLLOW_LINKS,
+					  .is_confined = flags & BATCHDEV_WALK_ONE_FILE_SYSTEM,
+					  .follows_links = flags & BATCHDEV_WALK_FOLLOW_LINKS };
+	if (bd_origin_init(&made->origin, dir_fd, top) ||
+	    bd_tree_init(&made->tree, &made->job, &made->crew.leader.lane) ||
+	    bd_tree_start(&made->tree, made->origin.fd, "") || !bd_tree_enter(&made->tree, top)) {
+		batchdev_walk_free(made);
+		return -ENOMEM;
+	}
+	made->gives_all = flags & BD_WALK_GIVES_ALL;
+	made->crew.leader.lane.ops_per_check = 0;
+	made->tree.origin = &made->origin;
+	made->tree.base->first_child->follows = true;
+	*walk = made;
+	return 0;
+}
+
 int batchdev_walk_new(struct batchdev_walk **walk, int dir_fd, const char *top, unsigned int flags)
 {
 	*walk = NULL;
 	if (!top || (flags & ~(BATCHDEV_WALK_ONE_FILE_SYSTEM | BATCHDEV_WALK_FOLLOW_LINKS)))
 		return -EINVAL;
-
-	struct batchdev_walk *made = calloc(1, sizeof(*made));
-
-	if (!made)
-		return -ENOMEM;
-	made->job = (struct bd_tree_job){ .called_types = BD_EVERY_TYPE,
-					  .identifies = flags & BATCHDEV_WALK_FOLLOW_LINKS,
-					  .is_confined = flags & BATCHDEV_WALK_ONE_FILE_SYSTEM,
-					  .follows_links = flags & BATCHDEV_WALK_FOLLOW_LINKS };
-	if (bd_tree_init(&made->tree, &made->job, &made->lane) ||
-	    bd_tree_start(&made->tree, dir_fd, "") || !bd_tree_enter(&made->tree, top)) {
-		batchdev_walk_free(made);
-		return -ENOMEM;
-	}
-	made->tree.base->first_child->follows = true;
-	*walk = made;
-	return 0;
+	return bd_walk_new(walk, dir_fd, top, flags);
 }
 
 void batchdev_walk_free(struct batchdev_walk *walk)
@@ -52,6 +62,7 @@ void batchdev_walk_free(struct batchdev_walk *walk)
 	if (!walk)
 		return;
 	bd_tree_destroy(&walk->tree);
+	bd_origin_destroy(&walk->origin);
 	free(walk->skipped);
 	free(walk->path);
 	free(walk);
@@ -125,8 +136,9 @@ static bool is_passed_over(const struct bd_directory *directory)
 
 	if (error == -EXDEV)
 		return directory->depth != BD_TOP_DEPTH;
-	return directory->may_be_file && !directory->was_opened &&
-	       (error == -ENOTDIR || error == -ENOENT || error == -ELOOP);
+	return bd_directory_has_gone(directory) ||
+	       (directory->may_be_file && !directory->was_opened &&
+		(error == -ENOTDIR || error == -ELOOP));
 }
 
 static int refuse_cycle(struct bd_tree *tree)
@@ -146,14 +158,18 @@ static int refuse_cycle(struct bd_tree *tree)
 }
 
 /* Leave out the entries that have gone, and count the other failures. */
-static size_t sift(struct bd_entries *entries)
+static size_t sift(struct batchdev_walk *walk, struct bd_entries *entries)
 {
 	size_t kept = 0, failed = 0;
 
 	for (size_t index = 0; index < entries->count; index++) {
-		if (entries->stats[index].error == -ENOENT)
-			continue;
-		failed += entries->stats[index].error != 0;
+		if (entries->stats[index].error) {
+			if (bd_means_gone(entries->stats[index].error))
+				continue;
+			failed++;
+			if (!walk->first_failure)
+				walk->first_failure = entries->stats[index].error;
+		}
 		if (kept != index) {
 			entries->names[kept] = entries->names[index];
 			entries->stats[kept] = entries->stats[index];
@@ -180,10 +196,15 @@ static int give_listing(struct batchdev_walk *walk, struct batchdev_listing *lis
 	/* Parents come first, so the rest of the path is there already. */
 	bd_directory_put_name(directory, walk->path);
 	walk->path[directory->path_length] = '\0';
-	if (directory->error)
-		entries->count = 0;
 
-	const size_t failed_stats = sift(entries);
+	const int error = directory->error && is_passed_over(directory) ? 1 : directory->error;
+
+	if (error)
+		entries->count = 0;
+	if (error < 0 && !walk->first_failure)
+		walk->first_failure = error;
+
+	const size_t failed_stats = sift(walk, entries);
 
 	*listing = (struct batchdev_listing){
 		.path = walk->path,
@@ -192,73 +213,58 @@ static int give_listing(struct batchdev_walk *walk, struct batchdev_listing *lis
 		.names = entries->names,
 		.stats = entries->stats,
 		.failed_stats = failed_stats,
-		.error = directory->error,
+		.error = error,
 	};
 	walk->listed = entries;
-	walk->unfinished = false;
 	return 1;
 }
 
-static int reach_next(struct batchdev_walk *walk, bool may_call)
+static int step(struct batchdev_walk *walk, struct batchdev_listing *listing)
 {
 	struct bd_tree *tree = &walk->tree;
-	int result;
+	int result = enter_listed(walk);
 
+	if (result)
+		return result;
 	do
-		result = may_call ? bd_tree_next(tree) : bd_tree_next_if_ready(tree);
-	while (result > 0 && is_passed_over(tree->current));
-	if (result > 0 && walk->job.follows_links && !tree->current->error && refuse_cycle(tree))
-		return -ENOMEM;
-	return result;
-}
-
-static int step(struct batchdev_walk *walk, struct batchdev_listing *listing, bool may_call)
-{
-	struct bd_tree *tree = &walk->tree;
-	int error = enter_listed(walk);
-
-	if (error)
-		return error;
-	if (!walk->unfinished) {
-		const int result = reach_next(walk, may_call);
-
-		if (result <= 0)
-			return result;
-		walk->unfinished = true;
-	}
-	if (!may_call)
-		return tree->current->read_to_end ? give_listing(walk, listing) : 0;
-	while (!error && !tree->current->read_to_end)
-		error = bd_tree_read_more(tree);
-	if (!error)
-		error = bd_tree_rest(tree);
-	return error ? error : give_listing(walk, listing);
-}
-
-static int step_or_end(struct batchdev_walk *walk, struct batchdev_listing *listing, bool may_call)
-{
-	if (walk->error)
-		return walk->error;
-
-	const int result = step(walk, listing, may_call);
-
-	if (result < 0) {
-		walk->error = result;
-		bd_walk_skip_all(walk);
-		bd_tree_destroy(&walk->tree);
-	}
-	return result;
+		result = bd_tree_next(tree);
+	while (result > 0 && is_passed_over(tree->current) && !walk->gives_all);
+	if (result <= 0)
+		return result;
+	result = walk->job.follows_links && !tree->current->error ? refuse_cycle(tree) : 0;
+	while (!result && !tree->current->read_to_end)
+		result = bd_tree_read_more(tree);
+	if (!result)
+		result = bd_tree_rest(tree);
+	return result ? result : give_listing(walk, listing);
 }
 
 int batchdev_walk_next(struct batchdev_walk *walk, struct batchdev_listing *listing,
 		       const struct batchdev_options *options)
 {
-	bd_lane_obey(&walk->lane, options);
+	if (!walk->tree.job)
+		return walk->error;
+	bd_lane_obey(&walk->crew.leader.lane, options);
 	walk->tree.threads = options ? options->threads : 1;
-	return step_or_end(walk, listing, true);
+
+	const int result = step(walk, listing);
+
+	bd_tree_set_active(&walk->tree, false);
+	if (result > 0)
+		return result;
+	bd_walk_skip_all(walk);
+	bd_tree_destroy(&walk->tree);
+	bd_origin_destroy(&walk->origin);
+	walk->error = result ? result : walk->first_failure;
+	return walk->error;
 }
 
-int bd_walk_next_if_ready(struct batchdev_walk *walk, struct batchdev_listing *listing)
+int bd_walk_next_depth(struct batchdev_walk *walk)
 {
-	return step_or_end(walk, listing, false);
+	const struct bd_directory *directory = walk->tree.current;
+	const int error = enter_listed(walk);
+
+	while (directory && !directory->first_child)
+		directory = directory->parent;
+	return error || !directory ? error : (int)directory->depth;
 }
