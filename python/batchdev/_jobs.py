@@ -58,7 +58,7 @@ def stat_many(
     dir_fd: int | None = None,
     follow_symlinks: bool = True,
     return_exceptions: bool = False,
-    threads: Threads = 1,
+    threads: Threads = "auto",
 ) -> Stats[Any]:
     """os.stat() of each path, as a sequence that also has whole columns such as st_size."""
     flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
@@ -91,7 +91,7 @@ def read_many(
     dir_fd: int | None = None,
     max_size: int | None = None,
     return_exceptions: bool = False,
-    threads: Threads = 1,
+    threads: Threads = "auto",
 ) -> list[Any]:
     """The whole of each file. One with more than max_size bytes fails with EFBIG."""
     limit = size_limit(max_size)
@@ -122,7 +122,7 @@ def readlink_many(
     *,
     dir_fd: int | None = None,
     return_exceptions: bool = False,
-    threads: Threads = 1,
+    threads: Threads = "auto",
 ) -> list[Any]:
     """The target of each symbolic link, as str or bytes like its path."""
     results, taken = Texts(), slices(_native.take_paths, paths, "paths")

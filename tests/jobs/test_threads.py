@@ -1,8 +1,10 @@
 """threads= from Python. tests/c/jobs_threads.c has the engine's own cases."""
 
+import contextlib
 import os
 import signal
 import threading
+import time
 
 import pytest
 
@@ -73,3 +75,56 @@ def test_ctrl_c_ends_threads_that_are_blocked(backend, on_signal):
             batchdev.read_many(fifos, threads=3)
         ended.set()
     wait_until(lambda: tasks() <= before)
+
+
+@pytest.mark.parametrize("threads", [3, "auto"])
+@pytest.mark.parametrize("top", ["/proc", "link", "."])
+def test_thread_self_is_the_caller(backend, threads, top):
+    os.symlink("/proc", "link")
+    write("plain", b"x")
+    dir_fd = os.open("/proc" if top == "." else ".", os.O_RDONLY)
+    filler = [os.path.abspath("plain")] * 60
+    own = f"{threading.get_native_id()} ".encode()
+    try:
+        files = [*filler, f"{top}/thread-self/stat"] * 12
+        options = {"dir_fd": dir_fd, "threads": threads, "return_exceptions": True}
+        contents = batchdev.read_many(files, **options)
+        contents += [data for _, data in batchdev.iter_read(files, **options)]
+        inodes = batchdev.stat_many(files, **options).st_ino
+        targets = batchdev.readlink_many([*filler, f"{top}/thread-self"] * 12, **options)
+    finally:
+        os.close(dir_fd)
+    assert [data[: len(own)] for data in contents] == [*[b"x"] * 60, own] * 24
+    assert set(inodes[60::61]) == {os.stat("/proc/thread-self/stat").st_ino}
+    assert set(targets[60::61]) == {os.readlink("/proc/thread-self")}
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("stream", [False, True])
+def test_default_opens_a_fifo_only_in_its_turn(stream):
+    """The first FIFO holds the job up until threads are due, and the second until they wait."""
+    write("plain", b"x")
+    fifos = make_fifos(3)
+    plain = ["plain"] * 200
+    paths = [fifos[0], *plain, *plain, fifos[1], *plain, fifos[2], *plain]
+    early = []
+
+    def serve():
+        time.sleep(0.01)
+        write(fifos[0], b"0")
+        with open(fifos[1], "wb") as file:
+            time.sleep(0.05)
+            with contextlib.suppress(OSError):
+                early.append(os.open(fifos[2], os.O_WRONLY | os.O_NONBLOCK))
+            file.write(b"1")
+        for fd in early:
+            os.close(fd)
+        if not early:
+            write(fifos[2], b"2")
+
+    with meanwhile(serve):
+        if stream:
+            contents = [data for _, data in batchdev.iter_read(paths)]
+        else:
+            contents = batchdev.read_many(paths)
+    assert (early, b"".join(contents).replace(b"x", b"")) == ([], b"012")

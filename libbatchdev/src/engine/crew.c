@@ -150,6 +150,13 @@ void bd_crew_start_thread(struct bd_member *member)
 	crew->running++;
 }
 
+void bd_crew_stop_growing(struct bd_crew *crew)
+{
+	pthread_mutex_lock(&crew->lock);
+	crew->growth.most = crew->growth.threads;
+	pthread_mutex_unlock(&crew->lock);
+}
+
 static bool serve(struct bd_crew *crew)
 {
 	return crew->serve && !crew->error && crew->serve(crew->serve_context);

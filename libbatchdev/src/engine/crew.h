@@ -73,6 +73,9 @@ static inline bool bd_member_is_alone(const struct bd_member *member)
 	return bd_member_leads(member) && !member->crew->threads;
 }
 
+/* Start no more threads. */
+void bd_crew_stop_growing(struct bd_crew *crew);
+
 /* These five need the lock. If a thread can't start, the job goes on without. */
 void bd_crew_start_thread(struct bd_member *member);
 void bd_crew_wake(struct bd_crew *crew);

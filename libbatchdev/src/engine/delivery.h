@@ -43,14 +43,18 @@ static inline void *bd_borrow_room(struct bd_chunk *chunk, size_t size)
 	return sink->lend ? sink->lend(sink->context, size) : NULL;
 }
 
+static inline bool bd_is_callers_turn(const struct bd_chunk *chunk)
+{
+	return bd_member_leads(chunk->member) && chunk->writer.queue->due == chunk->first;
+}
+
 /* For the engine, before it settles a chunk. */
 static inline void bd_delivery_begin(struct bd_chunk *chunk)
 {
 	if (!chunk->error)
 		chunk->error = bd_crew_attend(chunk->member);
 	chunk->writer.index = chunk->first;
-	chunk->delivers_directly =
-		bd_member_leads(chunk->member) && chunk->writer.queue->due == chunk->first;
+	chunk->delivers_directly = bd_is_callers_turn(chunk);
 }
 
 #endif

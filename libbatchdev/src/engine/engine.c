@@ -12,6 +12,8 @@
 /* So that the threads end together, a range is this small a part of what is left. */
 #define RANGES_PER_THREAD 2
 #define FEWEST_ROWS 4
+/* A thread that has left this many items to the caller is no help. */
+#define MOST_LEFT_TO_CALLER 16
 
 static uint64_t directory_bit(const struct bd_job *job, size_t index)
 {
@@ -35,9 +37,18 @@ static size_t range_length(const struct bd_engine *engine, size_t left)
 
 	const size_t threads = growth->is_automatic ? growth->threads + 1 : growth->most;
 	const size_t shortest = growth->is_automatic ? SHORTEST_RANGE : 1;
-	const size_t share = bd_min(left / (RANGES_PER_THREAD * threads), engine->job->most_rows);
+	size_t length = left / (RANGES_PER_THREAD * threads);
 
-	return bd_min(share > shortest ? share : shortest, left);
+	/* A job that ends before any thread is due should not pay for many short batches. */
+	if (growth->is_automatic && growth->threads == 1 && !engine->is_stream) {
+		const size_t alone = left <= 2 * shortest
+					     ? left
+					     : bd_growth_lone_items(growth, engine->next.end);
+
+		length = alone > length ? alone : length;
+	}
+	length = bd_min(length, engine->job->most_rows);
+	return bd_min(length > shortest ? length : shortest, left);
 }
 
 static void plan_next(struct bd_engine *engine)
@@ -75,6 +86,11 @@ static int claim(struct bd_engine *engine, struct bd_chunk *chunk, struct bd_ran
 	engine->directories_in_use &= ~range->directories;
 	if (bd_job_is_stopped(chunk))
 		engine->next = (struct bd_range){ count, count, 0, engine->next.input };
+	/* By now the pace is known. */
+	if (range->end && bd_member_is_alone(chunk->member)) {
+		engine->next.end = engine->next.first;
+		plan_next(engine);
+	}
 	if (range->directories)
 		bd_crew_wake(&engine->crew);
 	while (!error && is_blocked(engine))
@@ -119,9 +135,9 @@ static void end_delivery(struct bd_engine *engine, struct bd_chunk *chunk)
 	}
 }
 
-static void run_chunk(struct bd_engine *engine, struct bd_chunk *chunk,
-		      const struct bd_input *input)
+static void run_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 {
+	const struct bd_input *input = chunk->input;
 	const struct bd_job *job = chunk->job;
 	const size_t first = chunk->first - input->first;
 
@@ -139,9 +155,8 @@ static void run_chunk(struct bd_engine *engine, struct bd_chunk *chunk,
 		job->conclude(chunk);
 	if (job->opens_files)
 		bd_holder_step(&chunk->holder, chunk->settled);
-	if (job->sink)
-		end_delivery(engine, chunk);
-	else if (!chunk->error)
+	end_delivery(engine, chunk);
+	if (!job->sink && !chunk->error)
 		chunk->error = bd_crew_attend(chunk->member);
 	chunk->first += chunk->settled;
 }
@@ -180,30 +195,46 @@ bool bd_await_descriptor(struct bd_chunk *chunk, size_t row, int64_t error)
 	return result;
 }
 
+static bool is_no_help(struct bd_engine *engine, const struct bd_chunk *chunk)
+{
+	if (chunk->left_to_caller < MOST_LEFT_TO_CALLER || bd_member_leads(chunk->member))
+		return false;
+	bd_crew_stop_growing(&engine->crew);
+	return true;
+}
+
+static void release(struct bd_chunk *chunk)
+{
+	close_shortcuts(chunk);
+	bd_holder_end(&chunk->holder);
+}
+
 static void run_ranges(struct bd_engine *engine, struct bd_chunk *chunk)
 {
 	const struct bd_job *job = engine->job;
-	const bool is_holder = job->opens_files || job->takes_shortcuts;
 	struct bd_range range = { 0 };
 	size_t rows = job->most_rows;
 
-	while (!chunk->error && !(chunk->error = claim(engine, chunk, &range)) &&
-	       range.first < range.end) {
-		if (is_holder)
+	while (!chunk->error && (engine->is_stream || !is_no_help(engine, chunk)) &&
+	       !(chunk->error = claim(engine, chunk, &range)) && range.first < range.end) {
+		if (job->opens_files || job->takes_shortcuts)
 			bd_holder_begin(&chunk->holder);
-		for (chunk->first = range.first; !chunk->error && chunk->first < range.end &&
-						 (chunk->resumes || !bd_job_is_stopped(chunk));) {
+		chunk->input = range.input;
+		chunk->first = range.first;
+		while (!chunk->error && chunk->first < range.end &&
+		       (chunk->resumes || !bd_job_is_stopped(chunk))) {
 			begin_chunk(engine, chunk);
 			chunk->rows = bd_min(rows, range.end - chunk->first);
-			run_chunk(engine, chunk, range.input);
+			run_chunk(engine, chunk);
 			rows = next_rows(chunk, rows);
 		}
-		close_shortcuts(chunk);
-		if (is_holder)
-			bd_holder_end();
+		/* It may now wait long for more paths. */
+		if (engine->is_stream)
+			release(chunk);
 	}
 	if (job->finish)
 		job->finish(chunk);
+	release(chunk);
 }
 
 static void set_visible(struct bd_engine *engine, struct bd_chunk *chunk, bool is_visible)
@@ -221,7 +252,7 @@ static int work(struct bd_member *member)
 {
 	struct bd_engine *engine = member->crew->context;
 	const struct bd_job *job = engine->job;
-	const size_t rows = bd_min(job->count, job->most_rows);
+	const size_t rows = engine->most_rows;
 	const size_t room = job->room + rows * job->room_per_row;
 	int64_t sizes[engine->is_stream ? rows : 1];
 	struct bd_chunk chunk = {
@@ -231,7 +262,7 @@ static int work(struct bd_member *member)
 		.member = member,
 		.failed = engine->stops_at_failure ? &engine->failed : NULL,
 		.sizes = engine->is_stream ? memset(sizes, -1, sizeof(sizes)) : NULL,
-		.writer = { &engine->queue, member, .capacity = BD_MESSAGE_CAPACITY },
+		.writer = { &engine->queue, member, BD_ANY_ORDER, BD_MESSAGE_CAPACITY },
 		.shortcuts = { member->lane.options.backend,
 			       .opens_only_first = engine->is_stream },
 		.places = malloc(rows * sizeof(*chunk.places)),
@@ -256,33 +287,66 @@ static int work(struct bd_member *member)
 	return chunk.error;
 }
 
+bool bd_may_name_thread(const struct bd_chunk *chunk, size_t row)
+{
+	const char *path =
+		bd_path_at(&chunk->input->paths, chunk->first + row - chunk->input->first);
+
+	return strncmp(path, "/proc/", strlen("/proc/")) != 0 || strstr(path, "thread-self");
+}
+
+void bd_leave_to_caller(struct bd_chunk *chunk, size_t row)
+{
+	const size_t index = chunk->first + row;
+
+	chunk->left_to_caller++;
+	if (chunk->error)
+		return;
+	chunk->error = chunk->job->sink ? bd_writer_add(&chunk->writer, NULL, BD_LEFT_TO_CALLER)
+					: bd_writer_add(&chunk->writer, &index, sizeof(index));
+}
+
+static int run_part(const struct bd_job *job, size_t first, size_t end,
+		    const struct batchdev_options *options);
+
+static int receive(void *context, size_t index, const void *data, ssize_t size)
+{
+	struct bd_engine *engine = context;
+	const struct bd_sink *sink = engine->job->sink;
+
+	if (sink && size != BD_LEFT_TO_CALLER)
+		return sink->receive(sink->context, index, data, size);
+	if (!sink)
+		index = *(const size_t *)data;
+	return run_part(engine->job, index, index + 1, &engine->crew.leader.lane.options);
+}
+
 static void init(struct bd_engine *engine, const struct bd_job *job, struct bd_input *input,
 		 const struct batchdev_options *options)
 {
-	const struct bd_sink *sink = job->sink;
-
 	engine->job = job;
+	engine->most_rows = engine->is_stream ? job->most_rows
+					      : bd_min(input->end - input->first, job->most_rows);
 	engine->crew.work = work;
 	engine->crew.context = engine;
 	engine->stops_at_failure =
 		job->can_overwrite && !(options && (options->flags & BATCHDEV_KEEP_GOING));
 	engine->next = (struct bd_range){ input->first, input->first, 0, input };
 	bd_crew_init(&engine->crew, options, 1, DESCRIPTORS_PER_THREAD);
-	bd_queue_init(&engine->queue, &engine->crew, sink ? sink->receive : NULL,
-		      sink ? sink->context : NULL);
+	bd_queue_init(&engine->queue, &engine->crew, engine->is_stream ? NULL : receive, engine);
+	engine->queue.due = input->first;
 	plan_next(engine);
 }
 
-int bd_engine_run(const struct bd_job *job, const struct batchdev_options *options)
+static int run_part(const struct bd_job *job, size_t first, size_t end,
+		    const struct batchdev_options *options)
 {
-	struct bd_input input = { .end = job->count, .paths = job->paths };
+	struct bd_input input = { .first = first, .end = end, .paths = job->paths };
 	struct bd_engine engine = { 0 };
 
-	if ((options && !bd_options_are_valid(options)) ||
-	    (job->paths.stride && !bd_paths_are_whole(&job->paths, job->count)))
-		return -EINVAL;
-	if (!job->count)
-		return 0;
+	if (first)
+		input.paths.first =
+			(const void *)((const char *)job->paths.first + first * job->paths.stride);
 	init(&engine, job, &input, options);
 
 	const int error = bd_crew_end(&engine.crew, work(&engine.crew.leader));
@@ -291,11 +355,20 @@ int bd_engine_run(const struct bd_job *job, const struct batchdev_options *optio
 	return error;
 }
 
+int bd_engine_run(const struct bd_job *job, const struct batchdev_options *options)
+{
+	if ((options && !bd_options_are_valid(options)) ||
+	    (job->paths.stride && !bd_paths_are_whole(&job->paths, job->count)))
+		return -EINVAL;
+	return job->count ? run_part(job, 0, job->count, options) : 0;
+}
+
 void bd_stream_start(struct bd_engine *engine, const struct bd_job *job, struct bd_input *first,
 		     const struct batchdev_options *options)
 {
 	engine->is_stream = true;
 	init(engine, job, first, options);
+	engine->crew.growth.caller_is_idle = true;
 	pthread_mutex_lock(&engine->crew.lock);
 	if (engine->crew.growth.most > 1)
 		bd_crew_start_thread(&engine->crew.leader);

@@ -3,6 +3,8 @@
 #ifndef BD_ENGINE_H
 #define BD_ENGINE_H
 
+#include <limits.h>
+
 #include "delivery.h"
 #include "job.h"
 
@@ -25,6 +27,7 @@ struct bd_engine {
 	struct bd_crew crew;
 	struct bd_queue queue;
 	const struct bd_job *job;
+	size_t most_rows;
 	/* More inputs may come, and the caller does no work but pulls the results. */
 	bool is_stream;
 	bool stops_at_failure;
@@ -60,6 +63,16 @@ const void *bd_stream_peek(const struct bd_engine *engine, ssize_t *size);
  * gives up cached descriptors or waits for other threads. True if the row is now BD_UNFINISHED.
  */
 bool bd_await_descriptor(struct bd_chunk *chunk, size_t row, int64_t error);
+
+/*
+ * /proc/thread-self must mean the caller, by whatever path it is reached. So another thread leaves
+ * an item to the caller if its path may lead there, and it turns out to be in a procfs.
+ */
+#define BD_PROC_BLOCK_SIZE 1024
+bool bd_may_name_thread(const struct bd_chunk *chunk, size_t row);
+/* In place of the row's result. A stream's caller pulls it as a size of BD_LEFT_TO_CALLER. */
+void bd_leave_to_caller(struct bd_chunk *chunk, size_t row);
+#define BD_LEFT_TO_CALLER (-SSIZE_MAX)
 
 /* Begin a row with this. It adds at most one op, which ends the batch if another thread failed. */
 static inline void bd_add_stop_check(struct bd_chunk *chunk)

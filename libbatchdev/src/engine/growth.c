@@ -29,6 +29,13 @@ void bd_growth_init(struct bd_growth *growth, uint64_t wanted, int descriptors)
 				      .began = is_automatic ? bd_clock_now() : 0 };
 }
 
+size_t bd_growth_lone_items(const struct bd_growth *growth, size_t done)
+{
+	const int64_t spent = done ? bd_clock_now() - growth->began + 1 : ALONE;
+
+	return spent < ALONE ? done * (ALONE - spent) / spent : 0;
+}
+
 static int64_t nanoseconds(struct timeval time)
 {
 	return time.tv_sec * BD_SECOND + time.tv_usec * BD_MICROSECOND;
@@ -59,7 +66,7 @@ static bool would_gain(struct bd_growth *growth, struct bd_pace *pace)
 		return false;
 	if (!growth->cpus)
 		growth->cpus = bd_usable_cpus();
-	return growth->threads < growth->cpus ||
+	return growth->threads - growth->caller_is_idle < growth->cpus ||
 	       (growth->threads < MOST_WAITING && mostly_sleeps(pace, now));
 }
 

@@ -69,6 +69,8 @@ struct bd_chunk {
 	struct bd_writer writer;
 	struct bd_shortcuts shortcuts;
 	struct bd_holder holder;
+	const struct bd_input *input;
+	size_t left_to_caller;
 	/* In a stream: the next thread's chunk, and the item whose size is first in sizes. */
 	struct bd_chunk *next;
 	size_t first_size;

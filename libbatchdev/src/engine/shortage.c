@@ -39,13 +39,17 @@ void bd_holder_step(struct bd_holder *holder, bool has_closed_some)
 
 void bd_holder_begin(struct bd_holder *holder)
 {
-	__atomic_add_fetch(&holders, 1, __ATOMIC_SEQ_CST);
+	if (!holder->has_begun)
+		__atomic_add_fetch(&holders, 1, __ATOMIC_SEQ_CST);
+	holder->has_begun = true;
 	bd_holder_step(holder, false);
 }
 
-void bd_holder_end(void)
+void bd_holder_end(struct bd_holder *holder)
 {
-	__atomic_sub_fetch(&holders, 1, __ATOMIC_SEQ_CST);
+	if (holder->has_begun)
+		__atomic_sub_fetch(&holders, 1, __ATOMIC_SEQ_CST);
+	holder->has_begun = false;
 }
 
 int bd_holder_wait(struct bd_holder *holder, struct bd_member *member)
@@ -55,13 +59,10 @@ int bd_holder_wait(struct bd_holder *holder, struct bd_member *member)
 
 	const struct timespec period = bd_clock_timespec(POLL_PERIOD);
 	const int64_t deadline = bd_clock_now() + PATIENCE;
-	struct bd_crew *crew = member->crew;
 	int error = 0;
 
-	pthread_mutex_lock(&crew->lock);
-	crew->growth.most = crew->growth.threads;
-	pthread_mutex_unlock(&crew->lock);
-	bd_holder_end();
+	bd_crew_stop_growing(member->crew);
+	bd_holder_end(holder);
 	while (!error && __atomic_load_n(&holders, __ATOMIC_SEQ_CST) > 0 && !has_news(holder) &&
 	       bd_clock_now() < deadline) {
 		const long slept = bd_syscall3(SYS_nanosleep, (long)&period, 0, 0);

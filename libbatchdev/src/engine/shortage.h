@@ -14,11 +14,12 @@ struct bd_holder {
 	unsigned int releases;
 	/* Waiting did not help, and nothing has been closed since. */
 	bool has_given_up;
+	bool has_begun;
 };
 
-/* Around work that opens descriptors, and closes them again without waiting for the program. */
+/* Around work that opens descriptors and soon closes them. Either may be repeated. */
 void bd_holder_begin(struct bd_holder *holder);
-void bd_holder_end(void);
+void bd_holder_end(struct bd_holder *holder);
 /* Between its steps, and before its end. */
 void bd_holder_step(struct bd_holder *holder, bool has_closed_some);
 

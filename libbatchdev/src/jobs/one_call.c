@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/sysmacros.h>
 
 #include "engine/engine.h"
 #include "independent.h"
@@ -93,6 +94,10 @@ static inline enum bd_outcome settle_stat(struct bd_chunk *chunk, size_t row)
 		record->status = (struct stat){ 0 };
 	record->error = (int)result;
 	record->reserved = 0;
+	if (record->status.st_blksize == BD_PROC_BLOCK_SIZE && !record->status.st_blocks &&
+	    !major(record->status.st_dev) && !bd_member_leads(chunk->member) &&
+	    bd_may_name_thread(chunk, row))
+		bd_leave_to_caller(chunk, row);
 	return BD_DONE;
 }
 
@@ -107,9 +112,16 @@ static inline enum bd_outcome settle_text(struct bd_chunk *chunk, size_t row)
 
 	if (!get_result(chunk, row, &size))
 		return BD_UNFINISHED;
-	/* A text that fills its room may have been cut. */
-	bd_deliver(chunk, row, chunk->room + row * PATH_MAX,
-		   size == PATH_MAX ? -ENAMETOOLONG : size);
+
+	const char *path = chunk->places[row].path;
+
+	/* The links below that one read the same in each of the job's threads. */
+	if (!bd_member_leads(chunk->member) &&
+	    !strcmp(path + bd_parent_length(path), "thread-self"))
+		bd_leave_to_caller(chunk, row);
+	else /* A text that fills its room may have been cut. */
+		bd_deliver(chunk, row, chunk->room + row * PATH_MAX,
+			   size == PATH_MAX ? -ENAMETOOLONG : size);
 	return BD_DONE;
 }
 

@@ -3,6 +3,9 @@
  * Reading files whole. A row is open, read, read, close, which the driver knows as a short
  * path. If a read fails or the second gives more than 0, the batch ends with that file open, and it
  * is finished before the next is touched. So nothing is read twice, which a FIFO would not forgive.
+ *
+ * A thread that is not the caller, or is ahead of another, begins each row with a guard. That ends
+ * the batch before a FIFO or a device, which must wait its turn, and before a file in /proc.
  */
 
 #include "read.h"
@@ -20,6 +23,7 @@
 
 /* With a small max_size there is one more, after the first read. */
 #define OPS_PER_ROW 5
+#define GUARD_OPS 6
 
 enum {
 	OP_OPEN,
@@ -30,6 +34,12 @@ enum {
 struct buffer {
 	char *data;
 	size_t size;
+};
+
+struct state {
+	struct buffer buffer;
+	/* In this chunk. */
+	uint32_t guard_ops;
 };
 
 /* A longer file, in that buffer or in room that the sink lent. */
@@ -60,14 +70,63 @@ static const void *data_of(const struct bd_chunk *chunk, size_t row)
 	return slot_of(chunk, row);
 }
 
+static inline struct stat *status_of(const struct bd_chunk *chunk, size_t row)
+{
+	return (struct stat *)(slot_of(chunk, row) + SLOT_SIZE);
+}
+
+static inline uint32_t guard_ops(const struct bd_chunk *chunk)
+{
+	return ((const struct state *)chunk->state)->guard_ops;
+}
+
+static void prepare(struct bd_chunk *chunk)
+{
+	struct state *state = chunk->state;
+
+	chunk->error = bd_crew_attend(chunk->member);
+	state->guard_ops = bd_is_callers_turn(chunk) ? 0 : GUARD_OPS;
+}
+
+#define LOAD(field)                                    \
+	((struct batchdev_op){ .nr = BATCHDEV_NR_LOAD, \
+			       .args = { (uintptr_t) & (field), sizeof(field) } })
+#define STOP_IF_ZERO(name, operand)                                            \
+	((struct batchdev_op){ .nr = BATCHDEV_NR_##name,                       \
+			       .references = 1,                                \
+			       .skip[BATCHDEV_JUMP_ZERO] = BATCHDEV_SKIP_REST, \
+			       .args = { 1, operand } })
+
+/* Files of those kinds all say that they are empty. */
+static void emit_guard(struct bd_chunk *chunk, size_t row, struct batchdev_op *op)
+{
+	const struct bd_place place = chunk->places[row];
+	struct stat *status = status_of(chunk, row);
+
+	op[0] = BD_CALL(newfstatat, place.dir_fd, (uintptr_t)place.path, (uintptr_t)status, 0);
+	op[0].skip[BATCHDEV_JUMP_FAILED] = GUARD_OPS - 1;
+	op[1] = LOAD(status->st_size);
+	op[1].skip[BATCHDEV_JUMP_POSITIVE] = GUARD_OPS - 2;
+	op[2] = LOAD(status->st_mode);
+	op[3] = STOP_IF_ZERO(AND, S_IFREG);
+	op[4] = LOAD(status->st_blksize);
+	op[5] = STOP_IF_ZERO(SUB, BD_PROC_BLOCK_SIZE);
+	if ((row == 0 && chunk->resumes) || !bd_may_name_thread(chunk, row))
+		op[0] = (struct batchdev_op){ .nr = BATCHDEV_NR_ADD,
+					      .skip[BATCHDEV_JUMP_ZERO] = GUARD_OPS - 1 };
+}
+
 /* Its last op ends the batch if there was no descriptor or, in a stream, shows the file's size. */
 static inline bool emit(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_place place = chunk->places[row];
-	const uint32_t ops = chunk->job->ops_per_row;
-	struct batchdev_op *op = chunk->lane->batch->ops + row * ops;
+	const uint32_t ops = chunk->job->ops_per_row - GUARD_OPS;
+	struct batchdev_op *op = chunk->lane->batch->ops + chunk->lane->batch->count;
 
-	chunk->lane->batch->count += ops;
+	chunk->lane->batch->count += guard_ops(chunk) + ops;
+	if (guard_ops(chunk))
+		emit_guard(chunk, row, op);
+	op += guard_ops(chunk);
 	*op = BD_CALL(openat, place.dir_fd, (uintptr_t)place.path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	op++->skip[BATCHDEV_JUMP_FAILED] = chunk->sizes ? BATCHDEV_SKIP_REST : ops - 2;
 
@@ -107,7 +166,7 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 
 static void finish(struct bd_chunk *chunk)
 {
-	struct buffer *buffer = chunk->state;
+	struct buffer *buffer = &((struct state *)chunk->state)->buffer;
 
 	free(buffer->data);
 	*buffer = (struct buffer){ 0 };
@@ -116,7 +175,7 @@ static void finish(struct bd_chunk *chunk)
 /* Move the contents into the thread's own buffer, with at least this capacity. */
 static bool move_to_buffer(struct bd_chunk *chunk, struct contents *contents, size_t capacity)
 {
-	struct buffer *buffer = chunk->state;
+	struct buffer *buffer = &((struct state *)chunk->state)->buffer;
 	const bool is_lent = contents->data && contents->data != buffer->data;
 
 	if (capacity > buffer->size) {
@@ -185,7 +244,7 @@ static int64_t read_to_end(struct bd_chunk *chunk, struct contents *contents, in
 /* Read the rest of the file that ended the batch, after what its two reads gave. */
 static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first, size_t second)
 {
-	const struct buffer *buffer = chunk->state;
+	const struct buffer *buffer = &((struct state *)chunk->state)->buffer;
 	struct contents contents = { .row = row };
 	int64_t size = -ENOMEM;
 
@@ -204,19 +263,37 @@ static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first
 		finish(chunk);
 }
 
+static enum bd_outcome settle_guard(struct bd_chunk *chunk, size_t row)
+{
+	if (S_ISREG(status_of(chunk, row)->st_mode) && !bd_member_leads(chunk->member)) {
+		bd_leave_to_caller(chunk, row);
+		return BD_DONE_LAST;
+	}
+	/* A number of threads asks for that many reads at once, of whatever kind. */
+	if (chunk->member->crew->growth.is_automatic && !S_ISREG(status_of(chunk, row)->st_mode))
+		bd_await_turn(chunk, row);
+	chunk->resumes = true;
+	return BD_UNFINISHED;
+}
+
 static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 {
-	const size_t ops = chunk->job->ops_per_row;
-	const struct batchdev_result *results = chunk->lane->batch->results + row * ops;
+	const size_t ops = chunk->job->ops_per_row - GUARD_OPS, guard = guard_ops(chunk);
+	const struct batchdev_result *results =
+		chunk->lane->batch->results + row * (guard + ops) + guard;
 	const struct batchdev_result *closed = results + ops - 2, *again = closed - 1;
 	const int64_t fd = results[OP_OPEN].value, size = results[OP_READ].value;
 
+	chunk->resumes = false;
 	if (closed->status != BATCHDEV_STATUS_NOT_RUN) {
 		bd_deliver(chunk, row, slot_of(chunk, row), size);
 		return BD_DONE;
 	}
-	if (results[OP_OPEN].status == BATCHDEV_STATUS_NOT_RUN ||
-	    bd_await_descriptor(chunk, row, fd))
+	if (results[OP_OPEN].status == BATCHDEV_STATUS_NOT_RUN)
+		return guard && !chunk->error && (results - guard)->status == BATCHDEV_STATUS_OK
+			       ? settle_guard(chunk, row)
+			       : BD_UNFINISHED;
+	if (bd_await_descriptor(chunk, row, fd))
 		return BD_UNFINISHED;
 	if (fd < 0) {
 		bd_deliver(chunk, row, NULL, fd);
@@ -243,8 +320,9 @@ struct bd_job bd_read_job(const size_t *max_size, const struct bd_sink *sink)
 		.finish = finish,
 		.data_of = data_of,
 		.most_rows = MOST_ROWS,
-		.ops_per_row = OPS_PER_ROW + (*max_size < SLOT_SIZE),
-		.state_size = sizeof(struct buffer),
+		.prepare = prepare,
+		.ops_per_row = GUARD_OPS + OPS_PER_ROW + (*max_size < SLOT_SIZE),
+		.state_size = sizeof(struct state),
 		.room = SLOT_STRIDE,
 		.room_per_row = SLOT_STRIDE,
 		.takes_shortcuts = true,

@@ -28,6 +28,8 @@ struct batchdev_reader {
 	/* From the input with the next file to the latest, and the index of that file. */
 	struct bd_input *inputs, *last_input;
 	size_t given;
+	/* A thread has left the next file to the caller. */
+	bool must_read;
 	/* The latest file did not come by the queue, so the next may not either. */
 	bool is_stalled;
 	/* A file that did not come by the queue, and whether it has yet to be given. */
@@ -248,7 +250,8 @@ int bd_reader_fill(struct batchdev_reader *reader, const struct batchdev_options
 		start(reader, options);
 	bd_lane_obey(&reader->engine.crew.leader.lane, options);
 
-	const int error = has_threads(reader) ? await_file(reader) : read_one(reader);
+	const int error =
+		has_threads(reader) && !reader->must_read ? await_file(reader) : read_one(reader);
 
 	return error ? end(reader, error) : 1;
 }
@@ -258,8 +261,9 @@ bool bd_reader_take(struct batchdev_reader *reader, const void **data, ssize_t *
 	if (reader->has_file) {
 		*data = reader->size < 0 ? NULL : reader->data;
 		*size = reader->size;
-		reader->has_file = false;
-	} else if (!bd_queue_pull(&reader->engine.queue, data, size)) {
+		reader->has_file = reader->must_read = false;
+	} else if (reader->must_read || !bd_queue_pull(&reader->engine.queue, data, size) ||
+		   (reader->must_read = *size == BD_LEFT_TO_CALLER)) {
 		return false;
 	}
 	reader->given++;
@@ -271,10 +275,10 @@ int batchdev_reader_next(struct batchdev_reader *reader, const void **data, ssiz
 {
 	if (!reader || !data || !size)
 		return -EINVAL;
-	if (!reader->error && bd_reader_take(reader, data, size))
-		return 1;
 
-	const int result = bd_reader_fill(reader, options);
+	int result = reader->error ? reader->error : 1;
 
-	return result > 0 ? bd_reader_take(reader, data, size) : result;
+	while (result > 0 && !bd_reader_take(reader, data, size))
+		result = bd_reader_fill(reader, options);
+	return result;
 }

@@ -6,7 +6,7 @@
 #include <batchdev/reader.h>
 #include <stdbool.h>
 
-/* Wait until a file is ready. Returns as batchdev_reader_next(). */
+/* Wait until a file is likely to be ready. Returns as batchdev_reader_next(). */
 int bd_reader_fill(struct batchdev_reader *reader, const struct batchdev_options *options);
 
 /* False if no file is ready. It never waits for one. */
