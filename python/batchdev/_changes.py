@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any
 
 from . import _native
-from ._lookahead import never
+from ._lookahead import is_pure, never
 from ._native import lib
 from ._results import Errors, Overwrites
 from ._run import Threads
@@ -49,9 +49,13 @@ def link_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> Outcomes:
-    """os.link() each (src, dst). A src that is a symbolic link is itself linked, by default."""
+    """os.link() each (src, dst). A src that is a symbolic link is itself linked, by default.
+
+    Returns None for each. Every item is tried and the first OSError is then raised, unless
+    return_exceptions puts each in its item's place.
+    """
     flags = lib.AT_SYMLINK_FOLLOW if follow_symlinks else 0
-    taken: Iterable[Slice] = checked_slices(_native.take_pairs, pairs, "pairs")
+    taken: Iterable[Slice] = checked_slices(_native.take_pairs, pairs, "pairs", ahead=is_pure)
     taken = audited(taken, "os.link", _told(src_dir_fd), _told(dst_dir_fd))
     dir_fds = src_dir_fd, dst_dir_fd
     results = _change(lib.batchdev_link_many, dir_fds, taken, (flags,), threads=threads)
@@ -65,7 +69,11 @@ def symlink_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> Outcomes:
-    """os.symlink() each (src, dst): make dst a symbolic link whose target is src."""
+    """os.symlink() each (src, dst): make dst a symbolic link whose target is src.
+
+    Returns None for each. Every item is tried and the first OSError is then raised, unless
+    return_exceptions puts each in its item's place.
+    """
     taken = audited(checked_slices(_native.take_pairs, pairs, "pairs"), "os.symlink", _told(dir_fd))
     results = _change(lib.batchdev_symlink_many, (dir_fd,), taken, (), threads=threads)
     return results.whole(return_exceptions)
@@ -80,7 +88,14 @@ def rename_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> Outcomes:
-    """os.rename() each (src, dst), in order."""
+    """os.rename() each (src, dst), in order, and return None for each.
+
+    With `replace` false, a dst that exists is a FileExistsError, and a file system that can't
+    promise that gives EINVAL. An iterator's next item is taken only once the last is done.
+
+    No item begins after one has failed. Its OSError is raised, and has in `done` the indexes of the
+    items that were renamed. With return_exceptions, all are tried and each error takes its place.
+    """
     flags = 0 if replace else _RENAME_NOREPLACE
     taken: Iterable[Slice] = checked_slices(_native.take_pairs, pairs, "pairs", ahead=never)
     taken = audited(taken, "os.rename", _told(src_dir_fd), _told(dst_dir_fd))
@@ -96,7 +111,11 @@ def chmod_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> Outcomes:
-    """os.chmod() each (path, mode), in order."""
+    """os.chmod() each (path, mode), in order.
+
+    Returns None for each. Every item is tried and the first OSError is then raised, unless
+    return_exceptions puts each in its item's place.
+    """
     taken = audited(checked_slices(_native.take_modes, items, "items"), "os.chmod", _told(dir_fd))
     results = _change(lib.batchdev_chmod_many, (dir_fd,), taken, (), threads=threads)
     return results.whole(return_exceptions)
@@ -114,6 +133,9 @@ def utime_many(
     """os.utime() each (path, times), in order.
 
     times is None for now, or (atime, mtime): in seconds, or with `ns` in whole nanoseconds.
+
+    Returns None for each. Every item is tried and the first OSError is then raised, unless
+    return_exceptions puts each in its item's place.
     """
 
     def announce(item: tuple[Any, Any]) -> None:
@@ -136,7 +158,11 @@ def mkdir_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> Outcomes:
-    """Make each directory as Path.mkdir() does. Missing parents get 0o777, less the umask."""
+    """Make each directory as Path.mkdir() does. Missing parents get 0o777, less the umask.
+
+    Returns None for each. Every item is tried and the first OSError is then raised, unless
+    return_exceptions puts each in its item's place.
+    """
 
     def announce(path: str | bytes) -> None:
         sys.audit("os.mkdir", path, mode, _told(dir_fd))

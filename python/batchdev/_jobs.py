@@ -1,13 +1,8 @@
-"""Common jobs on many files or sockets, one call each.
-
-Every item is tried, in order. Then the first failure is raised, or with return_exceptions=True
-each failed item's place holds its OSError. With more than one thread, or "auto", the results keep
-their order but the calls do not.
-"""
+"""Common jobs on many files or sockets, one call each."""
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from operator import index
 from typing import TYPE_CHECKING, Any, AnyStr, Literal, overload
 
@@ -25,6 +20,11 @@ if TYPE_CHECKING:
 # What audit hooks are told: the flags that open() gives them.
 READ_FLAGS = os.O_RDONLY | os.O_CLOEXEC
 WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_CLOEXEC
+
+
+def _ahead(threads: Threads) -> Callable[[Iterator[Any]], bool]:
+    """Asking for threads is asking for items to overlap."""
+    return is_pure if threads == 1 else always
 
 
 def size_limit(max_size: int | None) -> int:
@@ -60,7 +60,12 @@ def stat_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> Stats[Any]:
-    """os.stat() of each path, as a sequence that also has whole columns such as st_size."""
+    """Return os.stat() of each path, as a Stats: a sequence that also has columns such as st_size.
+
+    Relative paths start at dir_fd, if it is given. With follow_symlinks false, it is os.lstat().
+    `threads` is the most to use, or "auto". Every path is tried and the first OSError is then
+    raised, unless return_exceptions puts each in its item's place.
+    """
     flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
     results, taken = StatRecords(), slices(_native.take_paths, paths, "paths")
     results.run(lib.batchdev_stat_many, (directory(dir_fd),), taken, (flags,), threads)
@@ -93,7 +98,12 @@ def read_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> list[Any]:
-    """The whole of each file. One with more than max_size bytes fails with EFBIG."""
+    """Return the bytes of each file, read until a read gives none.
+
+    A file of more than max_size bytes fails with EFBIG, and one that memory can't hold with ENOMEM.
+    dir_fd, return_exceptions and errors are as for stat_many(). With threads="auto", FIFOs and
+    devices are read one after another, and with a number they may be read at once.
+    """
     limit = size_limit(max_size)
     taken = audited(slices(_native.take_paths, paths, "paths"), "open", "r", READ_FLAGS)
     results = Contents()
@@ -124,7 +134,10 @@ def readlink_many(
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> list[Any]:
-    """The target of each symbolic link, as str or bytes like its path."""
+    """Return the target of each symbolic link, as str or bytes like its path.
+
+    The other arguments and the errors are as for stat_many().
+    """
     results, taken = Texts(), slices(_native.take_paths, paths, "paths")
     results.run(lib.batchdev_readlink_many, (directory(dir_fd),), taken, (), threads)
     return results.whole(return_exceptions)
@@ -164,16 +177,19 @@ def write_many(
 ) -> list[Any]:
     """Write each (path, data) pair as Path.write_bytes() does, and return the sizes.
 
-    A new file gets mode, less the umask. With atomic, a path has either all its old contents or
-    all the new, and keeps its permissions. With fsync, each file and its directory are flushed.
+    A new file gets `mode`, less the umask, and an old one keeps its permissions. With `fsync`, each
+    file and then its directory are flushed. With `atomic`, a path has all its old contents or
+    all the new: BATCHDEV_WRITE_ATOMIC in <batchdev/jobs.h> says what is handed on. With more than
+    one thread, only paths that spell their directory alike stay in order.
+
+    No item begins after one has failed. Its OSError is raised, and has in `done` the indexes of the
+    items that were written. With return_exceptions, all are tried and each error takes its place.
     """
     if not 0 <= index(mode) <= 0o177777:
         raise ValueError(f"{mode:#o} is not a file mode")
     flags = lib.BATCHDEV_WRITE_ATOMIC if atomic else 0
     flags |= lib.BATCHDEV_WRITE_FSYNC if fsync else 0
-    # Asking for threads is asking for items to overlap.
-    ahead = is_pure if threads == 1 else always
-    files = checked_slices(_native.take_files, items, "items", pin, ahead=ahead)
+    files = checked_slices(_native.take_files, items, "items", pin, ahead=_ahead(threads))
     results, taken = Sizes(return_exceptions), audited(files, "open", "w", WRITE_FLAGS)
     results.run(lib.batchdev_write_many, (directory(dir_fd),), taken, (index(mode), flags), threads)
     return results.whole(return_exceptions)
@@ -202,8 +218,12 @@ def unlink_many(
     return_exceptions: bool = False,
     threads: Threads = 1,
 ) -> list[Any]:
-    """os.unlink() each path."""
-    taken = checked_slices(_native.take_paths, paths, "paths")
+    """os.unlink() each path, and return None for each.
+
+    With more than one thread, only paths that spell their directory alike stay in order. The other
+    arguments and the errors are as for stat_many().
+    """
+    taken = checked_slices(_native.take_paths, paths, "paths", ahead=_ahead(threads))
     results, removed = Errors(), audited(taken, "os.remove", -1 if dir_fd is None else dir_fd)
     results.run(lib.batchdev_unlink_many, (directory(dir_fd),), removed, (), threads)
     return results.whole(return_exceptions)
@@ -231,8 +251,12 @@ def send_many(
 ) -> list[Any]:
     """Send data once to each socket, and return how many bytes each took.
 
-    It never blocks and raises no SIGPIPE: a full socket fails with EAGAIN, one whose peer has
-    gone with EPIPE. An asyncio transport or StreamWriter takes all the data, as by its write().
+    A socket is a descriptor or has fileno(). The send never blocks and raises no SIGPIPE: a full
+    socket fails with EAGAIN, and one whose peer has gone with EPIPE. An ssl.SSLSocket is a
+    TypeError. Every socket is tried, and errors are then as for stat_many().
+
+    An asyncio transport or StreamWriter takes all the data, as by its write(), which it is given
+    to if it has TLS or queued bytes. One that is closing or refuses to write fails with EPIPE.
     """
     owner, _address, size = pin(data)
     encrypted = getattr(sys.modules.get("ssl"), "SSLSocket", None)

@@ -1,7 +1,7 @@
 """Whether a job may take an iterator's items before the earlier ones are done.
 
 A generator may test for a file that an earlier item makes, or delete a source once it has given
-it. So a job that can overwrite batches an iterator only if it plainly does nothing of the kind.
+it. So a job that can cost a file batches an iterator only if it plainly does nothing of the kind.
 """
 
 import os
@@ -18,9 +18,12 @@ _DATA = int, float, bytearray, os.PathLike, *map(type, _COLLECTIONS)
 _PURE_NAMES = frozenset(
     {"bytes", "enumerate", "int", "len", "range", "repr", "str", "zip", "items", "values"}
     | {"decode", "encode", "format", "join", "lower", "removeprefix", "removesuffix", "split"}
+    | {"endswith", "startswith", "suffix"}
     | {"strip", "upper", "json", "dumps", "os", "path", "basename", "dirname", "splitext"}
     | {"Path", "joinpath", "name", "parent", "relative_to", "stem", "with_name", "with_suffix"}
 )
+# A listing of a directory is read ahead of its loop in any case.
+_LISTERS = "batchdev", "glob", "pathlib", "posix"
 
 
 def always(iterator: Iterator[Any]) -> bool:
@@ -31,14 +34,20 @@ def never(iterator: Iterator[Any]) -> bool:
     return False
 
 
+def _lists(module: object) -> bool:
+    return str(module).partition(".")[0] in _LISTERS
+
+
 def is_pure(iterator: Any) -> bool:
-    """True if it goes through built-in collections, and at most computes strings and paths."""
+    """True if it goes through collections or listings, and at most computes strings and paths."""
     if type(iterator) in (zip, enumerate):
         sources = iterator.__reduce__()[1]
         return all(isinstance(source, int) or is_pure(source) for source in sources)
     if not isinstance(iterator, GeneratorType):
-        return type(iterator) in _PLAIN_ITERATORS
+        return type(iterator) in _PLAIN_ITERATORS or _lists(type(iterator).__module__)
     code, frame = iterator.gi_code, iterator.gi_frame
+    if frame and _lists(frame.f_globals.get("__name__")):
+        return True
     if code.co_name != "<genexpr>" or frame is None or CodeType in map(type, code.co_consts):
         return False
     variables = ChainMap(frame.f_locals, frame.f_globals)

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import count
@@ -61,7 +62,8 @@ def _new_handle(paths: Slice) -> Any:
 class Sampler:
     """Gives what read_many(paths) would, each time that sample() is called.
 
-    Some files in /proc stay open in between, so close it or use it in a `with` block.
+    Some files in /proc stay open in between, so close it or use it in a `with` block. Threads may
+    share it, and a child of fork may use it. Once it is closed, using it raises ValueError.
     """
 
     def __init__(self, paths: Iterable[AnyPath]) -> None:
@@ -70,6 +72,8 @@ class Sampler:
         # Each path has a serial number, so that one can go without moving the rest.
         self._names = dict(enumerate(taken[0]))
         self._serials = count(len(self._names))
+        # The library has the paths in order of serial, which update() may have departed from.
+        self._is_reordered = False
         self._serials_by_path: dict[bytes, list[int]] | None = None
         self._lock = RLock()
         self._is_busy = self._is_closed = False
@@ -94,6 +98,25 @@ class Sampler:
         """Remove the last path that is spelt like this one. ValueError if there is none."""
         self._in_turn(self._remove, os.fspath(path))
 
+    def update(self, paths: Iterable[AnyPath]) -> None:
+        """Make these the paths, in this order. Files that were there already stay open."""
+        self._in_turn(self._update, _take(paths)[0])
+
+    def _update(self, sampler: Any, names: list[Any]) -> None:
+        encoded = list(map(os.fsencode, names))
+        had = Counter({path: len(serials) for path, serials in self._index().items()})
+        wanted = Counter(encoded)
+        name_of = dict(zip(encoded, names, strict=True))
+        added = [name_of[path] for path in (wanted - had).elements()]
+        _announce(added)
+        for path in (had - wanted).elements():
+            self._remove(sampler, path)
+        for name in added:
+            self._add(sampler, name)
+        serials = {path: iter(each) for path, each in self._index().items()}
+        ordered = {next(serials[path]): name for path, name in zip(encoded, names, strict=True)}
+        self._names, self._is_reordered = ordered, list(ordered) != sorted(ordered)
+
     def _add(self, sampler: Any, name: str | bytes) -> None:
         encoded, serial, index = os.fsencode(name), next(self._serials), self._index()
         self._is_in_step = False
@@ -116,8 +139,8 @@ class Sampler:
     def _index(self) -> dict[bytes, list[int]]:
         if self._serials_by_path is None:
             index: dict[bytes, list[int]] = {}
-            for serial, name in self._names.items():
-                index.setdefault(os.fsencode(name), []).append(serial)
+            for serial in sorted(self._names):
+                index.setdefault(os.fsencode(self._names[serial]), []).append(serial)
             self._serials_by_path = index
         return self._serials_by_path
 
@@ -130,7 +153,7 @@ class Sampler:
             try:
                 self._is_busy = True
                 if not self._is_in_step and not self._is_closed:
-                    self._handle = _new_handle(_take(self.paths))
+                    self._handle = _new_handle(_take(self._names[n] for n in sorted(self._names)))
                     self._serials_by_path, self._is_in_step = None, True
                 # This reference puts off the freeing if close() comes meanwhile.
                 handle = self._handle
@@ -150,15 +173,24 @@ class Sampler:
         self, *, return_exceptions: bool, threads: _run.Threads = ...
     ) -> list[bytes | OSError]: ...
     def sample(self, *, return_exceptions: bool = False, threads: _run.Threads = 1) -> list[Any]:
-        """The contents of each file now. A process that has gone is that item's error."""
+        """Return the bytes of each file now, in the order of `paths`.
+
+        The arguments and errors are as for read_many(). A process that has gone is that item's
+        FileNotFoundError.
+        """
         return self._in_turn(self._sample, _run.thread_count(threads)).whole(return_exceptions)
 
     def _sample(self, sampler: Any, threads: int) -> Contents:
-        names, results = self.paths, Contents()
+        serials = sorted(self._names) if self._is_reordered else []
+        names, results = [self._names[serial] for serial in serials] or self.paths, Contents()
         _announce(names)
         results.add(
             partial(_run.call, lib.bd_sampler_sample, sampler, threads=threads), names, None
         )
+        if serials:
+            by_serial = dict(zip(serials, results.values, strict=True))
+            results.values = [by_serial[serial] for serial in self._names]
+            results.failures = [value for value in results.values if isinstance(value, OSError)][:1]
         return results
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ import errno
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ _DIRECT_TRANSPORTS = {
     ("uvloop.loop", "TCPTransport"),
     ("uvloop.loop", "UnixTransport"),
 }
+# The most that uvloop takes.
+_NO_LIMIT = 2**31 - 1
 _STREAM_WRITER = ("asyncio.streams", "StreamWriter")
 _BARE_SOCKETS = {("asyncio.trsock", "TransportSocket"), ("uvloop.loop", "PseudoSocket")}
 
@@ -63,9 +66,23 @@ def _writer_types(items: Collection[Any]) -> set[type]:
     return set(filter(_is_writer, kinds))
 
 
+def _transport_of(writer: Any) -> Any:
+    return writer.transport if _name(type(writer)) == _STREAM_WRITER else writer
+
+
+def _put_off_pausing(transport: Any, limits: ExitStack) -> None:
+    def restore() -> None:
+        if not transport.is_closing():
+            transport.set_write_buffer_limits(high, low)
+
+    low, high = transport.get_write_buffer_limits()
+    transport.set_write_buffer_limits(_NO_LIMIT, low)
+    limits.callback(restore)
+
+
 def _idle_descriptor(writer: Any) -> int | None:
     """The descriptor on which writer.write() would at once send its data unchanged, if any."""
-    transport = writer.transport if _name(type(writer)) == _STREAM_WRITER else writer
+    transport = _transport_of(writer)
     if (
         _name(type(transport)) not in _DIRECT_TRANSPORTS
         or transport.is_closing()
@@ -99,7 +116,7 @@ def _write(writer: Any, data: bytes, start: int = 0) -> Sent:
 def _finish(writer: Any, data: bytes, sent: Sent) -> Sent:
     """Hand the writer what its socket did not take."""
     if isinstance(sent, int):
-        return sent if sent == len(data) else _write(writer, data, sent)
+        return _write(writer, data, sent)
     # After a real failure too, as that is how the transport learns of it.
     written = _write(writer, data)
     return sent if isinstance(written, OSError) and sent.errno != errno.EAGAIN else written
@@ -128,8 +145,12 @@ def _send_mixed(
     # The batch goes first: write() can call a protocol, which may change any transport.
     for place, sent in zip(places, send_plain(sockets)[0], strict=True):
         results[place] = sent
-    for place, writer in batched.values():
-        results[place] = _finish(writer, data, results[place])
+    # For the same reason, no protocol is paused while another transport is in mid-message.
+    with ExitStack() as limits:
+        for place, writer in batched.values():
+            if results[place] != len(data):
+                _put_off_pausing(_transport_of(writer), limits)
+                results[place] = _finish(writer, data, results[place])
     for place, writer in unbatched:
         results[place] = _write(writer, data)
     return results, next((sent for sent in results if isinstance(sent, OSError)), None)

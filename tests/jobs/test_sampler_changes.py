@@ -1,4 +1,4 @@
-"""Sampler.add() and remove()."""
+"""Sampler.add(), remove() and update()."""
 
 import pickle
 import random
@@ -28,6 +28,31 @@ def test_follows_a_list(backend):
                     sampler.remove(path)
             assert sampler.paths == paths
             assert job(sampler.sample) == loop(read, paths)
+
+
+def test_update_follows_the_order_given(backend):
+    write("file", b"text")
+    choices = [*HOLDABLE, "file", b"file", "missing", "/proc/0/stat"]
+    chance = random.Random(1)
+    with batchdev.Sampler([]) as sampler:
+        for _ in range(12):
+            paths = chance.choices(choices, k=chance.randrange(24))
+            sampler.update([*paths, "file"])
+            sampler.remove("file")
+            assert sampler.paths == paths
+            assert job(sampler.sample) == loop(read, paths)
+
+
+def test_update_changes_only_the_difference(backend):
+    with batchdev.Sampler(HOLDABLE * 3) as sampler:
+        held = open_descriptors()
+        with pytest.raises(TypeError):
+            sampler.update([HOLDABLE[0], 3])
+        sampler.update(reversed((HOLDABLE * 3)[1:]))
+        assert len(held - open_descriptors()) == 1
+        with batchdev.Report() as report:
+            sampler.sample()
+        assert report.calls == 11
 
 
 def test_the_other_files_stay_open(backend):

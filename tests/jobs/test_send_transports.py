@@ -226,6 +226,23 @@ def test_an_iterator_is_served_up_to_its_wrong_item(run):
     run(test)
 
 
+def test_paused_protocol_may_write_to_another_transport(run):
+    async def test():
+        async with connection() as (first, _, _), connection() as (second, reader, _):
+
+            class Protocol(asyncio.Protocol):
+                def pause_writing(self):
+                    second.write(b"paused")
+
+            original = first.transport.get_protocol()
+            first.transport.set_protocol(Protocol())
+            batchdev.send_many([first, second], LARGE)
+            assert await reader.readexactly(len(LARGE) + 6) == LARGE + b"paused"
+            first.transport.set_protocol(original)
+
+    run(test)
+
+
 def test_bare_socket_of_a_transport_gets_a_warning(run):
     async def test():
         async with unread_connection() as (writer, far):

@@ -1,6 +1,7 @@
 """A job that can overwrite stops at its first failure, and does not run ahead of a generator."""
 
 import errno
+import glob
 import os
 import pickle
 import resource
@@ -104,6 +105,22 @@ def test_guard_in_a_generator_is_fresh(backend):
     assert [read(path) for path in ("moved", b, "made")] == [a.encode(), b.encode(), b"1"]
 
 
+def test_generator_keeps_one_of_two_duplicates(backend):
+    a, b = make_files(2)
+    batchdev.unlink_many(path for path, twin in [(a, b), (b, a)] if os.path.exists(twin))
+    assert os.listdir("many") == ["1"]
+
+
+def test_generator_removes_a_source_once_it_is_linked(backend):
+    def move(path):
+        yield path, "moved"
+        os.unlink(path)
+
+    write("source", b"precious")
+    batchdev.link_many(move("source"))
+    assert read("moved") == b"precious"
+
+
 def test_generator_reads_what_an_earlier_item_wrote(backend):
     write("log")
     batchdev.write_many(("log", read("log") + line) for line in (b"1", b"2"))
@@ -133,6 +150,8 @@ def test_only_pure_iterators_are_taken_ahead():
     pure = [
         iter({"a": b""}.items()),
         zip(names, repeat(b"")),
+        (path for path in glob.iglob("*") if path.endswith(".o")),
+        batchdev.scan("."),
         ((name, b"x") for name in names),
         ((top / f"{name}.txt", name.upper().encode()) for name in names if name != "a"),
         ((os.path.join(top, name), bytes(size)) for size, name in enumerate(names)),
@@ -148,7 +167,7 @@ def test_only_pure_iterators_are_taken_ahead():
         ((name, b"x") for name in names if not os.path.lexists(name)),
         ((name, b"".join(read(part) for part in name)) for name in names),
     ]
-    assert [is_pure(iterator) for iterator in pure + impure] == [True] * 5 + [False] * 9
+    assert [is_pure(iterator) for iterator in pure + impure] == [True] * 7 + [False] * 9
 
 
 @pytest.mark.root

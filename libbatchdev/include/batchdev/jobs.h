@@ -14,10 +14,15 @@
  * Relative paths start at dir_fd, which may be AT_FDCWD. A call that a signal
  * interrupts is made again. Whatever the count, a job needs one descriptor and a few
  * MiB of memory. While the lower half of RLIMIT_NOFILE has room, it may hold up to
- * eight directories open too.
+ * eight directories open too. After EMFILE it closes those, and waits while other jobs'
+ * threads hold descriptors, until 5 s have passed in which none was closed.
+ *
+ * Where 16 or more neighbours share a directory, or 4 with the driver, stat, read and a plain
+ * write look it up once for up to 1,024 of them, and stay with it if it is renamed meanwhile.
  *
  * With threads in the options, those figures are for each thread. Effects then keep
  * their order only among paths whose directory is spelt alike. Sends use one thread.
+ * To stat, read and readlink, /proc/thread-self means the caller with any number of threads.
  */
 #ifndef BATCHDEV_JOBS_H
 #define BATCHDEV_JOBS_H
@@ -49,7 +54,8 @@ typedef int batchdev_receiver(void *context, size_t index, const void *data, ssi
 
 /*
  * Read each file until a read gives 0. One with more than max_size bytes is
- * -EFBIG. A file is held whole, so memory also grows with the largest.
+ * -EFBIG. A file is held whole, so memory also grows with the largest. Automatic threads
+ * read FIFOs and devices one after another, and a fixed number may read them at once.
  */
 int batchdev_read_many(int dir_fd, const char *const *paths, size_t count, size_t max_size,
 		       batchdev_receiver *receive, void *context,
@@ -67,16 +73,32 @@ struct batchdev_file {
 };
 
 /*
- * Write a temporary file beside the path and rename it into place. A file that
- * was there hands on its permissions and ACL and, where allowed, its owner, group
- * and extended attributes. Nobody gains access. A symbolic link is itself replaced.
+ * Write a temporary file beside the path, named .tmp and 16 hex digits, and rename it into place.
+ * That takes write permission on the directory, whose path may have up to 4,075 bytes. A symbolic
+ * link is itself replaced, and other hard links keep the old contents. A directory is -EISDIR,
+ * and a device, FIFO or socket -EINVAL. After an interrupted close the file is written again, and
+ * after eight the item is -EIO.
+ *
+ * At no moment is the new file open to anyone that the old one was closed to, but the caller:
+ *   mode and ACL  are handed on, with nothing from a default ACL. If the ACL can't be read or set,
+ *                 only the owner's bits stay. A refused chmod fails only if it leaves more open.
+ *   group         is handed on if allowed. If not, group and others get only what both had.
+ *   owner         is handed on if allowed. If not, group and others get no more than it had.
+ *   attributes    are handed on if allowed, but an NFSv4 ACL not if the group changes.
+ * Set-ID and sticky bits, capabilities and IMA or EVM signatures are dropped. A link whose target
+ * the caller may not look at becomes a private file. With a dir_fd and no /proc, learning the ACL
+ * takes a second descriptor and permission to read the old file.
  */
 #define BATCHDEV_WRITE_ATOMIC (1U << 0)
-/* Flush each file, and then its directory. */
+/*
+ * Flush each file, and then its directory, which must be readable. Up to 16 neighbours share that
+ * flush, and all have its error though their data is in place. EINVAL from it is no error.
+ */
 #define BATCHDEV_WRITE_FSYNC (1U << 1)
 
 /*
- * Create or replace each file. A new one gets mode, less the umask.
+ * Create or replace each file. A new one gets mode, less the umask. If the job is abandoned, a
+ * regular file that it has truncated is first written to its end.
  *
  * In this job and the next two, the results hold even if the job ends early:
  * an item that it did not finish has -ECANCELED.
@@ -148,9 +170,16 @@ int batchdev_mkdir_many(int dir_fd, const char *const *paths, size_t count, mode
 			unsigned int flags, int *errors, const struct batchdev_options *options);
 
 /*
- * Files to be read again and again. Those like /proc/PID/stat, whose paths keep their
- * meaning, stay open: up to 4,096 of them, and only on descriptors below half of
- * RLIMIT_NOFILE. The sampler owns those until it is freed. The rest are opened each time.
+ * Files to be read again and again. Those whose paths keep their meaning stay open, if there are
+ * at least 8: up to 4,096 of them, and only on descriptors below half of RLIMIT_NOFILE. The sampler
+ * owns those until it is freed. The rest, and any of 4 KiB or more, are opened each time.
+ *
+ * They are stat, statm, status, cmdline, comm, cgroup, limits, schedstat, wchan, oom_score and
+ * oom_score_adj, in /proc/PID/, /proc/self/ or task/TID/ below those. Each sample makes six calls
+ * to notice a fork, mount, chroot, new namespace or Landlock ruleset, and then opens them anew.
+ * None is held before Linux 5.8, or where /proc has hidepid or subset=pid. As with any open file,
+ * a security module is not asked again whether it may be opened. Nor is hidepid noticed if it is
+ * turned on from another mount namespace, or by fsconfig, and process 1 stays visible.
  */
 struct batchdev_sampler;
 
