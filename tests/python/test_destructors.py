@@ -69,7 +69,8 @@ def tracing(trace):
 
 @pytest.mark.parametrize("name", OWNERS)
 def test_collecting_runs_no_python(name):
-    gc.collect()
+    while gc.collect():
+        pass
     lines, owners = [], [OWNERS[name]()]
 
     def trace(frame, event, _):

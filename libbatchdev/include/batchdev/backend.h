@@ -95,8 +95,7 @@ struct batchdev_options {
 	 * Results keep their order, and only the calling thread calls the program back.
 	 */
 	uint64_t threads;
-	/* 0 or BATCHDEV_KEEP_GOING. Any other bit is -EINVAL, as is a reserved word that is not 0.
-	 */
+	/* 0 or BATCHDEV_KEEP_GOING. Any other bit, here or in reserved, is -EINVAL. */
 	uint64_t flags;
 	uint64_t reserved[1];
 };

@@ -33,8 +33,7 @@ struct bd_crew {
 	/* What each started thread does. Non-zero ends the job. */
 	int (*work)(struct bd_member *member);
 	void *context;
-	/* Set by a queue: what the leader does, with the lock, rather than sleep. False if nothing.
-	 */
+	/* A queue's: what the leader does, with the lock, before it sleeps. False if nothing. */
 	bool (*serve)(void *context);
 	void *serve_context;
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Giving each item's data to the job's sink: directly if it is the caller's turn, or by the queue.
- */
+/* Giving each item's data to the job's sink: directly in the caller's turn, or by the queue. */
 #ifndef BD_ENGINE_DELIVERY_H
 #define BD_ENGINE_DELIVERY_H
 
@@ -46,15 +45,6 @@ static inline void *bd_borrow_room(struct bd_chunk *chunk, size_t size)
 static inline bool bd_is_callers_turn(const struct bd_chunk *chunk)
 {
 	return bd_member_leads(chunk->member) && chunk->writer.queue->due == chunk->first;
-}
-
-/* For the engine, before it settles a chunk. */
-static inline void bd_delivery_begin(struct bd_chunk *chunk)
-{
-	if (!chunk->error)
-		chunk->error = bd_crew_attend(chunk->member);
-	chunk->writer.index = chunk->first;
-	chunk->delivers_directly = bd_is_callers_turn(chunk);
 }
 
 #endif

@@ -7,67 +7,13 @@
 
 /* The item's own, and a short cut that is closed at once if it is not spare. */
 #define DESCRIPTORS_PER_THREAD 2
-/* With automatic threads, fewer items than this are not worth handing over. */
-#define SHORTEST_RANGE 16
-/* So that the threads end together, a range is this small a part of what is left. */
-#define RANGES_PER_THREAD 2
 #define FEWEST_ROWS 4
 /* A thread that has left this many items to the caller is no help. */
 #define MOST_LEFT_TO_CALLER 16
 
-static uint64_t directory_bit(const struct bd_job *job, size_t index)
-{
-	if (job->directories)
-		return UINT64_C(1) << job->directories[index];
-
-	const char *path = bd_path_at(&job->paths, index);
-	uint64_t hash = 0;
-
-	for (size_t left = bd_parent_length(path); left; left--)
-		hash = (hash + (unsigned char)*path++) * UINT64_C(0x9e3779b97f4a7c15);
-	return UINT64_C(1) << (hash >> 58);
-}
-
-static size_t range_length(const struct bd_engine *engine, size_t left)
-{
-	const struct bd_growth *growth = &engine->crew.growth;
-
-	if (growth->most == 1)
-		return left;
-
-	const size_t threads = growth->is_automatic ? growth->threads + 1 : growth->most;
-	const size_t shortest = growth->is_automatic ? SHORTEST_RANGE : 1;
-	size_t length = left / (RANGES_PER_THREAD * threads);
-
-	/* A job that ends before any thread is due should not pay for many short batches. */
-	if (growth->is_automatic && growth->threads == 1 && !engine->is_stream) {
-		const size_t alone = left <= 2 * shortest
-					     ? left
-					     : bd_growth_lone_items(growth, engine->next.end);
-
-		length = alone > length ? alone : length;
-	}
-	length = bd_min(length, engine->job->most_rows);
-	return bd_min(length > shortest ? length : shortest, left);
-}
-
 static void plan_next(struct bd_engine *engine)
 {
-	const struct bd_job *job = engine->job;
-	struct bd_range next = { .first = engine->next.end, .input = engine->next.input };
-
-	if (next.first == next.input->end && next.input->next)
-		next.input = next.input->next;
-	next.end = next.first + range_length(engine, next.input->end - next.first);
-	if (job->changes_directories && engine->crew.growth.most > 1) {
-		uint64_t bit = 0;
-
-		for (size_t index = next.first; index < next.end; index++)
-			next.directories |= bit = directory_bit(job, index);
-		while (next.end < job->count && directory_bit(job, next.end) == bit)
-			next.end++;
-	}
-	engine->next = next;
+	engine->next = bd_range_after(engine->next, engine->job, &engine->crew.growth);
 }
 
 static bool is_blocked(const struct bd_engine *engine)
@@ -121,6 +67,16 @@ static void begin_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 		memset(chunk->sizes, -1, engine->job->most_rows * sizeof(*chunk->sizes));
 	}
 	pthread_mutex_unlock(&engine->crew.lock);
+}
+
+void bd_delivery_begin(struct bd_chunk *chunk)
+{
+	if (!chunk->job->sink)
+		return;
+	if (!chunk->error)
+		chunk->error = bd_crew_attend(chunk->member);
+	chunk->writer.index = chunk->first;
+	chunk->delivers_directly = bd_is_callers_turn(chunk);
 }
 
 static void end_delivery(struct bd_engine *engine, struct bd_chunk *chunk)
@@ -183,8 +139,7 @@ bool bd_await_descriptor(struct bd_chunk *chunk, size_t row, int64_t error)
 	if (error != -EMFILE)
 		return false;
 	chunk->shortcuts.is_off = true;
-	/* The rows before this one are delivered first, as another thread may be waiting for them.
-	 */
+	/* Earlier rows are delivered first, as another thread may be waiting for them. */
 	if (close_shortcuts(chunk) || chunk->error || (row && !chunk->holder.has_given_up))
 		return true;
 
@@ -333,6 +288,7 @@ static void init(struct bd_engine *engine, const struct bd_job *job, struct bd_i
 		job->can_overwrite && !(options && (options->flags & BATCHDEV_KEEP_GOING));
 	engine->next = (struct bd_range){ input->first, input->first, 0, input };
 	bd_crew_init(&engine->crew, options, 1, DESCRIPTORS_PER_THREAD);
+	engine->crew.growth.caller_is_idle = engine->is_stream;
 	bd_queue_init(&engine->queue, &engine->crew, engine->is_stream ? NULL : receive, engine);
 	engine->queue.due = input->first;
 	plan_next(engine);
@@ -368,7 +324,6 @@ void bd_stream_start(struct bd_engine *engine, const struct bd_job *job, struct 
 {
 	engine->is_stream = true;
 	init(engine, job, first, options);
-	engine->crew.growth.caller_is_idle = true;
 	pthread_mutex_lock(&engine->crew.lock);
 	if (engine->crew.growth.most > 1)
 		bd_crew_start_thread(&engine->crew.leader);

@@ -6,22 +6,7 @@
 #include <limits.h>
 
 #include "delivery.h"
-#include "job.h"
-
-/* Neighbouring items that one thread claims. */
-struct bd_range {
-	size_t first, end;
-	/* One bit for each directory that it changes. Two directories may share a bit. */
-	uint64_t directories;
-	struct bd_input *input;
-};
-
-/* Some of a job's paths: those of the items from first up to end. */
-struct bd_input {
-	struct bd_input *next;
-	size_t first, end;
-	struct bd_paths paths;
-};
+#include "range.h"
 
 struct bd_engine {
 	struct bd_crew crew;
@@ -85,6 +70,9 @@ static inline void bd_add_stop_check(struct bd_chunk *chunk)
 				    .args = { (uintptr_t)chunk->failed, sizeof(*chunk->failed) } });
 }
 
+/* Before a chunk is settled. */
+void bd_delivery_begin(struct bd_chunk *chunk);
+
 /* Defines a job's run_rows, with emit and settle inlined: they are its hot loops. */
 #define BD_JOB_ROWS(name, emit, settle)           \
 	static void name(struct bd_chunk *chunk)  \
@@ -105,8 +93,7 @@ bd_run_rows(struct bd_chunk *chunk, bool (*emit)(struct bd_chunk *chunk, size_t 
 		continue;
 	chunk->rows = rows;
 	chunk->error = bd_lane_run(chunk->lane);
-	if (chunk->job->sink)
-		bd_delivery_begin(chunk);
+	bd_delivery_begin(chunk);
 	while (row < rows && (outcome = settle(chunk, row)) == BD_DONE)
 		row++;
 	chunk->settled = row + (outcome == BD_DONE_LAST);

@@ -53,8 +53,7 @@ struct bd_chunk {
 	char *room;
 	/* Set by the job while row 0 is half done. It is then finished even after a failure. */
 	bool resumes;
-	/* Shared by the threads, and 1 once an item has failed. NULL if the job goes on regardless.
-	 */
+	/* Shared by the threads, and 1 once an item has failed. NULL if the job goes on. */
 	int *failed;
 	/* NULL but in a stream. A row's last op stores its size here if it needs no settling. */
 	int64_t *sizes;

@@ -28,8 +28,7 @@ struct bd_queue {
 	/* Under the crew's lock: the messages that wait, and the bytes that they take. */
 	struct bd_message *messages, *last, *spares;
 	size_t weight;
-	/* The index of the first record that the caller has not taken. Only the caller changes it.
-	 */
+	/* The index of the first record that has not been taken. Only the caller changes it. */
 	size_t due;
 	/* The index for the next record that has BD_ANY_ORDER. */
 	size_t unordered;

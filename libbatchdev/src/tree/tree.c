@@ -63,7 +63,7 @@ void bd_tree_set_active(struct bd_tree *tree, bool is_active)
 	if (is_active && !tree->is_active)
 		bd_holder_begin(&tree->holder);
 	else if (!is_active && tree->is_active)
-		bd_holder_end();
+		bd_holder_end(&tree->holder);
 	tree->is_active = is_active;
 }
 
