@@ -55,6 +55,10 @@ OWNERS = {
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make_files(2)
+    # Hypothesis leaves one here.
+    callbacks, gc.callbacks[:] = gc.callbacks[:], []
+    yield
+    gc.callbacks[:] = callbacks
 
 
 @contextmanager
