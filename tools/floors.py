@@ -27,6 +27,7 @@ FLOORS = [
     [f"{LIBRARY}/run"],
     [f"{LIBRARY}/ring", f"{LIBRARY}/diagnose"],
     [f"{LIBRARY}/engine"],
+    [f"{LIBRARY}/replace"],
     [f"{LIBRARY}/jobs", f"{LIBRARY}/tree", f"{LIBRARY}/map"],
     [f"{LIBRARY}/copy"],
     ["libbatchdev/cli", "libbatchdev/compat/src", "python/glue"],

@@ -2,29 +2,34 @@
 
 import errno
 import os
+import stat
 import sys
 from collections.abc import Iterable
 from typing import Any, Literal, TypeVar, overload
 
 from . import _native, _run
+from ._lookahead import is_pure
 from ._native import lib
-from ._results import Errors
+from ._results import Overwrites
 from ._run import Threads
-from ._slices import AnyPath, announced, checked_slices
+from ._slices import AnyPath, announced, checked_slices, directory
 from ._trees import Listener, OnError, encode, patterns, require_callable
 
 Destination = TypeVar("Destination", bound=AnyPath)
 
 
-def _is_same_file(source: AnyPath, destination: AnyPath) -> bool:
+def _is_same_file(source: AnyPath, destination: AnyPath, dir_fd: int | None) -> bool:
     inside = os.path.join(os.fsencode(destination), os.path.basename(os.fsencode(source)))
     try:
-        return os.path.samefile(source, inside if os.path.isdir(destination) else destination)
+        found = os.stat(destination, dir_fd=dir_fd)
+        if stat.S_ISDIR(found.st_mode):
+            found = os.stat(inside, dir_fd=dir_fd)
+        return os.path.samestat(os.stat(source, dir_fd=dir_fd), found)
     except OSError:
         return False
 
 
-def _failure(number: int, source: Any, destination: Any) -> OSError:
+def _failure(number: int, source: Any, destination: Any, dir_fd: int | None = None) -> OSError:
     """With the class that shutil would raise, and words that say more than the errno's."""
     # Few programs get here, and importing it takes as long as importing this package.
     import shutil
@@ -32,13 +37,18 @@ def _failure(number: int, source: Any, destination: Any) -> OSError:
     kind, words = OSError, os.strerror(number)
     if number == errno.ENXIO:
         kind, words = shutil.SpecialFileError, "Can't copy to or from a FIFO, socket or device"
-    elif number == errno.EINVAL and _is_same_file(source, destination):
+    elif number == errno.EINVAL and _is_same_file(source, destination, dir_fd):
         kind, words = shutil.SameFileError, "Can't copy a file onto itself"
     return kind(number, words, source, None, destination)
 
 
-def _explained(error: OSError) -> OSError:
-    return _failure(error.errno or 0, error.filename, error.filename2)
+class _Copies(Overwrites):
+    def __init__(self, keep_going: bool, dir_fd: int | None) -> None:
+        super().__init__(keep_going)
+        self._dir_fd = dir_fd
+
+    def explained(self, error: OSError) -> OSError:
+        return _failure(error.errno or 0, error.filename, error.filename2, self._dir_fd)
 
 
 def _announce(pair: tuple[AnyPath, AnyPath]) -> None:
@@ -52,27 +62,49 @@ def _announce(pair: tuple[AnyPath, AnyPath]) -> None:
 def copy_many(
     pairs: Iterable[tuple[AnyPath, AnyPath]],
     *,
+    dir_fd: int | None = ...,
     return_exceptions: Literal[False] = ...,
     threads: Threads = ...,
 ) -> list[None]: ...
 @overload
 def copy_many(
-    pairs: Iterable[tuple[AnyPath, AnyPath]], *, return_exceptions: bool, threads: Threads = ...
+    pairs: Iterable[tuple[AnyPath, AnyPath]],
+    *,
+    dir_fd: int | None = ...,
+    return_exceptions: bool,
+    threads: Threads = ...,
 ) -> list[OSError | None]: ...
 def copy_many(
     pairs: Iterable[tuple[AnyPath, AnyPath]],
     *,
+    dir_fd: int | None = None,
     return_exceptions: bool = False,
     threads: Threads = "auto",
 ) -> list[Any]:
-    """shutil.copy2() each (src, dst). A copy that is left short is removed."""
-    taken = announced(checked_slices(_native.take_pairs, pairs, "pairs"), _announce)
-    results = Errors()
-    results.run(lib.batchdev_copy_many, (lib.AT_FDCWD,), taken, (), threads)
-    if results.failures and return_exceptions:
-        return [error and _explained(error) for error in results.values]
+    """Copy each (src, dst) as shutil.copy2() does, and return None for each.
+
+    Symbolic links are followed, and a dst that is a directory gets a file of the source's name.
+    Relative paths start at `dir_fd`, if it is given. The outcome is a loop's at any number of
+    `threads`, and "auto" leaves 16 pairs or fewer to one.
+
+    No pair begins after one has failed. The OSError that is raised has the pair as `filename` and
+    `filename2`, and the indexes of the pairs that were copied as `done`. With `return_exceptions`,
+    every pair is tried, and each error takes its pair's place in the list.
+
+    shutil.SameFileError means that the two are one file, and shutil.SpecialFileError that one is a
+    FIFO, socket or device. A failure leaves no short copy, and a file that was there keeps its old
+    contents unless it had to be written in place. If only the mode or the times are refused, that
+    is an error too, but the copy is in place.
+
+    Each pair raises the audit events shutil.copyfile, open for both paths, and shutil.copystat.
+    """
+    taken = checked_slices(_native.take_pairs, pairs, "pairs", ahead=is_pure)
+    results = _Copies(return_exceptions, dir_fd)
+    results.run(
+        lib.batchdev_copy_many, (directory(dir_fd),), announced(taken, _announce), (), threads
+    )
     if results.failures:
-        raise _explained(results.failures[0])
+        return [error and results.explained(error) for error in results.values]
     return results.values
 
 
@@ -92,6 +124,8 @@ def copytree(
     Names that match a pattern in `exclude` are left out. With `link`, a file is copied only if
     no hard link to it can be made. Everything that can be copied is; then the failure whose path
     sorts first is raised, unless `onerror` was there to be called with each.
+
+    It raises the audit event shutil.copytree once, and none for the entries.
     """
     given: tuple[AnyPath, AnyPath] = src, dst
     source, destination = os.fspath(given[0]), os.fspath(given[1])

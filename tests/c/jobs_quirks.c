@@ -59,7 +59,7 @@ CASE(refused_chmod_may_narrow_but_not_widen, ON_BACKENDS_IN_GUEST)
 	make_old("free.backing/file", 0440);
 	CHECK_EQ(write_over("free", BATCHDEV_WRITE_ATOMIC), 0);
 	MUST(stat("free/file", &status));
-	CHECK_EQ(status.st_mode, S_IFREG | 0400);
+	CHECK_EQ(status.st_mode, S_IFREG | 0440);
 
 	FUSE_MOCK("fixed", "--mode=644", "--fail=chmod:1", "--log=log");
 	make_old("private", 0600);
@@ -71,7 +71,7 @@ CASE(refused_chmod_may_narrow_but_not_widen, ON_BACKENDS_IN_GUEST)
 CASE(other_failures_leave_the_old_file, ON_BACKENDS_IN_GUEST)
 {
 	FUSE_MOCK("chmod", "--fail=chmod:5");
-	make_old("chmod.backing/file", 0644);
+	make_old("chmod.backing/file", 0640);
 	CHECK_EQ(write_over("chmod", BATCHDEV_WRITE_ATOMIC), -EIO);
 	CHECK_STREQ(read_text("chmod/file"), "old");
 

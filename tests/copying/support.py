@@ -47,6 +47,17 @@ def decorate(paths):
         os.utime(path, ns=(LONG_AGO, LONG_AGO + number), follow_symlinks=False)
 
 
+@contextlib.contextmanager
+def in_group(group):
+    """Have this group, if the tests run as root."""
+    before = os.getegid()
+    os.setegid(before if os.geteuid() else group)
+    try:
+        yield
+    finally:
+        os.setegid(before)
+
+
 def mount(*words):
     subprocess.run(["mount", *words], check=True)
 

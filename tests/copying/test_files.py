@@ -52,12 +52,12 @@ def test_onto_itself_by_any_name(no_leaks):
 
 
 @host
-def test_the_first_failure_is_raised_after_all_are_tried():
+def test_what_is_wrong_with_a_pair():
     make("file", "directory/")
     with pytest.raises(FileNotFoundError) as raised:
         batchdev.copy_many([("missing", "a"), ("directory", "b"), ("file", "c")])
     assert (raised.value.filename, raised.value.filename2) == ("missing", "a")
-    assert sorted(os.listdir()) == ["c", "directory", "file"]
+    assert sorted(os.listdir()) == ["directory", "file"]
     pairs = [("directory", "b"), ("file", "no/b"), ("file", "no/"), ("file", "")]
     assert errors_of(pairs) == [errno.EISDIR, errno.ENOENT, errno.EISDIR, errno.ENOENT]
 
@@ -155,17 +155,21 @@ def test_a_long_list_is_shared_and_the_last_writer_wins(in_memory):
     assert {Path(name).read_bytes() for _, name in pairs[:500]} == {b"b"}
 
 
-def test_a_failed_write_leaves_no_short_file(no_leaks):
+def test_a_failed_write_costs_no_file_and_leaves_none(no_leaks):
     write("large", pattern(9000))
     make("small", "old", "target", "linked")
     os.symlink("target", "soft")
+    os.symlink("nothing", "dangling")
     os.link("linked", "other")
-    pairs = [("large", name) for name in ("new", "old", "soft", "linked")] + [("small", "fits")]
+    before = {name: facts(name) for name in os.listdir()}
+    pairs = [("large", name) for name in ("new", "old", "soft", "dangling", "linked")]
     with soft_limit(resource.RLIMIT_FSIZE, 4096):
         errors = errors_of(pairs)
-    assert errors == [errno.EFBIG] * 4 + [None]
-    assert sorted(os.listdir()) == ["fits", "large", "other", "small", "soft"]
-    assert os.stat("other").st_size == 0
+    assert errors == [errno.EFBIG] * 5
+    # As with cp, a file that must be written in place has as much as fitted.
+    in_place = {name: facts("other") for name in ("linked", "other")}
+    assert {name: facts(name) for name in os.listdir()} == before | in_place
+    assert Path("other").read_bytes() == pattern(9000)[:4096]
 
 
 def fill_a_disk():

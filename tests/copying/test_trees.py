@@ -15,9 +15,9 @@ import batchdev
 from tests.c.support import cases
 from tests.jobs import trees
 from tests.jobs.support import free_descriptors
-from tests.trees.support import make, make_links, unprivileged
+from tests.trees.support import NOBODY, make, make_links, unprivileged
 
-from .support import decorate, entries, facts, mount, snapshot, with_own_mounts
+from .support import decorate, entries, facts, in_group, mount, snapshot, with_own_mounts
 
 host = pytest.mark.host
 
@@ -73,7 +73,7 @@ def test_read_only_directories_and_their_times(in_memory, threads):
     make_links("src/large", 1500)
     make("src/large/directory/file")
     decorate([path for path in entries("src") if os.path.isdir(path)])
-    with unprivileged({"src": 0o555, "src/large": 0o500}):
+    with in_group(NOBODY), unprivileged({"src": 0o555, "src/large": 0o500}):
         batchdev.copytree("src", "dst", threads=threads)
         batchdev.copytree("src", "dst", threads=threads, dirs_exist_ok=True)
         assert snapshot("dst") == snapshot("src")
@@ -84,7 +84,7 @@ def test_read_only_directories_and_their_times(in_memory, threads):
 def test_a_mode_that_shuts_the_owner_out():
     make("src/a/b/c/file", "src/a/d/file", "src/z/file")
     decorate(entries("src"))
-    with unprivileged({}):
+    with in_group(NOBODY), unprivileged({}):
         os.seteuid(0)
         for path in "src", "src/a", "src/a/b", "src/z":
             os.chown(path, 1, 1)

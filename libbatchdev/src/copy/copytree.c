@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Copying a tree. The visit of a directory makes all of its entries, those that are directories
- * empty and private. Nothing changes it after that, so it gets its mode and times at once, and no
+ * empty. Nothing changes it after that, so it gets its mode and times at once, and no
  * thread waits for another.
  */
 
@@ -9,9 +9,9 @@
 #include <dirent.h>
 #include <stdlib.h>
 
-#include "attributes.h"
 #include "cursor.h"
-#include "entry.h"
+#include "directory.h"
+#include "links.h"
 #include "top.h"
 #include "tree/descriptors.h"
 #include "tree/patterns.h"
@@ -38,7 +38,7 @@ struct copy {
 	unsigned int flags;
 	struct bd_pattern *exclude;
 	size_t source_length;
-	struct bd_identity source;
+	struct bd_top top;
 	int top_fd;
 	/* Children before their parents. Under the crew's lock. */
 	struct postponed *postponed;
@@ -54,13 +54,13 @@ struct copy {
 struct hand {
 	struct copy *copy;
 	struct bd_lane lane;
-	struct bd_copier copier;
 	struct bd_cursor cursor;
+	struct bd_directory_copy directory;
 	/* The current directory has had a visit, and more of its parts are to come. */
 	bool is_midway;
 	/* Why the current directory is not being copied. */
 	int refusal;
-	char buffer[BD_COPY_BUFFER];
+	struct bd_copier copier;
 };
 
 static struct hand *hand_new(struct copy *copy, const struct batchdev_options *options)
@@ -69,9 +69,9 @@ static struct hand *hand_new(struct copy *copy, const struct batchdev_options *o
 
 	if (!hand)
 		return NULL;
-	memset(hand, 0, offsetof(struct hand, buffer));
+	memset(hand, 0, offsetof(struct hand, copier));
 	hand->copy = copy;
-	hand->copier = (struct bd_copier){ .lane = &hand->lane, .buffer = hand->buffer };
+	bd_copier_init(&hand->copier, &hand->lane);
 	hand->cursor.top_fd = copy->top_fd;
 	bd_lane_obey(&hand->lane, options);
 	hand->copier.error = bd_lane_open(&hand->lane, 1);
@@ -162,7 +162,8 @@ static int move_cursor(struct bd_tree *tree)
 static bool trees_meet(const struct hand *hand, const struct stat *source)
 {
 	const struct bd_cursor *cursor = &hand->cursor;
-	const struct bd_identity here = cursor->trail[cursor->depth - 1], top = hand->copy->source;
+	const struct bd_identity here = cursor->trail[cursor->depth - 1],
+				 top = hand->copy->top.source;
 
 	for (size_t level = 0; level < bd_min(cursor->depth, MOST_COMPARED); level++) {
 		if (bd_is_same(cursor->trail[level], source))
@@ -188,12 +189,12 @@ static int begin_directory(struct bd_tree *tree)
 	error = bd_tree_mark_ancestor(tree);
 	if (error <= 0)
 		return error ? error : -ELOOP;
-	hand->copier.lessons = (struct bd_lessons){ 0 };
-	/* An earlier copy may be read-only. If this fails, so will the entries, each by name. */
-	if (~hand->cursor.mode & S_IRWXU)
-		(void)BD_DO(&hand->copier, fchmod, hand->cursor.fd,
-			    (hand->cursor.mode & BD_MODE_BITS) | S_IRWXU);
-	return 0;
+	hand->directory = (struct bd_directory_copy){
+		.source = { directory->fd, .status = *directory->identity },
+		.copy = { hand->cursor.fd, .status = hand->cursor.status },
+		.is_new = directory->is_new,
+	};
+	return bd_begin_directory(&hand->copier, &hand->directory);
 }
 
 static int postpone(struct bd_tree *tree, mode_t mode)
@@ -217,29 +218,31 @@ static int postpone(struct bd_tree *tree, mode_t mode)
 static int end_directory(struct bd_tree *tree)
 {
 	struct hand *hand = tree->state;
-	struct bd_copier *copier = &hand->copier;
 	const struct bd_directory *directory = tree->current;
-	const mode_t mode = directory->identity->st_mode & BD_MODE_BITS;
-	const bool must_wait = (~mode & PASSABLE) && directory->first_child;
-	const int fd = hand->cursor.fd;
-	int error = directory->error;
 
-	if (!error && bd_may_have_xattrs(copier, directory->fd))
-		error = bd_copy_xattrs(copier, directory->fd, fd);
-	if (!error)
-		error = BD_DO(copier, fchmod, fd, must_wait ? mode | PASSABLE : mode);
-	if (!error && must_wait)
-		error = postpone(tree, mode);
-	return error ? error
-		     : bd_copy_times(copier, directory->identity, (struct bd_place){ fd, NULL });
+	if (directory->error)
+		return directory->error;
+	hand->directory.source.fd = directory->fd;
+
+	const int error = bd_end_directory(&hand->copier, &hand->directory);
+	const mode_t mode = hand->directory.copy.status.st_mode & BD_MODE_BITS;
+
+	if (!(~mode & PASSABLE) || !directory->first_child)
+		return error;
+
+	int reopened = BD_DO(&hand->copier, fchmod, hand->cursor.fd, mode | PASSABLE);
+
+	if (!reopened)
+		reopened = postpone(tree, mode);
+	return error ? error : reopened;
 }
 
 static int make_directory(struct bd_tree *tree, const struct bd_entry *entry)
 {
 	struct hand *hand = tree->state;
 	struct stat old;
-	int error =
-		BD_DO(&hand->copier, mkdirat, entry->to.dir_fd, (uintptr_t)entry->to.path, S_IRWXU);
+	int error = bd_make_directory(&hand->copier, entry->from, entry->to);
+	const bool is_new = !error;
 
 	if (error == -EEXIST &&
 	    !bd_copier_stat(&hand->copier, entry->to, &old, AT_SYMLINK_NOFOLLOW) &&
@@ -250,10 +253,10 @@ static int make_directory(struct bd_tree *tree, const struct bd_entry *entry)
 
 	struct bd_directory *child = bd_tree_enter(tree, entry->from.path);
 
-	if (child)
-		child->follows = entry->follows;
-	else
-		hand->copier.error = -ENOMEM;
+	if (!child)
+		return hand->copier.error = -ENOMEM;
+	child->follows = entry->follows;
+	child->is_new = is_new;
 	return 0;
 }
 
@@ -271,6 +274,17 @@ static int follow(struct bd_tree *tree, struct bd_place link, unsigned int *type
 		return -ELOOP;
 	result = bd_is_within(&hand->copier, link, hand->cursor.trail[0]);
 	return result > 0 ? -EINVAL : result;
+}
+
+/* Only the null device can be copied. */
+static int copy_special(struct bd_copier *copier, const struct bd_entry *entry)
+{
+	struct stat status;
+	int error = bd_copier_stat(copier, entry->from, &status, 0);
+
+	if (!error)
+		error = bd_refusal_to_read(&status);
+	return error ? error : bd_copy_file(copier, entry);
 }
 
 static int copy_entry(struct bd_tree *tree, const char *name, const struct batchdev_stat *stat)
@@ -295,12 +309,12 @@ static int copy_entry(struct bd_tree *tree, const char *name, const struct batch
 	case DT_DIR:
 		return make_directory(tree, &entry);
 	case DT_LNK:
-		return bd_entry_copy_symlink(&hand->copier, &entry);
+		return bd_copy_symlink(&hand->copier, &entry);
 	case DT_REG:
-		return flags & BATCHDEV_COPYTREE_LINK ? bd_entry_link(&hand->copier, &entry)
-						      : bd_entry_copy(&hand->copier, &entry);
+		return flags & BATCHDEV_COPYTREE_LINK ? bd_link_or_copy(&hand->copier, &entry)
+						      : bd_copy_file(&hand->copier, &entry);
 	default:
-		return -ENXIO;
+		return copy_special(&hand->copier, &entry);
 	}
 }
 
@@ -367,10 +381,12 @@ static int traverse(struct copy *copy, struct bd_place source,
 
 	struct bd_directory *top = error ? NULL : bd_tree_enter(tree, source.path);
 
-	if (top)
+	if (top) {
 		top->follows = true;
-	else if (!error)
+		top->is_new = copy->top.is_new;
+	} else if (!error) {
 		error = -ENOMEM;
+	}
 	return bd_traversal_run(&copy->traversal, error);
 }
 
@@ -402,34 +418,15 @@ static int set_postponed_modes(struct hand *hand, int error)
 	return error;
 }
 
-/* Returns the top's descriptor. Nothing is made for a source that can't be read. */
-static int make_top(struct hand *hand, struct bd_place source, struct bd_place destination)
+static int copy_tree(struct copy *copy, const struct batchdev_options *options)
 {
-	struct copy *copy = hand->copy;
-	struct stat status;
-	const int fd = bd_copier_open(&hand->copier, source, O_RDONLY | O_DIRECTORY, 0);
-
-	if (fd < 0)
-		return fd;
-
-	const int error = bd_copier_fstat(&hand->copier, fd, &status);
-
-	bd_close(fd);
-	copy->source = bd_identity_of(&status);
-	return error ? error
-		     : bd_top_make(&hand->copier, destination, copy->source,
-				   copy->flags & BATCHDEV_COPYTREE_DIRS_EXIST_OK);
-}
-
-static int copy_tree(struct copy *copy, struct bd_place source, struct bd_place destination,
-		     const struct batchdev_options *options)
-{
+	const struct bd_place source = copy->top.from;
 	struct hand *hand = hand_new(copy, options);
 	int error;
 
 	if (!hand)
 		return -ENOMEM;
-	hand->cursor.top_fd = copy->top_fd = make_top(hand, source, destination);
+	hand->cursor.top_fd = copy->top_fd = bd_top_make(&hand->copier, &copy->top);
 	if (copy->top_fd >= 0) {
 		error = set_postponed_modes(hand, traverse(copy, source, options));
 		bd_close(copy->top_fd);
@@ -455,9 +452,12 @@ int batchdev_copytree(int dir_fd, const char *source, const char *destination, u
 			     .context = context };
 	int error = bd_patterns_new(&copy.exclude, exclude);
 
+	copy.top = (struct bd_top){ { dir_fd, source },
+				    { dir_fd, destination },
+				    copy.exclude,
+				    .may_exist = flags & BATCHDEV_COPYTREE_DIRS_EXIST_OK };
 	if (!error)
-		error = copy_tree(&copy, (struct bd_place){ dir_fd, source },
-				  (struct bd_place){ dir_fd, destination }, options);
+		error = copy_tree(&copy, options);
 	free(copy.exclude);
 	if (copy.verdict)
 		return copy.verdict;

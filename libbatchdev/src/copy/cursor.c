@@ -12,8 +12,7 @@ static int go_nowhere(struct bd_cursor *cursor, int error)
 	return error;
 }
 
-static int move(struct bd_copier *copier, struct bd_cursor *cursor, const char *name, size_t depth,
-		struct stat *status)
+static int move(struct bd_copier *copier, struct bd_cursor *cursor, const char *name, size_t depth)
 {
 	const struct bd_place place = { cursor->depth ? cursor->fd : cursor->top_fd, name };
 	const int fd = bd_copier_open(copier, place, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
@@ -24,16 +23,13 @@ static int move(struct bd_copier *copier, struct bd_cursor *cursor, const char *
 	cursor->fd = fd;
 	cursor->depth = depth;
 
-	const int error = bd_copier_fstat(copier, fd, status);
+	const int error = bd_copier_fstat(copier, fd, &cursor->status);
 
-	cursor->mode = status->st_mode;
 	return error ? go_nowhere(cursor, error) : 0;
 }
 
 int bd_cursor_go_down(struct bd_copier *copier, struct bd_cursor *cursor, const char *name)
 {
-	struct stat status;
-
 	if (cursor->depth == cursor->capacity) {
 		const size_t capacity = 2 * cursor->capacity + 1;
 		struct bd_identity *trail = reallocarray(cursor->trail, capacity, sizeof(*trail));
@@ -44,22 +40,21 @@ int bd_cursor_go_down(struct bd_copier *copier, struct bd_cursor *cursor, const 
 		cursor->capacity = capacity;
 	}
 
-	const int error = move(copier, cursor, name, cursor->depth + 1, &status);
+	const int error = move(copier, cursor, name, cursor->depth + 1);
 
 	if (!error)
-		cursor->trail[cursor->depth - 1] = bd_identity_of(&status);
+		cursor->trail[cursor->depth - 1] = bd_identity_of(&cursor->status);
 	return error;
 }
 
 int bd_cursor_go_up(struct bd_copier *copier, struct bd_cursor *cursor, size_t depth)
 {
 	while (cursor->depth > depth) {
-		struct stat status;
-		const int error = move(copier, cursor, "..", cursor->depth - 1, &status);
+		const int error = move(copier, cursor, "..", cursor->depth - 1);
 
 		if (error)
 			return error;
-		if (!bd_is_same(cursor->trail[cursor->depth - 1], &status))
+		if (!bd_is_same(cursor->trail[cursor->depth - 1], &cursor->status))
 			return go_nowhere(cursor, -ENOENT);
 	}
 	return cursor->depth == depth ? 0 : go_nowhere(cursor, -ENOENT);

@@ -6,13 +6,13 @@
 #ifndef BD_COPY_CURSOR_H
 #define BD_COPY_CURSOR_H
 
-#include "copier.h"
+#include "replace/copier.h"
 
 struct bd_cursor {
 	/* Not the cursor's to close. */
 	int top_fd;
 	int fd;
-	mode_t mode;
+	struct stat status;
 	/* The directories from the top down to here. With none, it is nowhere and has no fd. */
 	struct bd_identity *trail;
 	size_t depth, capacity;

@@ -13,7 +13,9 @@
 /* In place of a device. An overlay shows one inode on two devices, so those are ignored. */
 enum use {
 	READ = 1,
-	WRITTEN
+	WRITTEN,
+	READ_LIKE,
+	WRITTEN_LIKE
 };
 
 bool bd_path_inside(const struct batchdev_pair *pair, char path[PATH_MAX])
@@ -37,7 +39,13 @@ static uint64_t number_of_name(ino_t directory, const char *name)
 	return number;
 }
 
-static bool finds_new_name(struct bd_copier *copier, struct bd_place place, uint64_t *number)
+static uint64_t likeness_of(const char *path, const struct stat *status)
+{
+	return number_of_name(status->st_size, path + bd_parent_length(path)) | 1;
+}
+
+static bool finds_new_name(struct bd_copier *copier, struct bd_place place,
+			   struct bd_footprint *footprint)
 {
 	const size_t length = bd_parent_length(place.path);
 	char parent[PATH_MAX];
@@ -48,21 +56,26 @@ static bool finds_new_name(struct bd_copier *copier, struct bd_place place, uint
 	memcpy(mempcpy(parent, place.path, length), ".", sizeof("."));
 	if (bd_copier_stat(copier, (struct bd_place){ place.dir_fd, parent }, &status, 0))
 		return false;
-	*number = number_of_name(status.st_ino, place.path + length);
+	footprint->writes = number_of_name(status.st_ino, place.path + length);
+	footprint->writes_like = 0;
+	footprint->written_device = status.st_dev;
 	return true;
 }
 
 /* Returns the type of what is there, S_IFREG for a new name too, or 0 if it is not known. */
-static mode_t find_written(struct bd_copier *copier, struct bd_place place, uint64_t *number)
+static mode_t find_written(struct bd_copier *copier, struct bd_place place,
+			   struct bd_footprint *footprint)
 {
 	struct stat status;
 	int error = bd_copier_stat(copier, place, &status, AT_SYMLINK_NOFOLLOW);
 
 	if (error == -ENOENT)
-		return finds_new_name(copier, place, number) ? S_IFREG : 0;
+		return finds_new_name(copier, place, footprint) ? S_IFREG : 0;
 	if (!error && S_ISLNK(status.st_mode))
 		error = bd_copier_stat(copier, place, &status, 0);
-	*number = status.st_ino;
+	footprint->writes = status.st_ino;
+	footprint->writes_like = likeness_of(place.path, &status);
+	footprint->written_device = status.st_dev;
 	return error ? 0 : status.st_mode & S_IFMT;
 }
 
@@ -77,12 +90,13 @@ struct bd_footprint bd_footprint_of(struct bd_copier *copier, int dir_fd,
 	    !S_ISREG(status.st_mode))
 		return footprint;
 	footprint.reads = status.st_ino;
+	footprint.reads_like = likeness_of(pair->source, &status);
 
-	mode_t type = find_written(copier, (struct bd_place){ dir_fd, pair->destination },
-				   &footprint.writes);
+	mode_t type =
+		find_written(copier, (struct bd_place){ dir_fd, pair->destination }, &footprint);
 
 	if (type == S_IFDIR && bd_path_inside(pair, inside))
-		type = find_written(copier, (struct bd_place){ dir_fd, inside }, &footprint.writes);
+		type = find_written(copier, (struct bd_place){ dir_fd, inside }, &footprint);
 	footprint.is_known = type == S_IFREG;
 	return footprint;
 }
@@ -91,6 +105,11 @@ static bool joins(struct bd_inode_set *used, const struct bd_footprint *footprin
 {
 	return footprint->is_known && !bd_inode_set_has(used, WRITTEN, footprint->reads) &&
 	       !bd_inode_set_has(used, READ, footprint->writes) &&
+	       !bd_inode_set_has(used, WRITTEN_LIKE, footprint->reads_like) &&
+	       !bd_inode_set_has(used, READ_LIKE, footprint->writes_like) &&
+	       bd_inode_set_add(used, READ_LIKE, footprint->reads_like) >= 0 &&
+	       (!footprint->writes_like ||
+		bd_inode_set_add(used, WRITTEN_LIKE, footprint->writes_like) >= 0) &&
 	       bd_inode_set_add(used, WRITTEN, footprint->writes) > 0 &&
 	       bd_inode_set_add(used, READ, footprint->reads) >= 0;
 }
@@ -100,7 +119,9 @@ size_t bd_count_independent(const struct bd_footprint *footprints, size_t count)
 	struct bd_inode_set used = { 0 };
 	size_t joined = 0;
 
-	while (joined < count && joins(&used, &footprints[joined]))
+	/* Writes through two mounts may meet in a name that is not there yet. */
+	while (joined < count && footprints[joined].written_device == footprints->written_device &&
+	       joins(&used, &footprints[joined]))
 		joined++;
 	bd_inode_set_destroy(&used);
 	return joined ? joined : 1;

@@ -2,7 +2,8 @@
 /*
  * Which pairs may be copied at once. A copy only adds or rewrites a regular file, so it can't
  * change where a path that works already leads. So one look beforehand shows what each pair
- * reads and writes, and a pair for which it does not is copied alone.
+ * reads and writes, and a pair for which it does not is copied alone. A file that is replaced gets
+ * another inode, but under its one name, so the old number still stands for it.
  */
 #ifndef BD_COPY_FOOTPRINT_H
 #define BD_COPY_FOOTPRINT_H
@@ -10,12 +11,16 @@
 #include <batchdev/jobs.h>
 #include <limits.h>
 
-#include "copier.h"
+#include "replace/copier.h"
 
 /* Two files may share a number, which costs only speed. */
 struct bd_footprint {
 	uint64_t reads, writes;
-	/* The source is a regular file, and the two numbers are good. */
+	/* The same by name and size, as two mounts may number one file differently. 0: a new name.
+	 */
+	uint64_t reads_like, writes_like;
+	dev_t written_device;
+	/* The source is a regular file, and the numbers are good. */
 	bool is_known;
 };
 

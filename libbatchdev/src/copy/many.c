@@ -13,6 +13,7 @@
 #define MOST_SURVEYED 8192
 /* Automatic threads would leave a list this short to one. */
 #define FEWEST_SHARED 17
+#define MOST_FRUITLESS_WAITS 4
 
 struct list {
 	int dir_fd;
@@ -20,35 +21,27 @@ struct list {
 	int *errors;
 	/* NULL with one thread. */
 	struct bd_footprint *footprints;
-	void (*take)(struct bd_copier *copier, const struct list *list, size_t index);
+	/* Where to note that a failure has stopped the job. */
+	bool *is_stopped;
+	/* Returns the item's error. */
+	int (*take)(struct bd_copier *copier, const struct list *list, size_t index);
 };
-
-static int copy_to(struct bd_copier *copier, const struct bd_source *source, struct bd_place to)
-{
-	copier->lessons = (struct bd_lessons){ 0 };
-
-	const int error = bd_copy_to_new(copier, source, to);
-
-	return error == -EEXIST ? bd_copy_in_place(copier, source, to) : error;
-}
 
 static int copy_pair(struct bd_copier *copier, int dir_fd, const struct batchdev_pair *pair)
 {
-	const struct bd_place to = { dir_fd, pair->destination };
-	struct bd_source source;
+	struct bd_entry entry = { { dir_fd, pair->source },
+				  { dir_fd, pair->destination },
+				  .follows = true,
+				  .overwrite = BD_THROUGH_LINKS };
+	const int error = bd_copy_file(copier, &entry);
 	struct stat status;
 	char inside[PATH_MAX];
-	int error = bd_source_open(copier, (struct bd_place){ dir_fd, pair->source }, 0, &source);
 
-	if (error)
+	if (error != -EISDIR || bd_copier_stat(copier, entry.to, &status, 0) ||
+	    !S_ISDIR(status.st_mode))
 		return error;
-	error = copy_to(copier, &source, to);
-	if (error == -EISDIR && !bd_copier_stat(copier, to, &status, 0) && S_ISDIR(status.st_mode))
-		error = bd_path_inside(pair, inside)
-				? copy_to(copier, &source, (struct bd_place){ dir_fd, inside })
-				: -ENAMETOOLONG;
-	bd_close(source.fd);
-	return error;
+	entry.to.path = inside;
+	return bd_path_inside(pair, inside) ? bd_copy_file(copier, &entry) : -ENAMETOOLONG;
 }
 
 static int check_source(struct bd_copier *copier, const struct list *list, size_t index)
@@ -61,32 +54,57 @@ static int check_source(struct bd_copier *copier, const struct list *list, size_
 
 	const int error = bd_copier_stat(copier, from, &status, 0);
 
-	return error ? error : bd_refusal_of(status.st_mode);
+	return error ? error : bd_refusal_to_read(&status);
 }
 
-static void copy_item(struct bd_copier *copier, const struct list *list, size_t index)
+static int copy_item(struct bd_copier *copier, const struct list *list, size_t index)
 {
 	int error = check_source(copier, list, index);
 
 	if (!error)
 		error = copy_pair(copier, list->dir_fd, &list->pairs[index]);
-	list->errors[index] = error && copier->error ? -ECANCELED : error;
+	return list->errors[index] = error && copier->error ? -ECANCELED : error;
 }
 
-static void survey_item(struct bd_copier *copier, const struct list *list, size_t index)
+static int survey_item(struct bd_copier *copier, const struct list *list, size_t index)
 {
 	list->footprints[index] = bd_footprint_of(copier, list->dir_fd, &list->pairs[index]);
+	return 0;
+}
+
+/* Threads that each got one of their two descriptors all let go, so a wait may seem in vain. */
+static int take_item(struct bd_chunk *chunk, struct bd_copier *copier, size_t index)
+{
+	const struct list *list = chunk->context;
+	int waits = chunk->holder.has_given_up ? MOST_FRUITLESS_WAITS : 0, error;
+
+	while ((error = list->take(copier, list, index)) == -EMFILE) {
+		if (!bd_await_descriptor(chunk, 0, error)) {
+			if (++waits >= MOST_FRUITLESS_WAITS)
+				break;
+			chunk->holder.has_given_up = false;
+		}
+		copier->error = chunk->error;
+	}
+	bd_holder_step(&chunk->holder, true);
+	return error;
 }
 
 static void run_rows(struct bd_chunk *chunk)
 {
 	const struct list *list = chunk->context;
-	struct bd_copier copier = { .lane = chunk->lane, .buffer = chunk->room };
+	struct bd_copier *copier = (void *)chunk->room;
 
-	for (chunk->settled = 0; !copier.error && chunk->settled < chunk->rows; chunk->settled++)
-		list->take(&copier, list, chunk->first + chunk->settled);
+	bd_copier_init(copier, chunk->lane);
+	for (chunk->settled = 0;
+	     !copier->error && chunk->settled < chunk->rows && !bd_job_is_stopped(chunk);
+	     chunk->settled++) {
+		if (take_item(chunk, copier, chunk->first + chunk->settled) &&
+		    bd_item_failed(chunk))
+			__atomic_store_n(list->is_stopped, true, __ATOMIC_RELAXED);
+	}
 	chunk->outcome = BD_DONE;
-	chunk->error = copier.error;
+	chunk->error = copier->error;
 }
 
 static int take_each(struct list *list, size_t count, const struct batchdev_options *options)
@@ -94,7 +112,9 @@ static int take_each(struct list *list, size_t count, const struct batchdev_opti
 	const struct bd_job job = { .run_rows = run_rows,
 				    .most_rows = MOST_ROWS,
 				    .ops_per_row = 1,
-				    .room = BD_COPY_BUFFER,
+				    .room = sizeof(struct bd_copier),
+				    .opens_files = true,
+				    .can_overwrite = true,
 				    .count = count,
 				    .context = list };
 
@@ -108,7 +128,7 @@ static int copy_in_runs(struct list list, size_t count, const struct batchdev_op
 	int error = take_each(&list, count, options);
 
 	list.take = copy_item;
-	while (!error && count) {
+	while (!error && count && !*list.is_stopped) {
 		const size_t run = bd_count_independent(list.footprints, count);
 
 		error = take_each(&list, run, options);
@@ -126,7 +146,7 @@ static int copy_in_threads(struct list list, size_t count, const struct batchdev
 
 	int error = list.footprints ? 0 : -ENOMEM;
 
-	while (!error && count) {
+	while (!error && count && !*list.is_stopped) {
 		const size_t part = bd_min(count, MOST_SURVEYED);
 
 		error = copy_in_runs(list, part, options);
@@ -141,7 +161,8 @@ static int copy_in_threads(struct list list, size_t count, const struct batchdev
 int batchdev_copy_many(int dir_fd, const struct batchdev_pair *pairs, size_t count, int *errors,
 		       const struct batchdev_options *options)
 {
-	struct list list = { dir_fd, pairs, errors, .take = copy_item };
+	bool is_stopped = false;
+	struct list list = { dir_fd, pairs, errors, .is_stopped = &is_stopped, .take = copy_item };
 	struct batchdev_options own = options ? *options : (struct batchdev_options){ 0 };
 
 	if (count && (!pairs || !errors))

@@ -1,15 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-/* Making the top of a tree's copy, which must not be inside the tree. */
+/* Making the top of a tree's copy, which must not be where the traversal would meet it. */
 #ifndef BD_COPY_TOP_H
 #define BD_COPY_TOP_H
 
-#include "copier.h"
+#include "replace/copier.h"
+#include "tree/patterns.h"
 
 /* 1 if the directory is the outer one or below it, 0 if not, or an error. */
 int bd_is_within(struct bd_copier *copier, struct bd_place directory, struct bd_identity outer);
 
-/* Make it, with its parents, and return a descriptor. -EINVAL if it would be within source. */
-int bd_top_make(struct bd_copier *copier, struct bd_place top, struct bd_identity source,
-		bool may_exist);
+struct bd_top {
+	struct bd_place from, to;
+	/* NULL, or the names that are left out. */
+	const struct bd_pattern *exclude;
+	bool may_exist;
+	/* These two are results. */
+	struct bd_identity source;
+	bool is_new;
+};
+
+/*
+ * Make it, with its parents, and return a descriptor. Nothing is made for a source that can't be
+ * read. -EINVAL if it would be within the source, and no name on the way there is left out.
+ */
+int bd_top_make(struct bd_copier *copier, struct bd_top *top);
 
 #endif

@@ -49,6 +49,8 @@ struct bd_directory {
 	bool is_ancestor : 1, is_borrowed : 1, ends_in_slash : 1;
 	/* For rmtree: how often it was read, and what happened this time. */
 	bool has_shrunk : 1, has_failures : 1, is_last_pass : 1;
+	/* For copytree: the job made its copy. */
+	bool is_new : 1;
 	uint8_t passes;
 	char name[];
 };

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 
-#include "write_acl.h"
+#include "acl.h"
 
 #include <endian.h>
+#include <string.h>
 
 /* The attribute's layout, which is little-endian on every machine. */
 #define VERSION 2
@@ -56,6 +57,17 @@ void bd_acl_from_mode(struct bd_acl *acl, mode_t mode)
 	acl->value.entries[2] = plain_entry(OTHER, mode);
 }
 
+void bd_acl_assign(struct bd_acl *acl, const struct bd_acl *from)
+{
+	acl->size = from->size;
+	memcpy(&acl->value, &from->value, from->size);
+}
+
+bool bd_acl_equals(const struct bd_acl *acl, const struct bd_acl *other)
+{
+	return acl->size == other->size && !memcmp(&acl->value, &other->value, acl->size);
+}
+
 bool bd_acl_is_extended(const struct bd_acl *acl)
 {
 	return count_of(acl) > PLAIN_ENTRIES;
@@ -66,6 +78,20 @@ mode_t bd_acl_mode(const struct bd_acl *acl)
 	const mode_t group = shared_by(acl, bd_acl_is_extended(acl) ? MASK : GROUP);
 
 	return shared_by(acl, OWNER) << 6 | group << 3 | shared_by(acl, OTHER);
+}
+
+/* Without its entry, a named user is in the group or is one of the others. */
+mode_t bd_acl_plain_mode(const struct bd_acl *acl)
+{
+	return shared_by(acl, OWNER) << 6 | shared_by(acl, GROUP | NAMED_USER | MASK) << 3 |
+	       shared_by(acl, OTHER | NAMED_USER | NAMED_GROUP | MASK);
+}
+
+mode_t bd_acl_safe_mode(const struct bd_acl *acl)
+{
+	const mode_t everyone = shared_by(acl, ~0U);
+
+	return shared_by(acl, OWNER) << 6 | everyone << 3 | everyone;
 }
 
 /*

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A file's permissions as an access ACL. Plain rwx bits are one of three entries. */
-#ifndef BD_JOBS_WRITE_ACL_H
-#define BD_JOBS_WRITE_ACL_H
+#ifndef BD_REPLACE_ACL_H
+#define BD_REPLACE_ACL_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,6 +10,7 @@
 
 #define BD_RWX_BITS (S_IRWXU | S_IRWXG | S_IRWXO)
 #define BD_ACL_NAME "system.posix_acl_access"
+#define BD_DEFAULT_ACL_NAME "system.posix_acl_default"
 /* The kernel's bound on an extended attribute, and on a list of their names. */
 #define BD_ATTRIBUTE_MAX 65536
 
@@ -28,18 +29,19 @@ struct bd_acl {
 };
 
 void bd_acl_from_mode(struct bd_acl *acl, mode_t mode);
+void bd_acl_assign(struct bd_acl *acl, const struct bd_acl *from);
+bool bd_acl_equals(const struct bd_acl *acl, const struct bd_acl *other);
+/* The rwx bits that stat shows. The group's are the mask, if there is one. */
 mode_t bd_acl_mode(const struct bd_acl *acl);
+/* The widest rwx bits that give nobody more than it does. */
+mode_t bd_acl_plain_mode(const struct bd_acl *acl);
+/* Likewise, but whatever the file's owner and group, and whatever ACL it inherits. */
+mode_t bd_acl_safe_mode(const struct bd_acl *acl);
 /* Whether it says more than rwx bits can. */
 bool bd_acl_is_extended(const struct bd_acl *acl);
 
 /* Take away what anyone would gain if the file had another group, or another owner. */
 void bd_acl_narrow_for_new_group(struct bd_acl *acl);
 void bd_acl_narrow_for_new_owner(struct bd_acl *acl, uid_t old_owner);
-
-/* If so, the old owner gains nothing by becoming one of the rest. */
-static inline bool bd_mode_favours_owner(mode_t mode)
-{
-	return !((mode >> 3 | mode) & ~(mode >> 6) & S_IRWXO);
-}
 
 #endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Making links in a tree's copy. Whatever has the name, but for a directory, is replaced. */
+#ifndef BD_COPY_LINKS_H
+#define BD_COPY_LINKS_H
+
+#include "file.h"
+
+/* Make a hard link to a regular file or, where there can be none, a copy. */
+int bd_link_or_copy(struct bd_copier *copier, const struct bd_entry *entry);
+
+int bd_copy_symlink(struct bd_copier *copier, const struct bd_entry *entry);
+
+#endif
