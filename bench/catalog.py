@@ -26,7 +26,7 @@ NEED_MODULE = ("sys_batch", "floor")
 
 JOBS = (
     *("stat_many", "read_many", "readlink_many", "write_many", "unlink_many", "send_many"),
-    *("Sampler", "walk", "rmtree", "stat_many_contended", "c_du"),
+    *("Sampler", "walk", "rmtree", "stat_many_contended", "stat_shuffled", "c_du"),
 )
 MEMORY_THREADS = 2
 THREADED_MEMORY_JOBS = ("scan", "tree_size")

@@ -1,6 +1,7 @@
 """Each job beside the code that it replaces."""
 
 import os
+import random
 import resource
 import shutil
 import socket
@@ -65,6 +66,16 @@ def _stat_many(files: Files, _: ExitStack) -> Case:
         lambda: sum(batchdev.stat_many(paths, follow_symlinks=False).st_size),
         {"loop": lambda: loops.sum_sizes(paths)},
     )
+
+
+def _stat_shuffled(files: Files, stack: ExitStack) -> Case:
+    top = files.work / "shuffled"
+    stack.callback(shutil.rmtree, top)
+    paths = [f"{top}/project/src/part{n % 20}/{n}.c" for n in range(min(len(files.paths), 2000))]
+    batchdev.mkdir_many({path.rpartition("/")[0] for path in paths}, parents=True)
+    batchdev.write_many([(path, bytes(FILE_BYTES)) for path in paths])
+    random.Random(0).shuffle(paths)
+    return _stat_many(replace(files, paths=paths), stack)
 
 
 @contextmanager
@@ -260,6 +271,7 @@ def _c_du(files: Files, _: ExitStack) -> Case:
 
 _CASES: dict[str, Callable[[Files, ExitStack], Case]] = {
     "stat_many": _stat_many,
+    "stat_shuffled": _stat_shuffled,
     "stat_many_contended": _stat_many_contended,
     "read_many": _read_many,
     "readlink_many": _readlink_many,

@@ -1,6 +1,9 @@
 import errno
 import os
 import pickle
+import random
+import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -93,3 +96,25 @@ def test_names_and_failures_can_be_looked_for():
         stats.index(names[0], 1)
     stats = batchdev.stat_many(["top", "gone", "lost"], return_exceptions=True)
     assert [stats.index(item) for item in stats] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("count", [64, 700, pytest.param(40_000, marks=pytest.mark.host)])
+def test_scattered_paths_keep_their_order(backend, count):
+    directories = ["", "gone/", *(f"{number}/" for number in range(5))]
+    batchdev.mkdir_many(directories[2:])
+    names = [f"{directory}f{size}" for directory in directories for size in range(9)]
+    for name in names:
+        if not name.startswith("gone"):
+            write(name, bytes(int(name[-1])))
+    paths = random.Random(count).choices([*names, "0/f1/x", "1/", "2/.."], k=count)
+    assert job(batchdev.stat_many, paths) == loop(os.stat, paths)
+
+
+@pytest.mark.host
+def test_scattered_paths_are_named_from_their_directories():
+    batchdev.mkdir_many(["one/x", "two/x"], parents=True)
+    code = "import batchdev; batchdev.stat_many(['one/x', 'two/x'] * 50, threads=1)"
+    trace = subprocess.check_output(
+        ["strace", "-o/dev/stdout", "-enewfstatat", sys.executable, "-c", code], text=True
+    )
+    assert trace.count('"x"') == 100

@@ -11,13 +11,7 @@ static uint64_t directory_bit(const struct bd_job *job, size_t index)
 {
 	if (job->directories)
 		return UINT64_C(1) << job->directories[index];
-
-	const char *path = bd_path_at(&job->paths, index);
-	uint64_t hash = 0;
-
-	for (size_t left = bd_parent_length(path); left; left--)
-		hash = (hash + (unsigned char)*path++) * UINT64_C(0x9e3779b97f4a7c15);
-	return UINT64_C(1) << (hash >> 58);
+	return UINT64_C(1) << (bd_parent_hash(bd_path_at(&job->paths, index)) >> 58);
 }
 
 static size_t range_length(const struct bd_job *job, const struct bd_growth *growth, size_t done,

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stddef.h>
 
 #include "base/spare.h"
 #include "lane.h"
@@ -46,6 +47,21 @@ static int open_directory(int dir_fd, const char *path, size_t length)
 		bd_syscall3(SYS_openat, dir_fd, (long)directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return fd >= 0 && bd_spare_keep((int)fd) ? (int)fd : -1;
+}
+
+uint64_t bd_parent_hash(const char *path)
+{
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	const char *end = path + bd_parent_length(path);
+	uint64_t hash = 0, word;
+
+	for (; end - path >= (ptrdiff_t)sizeof(word); path += sizeof(word)) {
+		memcpy(&word, path, sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * odd;
+	}
+	while (path < end)
+		hash = (hash + (unsigned char)*path++) * odd;
+	return (hash ^ hash >> 32) * odd;
 }
 
 bool bd_shares_parent(const struct bd_paths *paths, size_t index)

@@ -8,6 +8,7 @@
 #define BD_ENGINE_SHORTCUT_H
 
 #include <batchdev/backend.h>
+#include <stdint.h>
 #include <string.h>
 
 #define BD_MOST_SHORTCUTS 8
@@ -53,6 +54,9 @@ static inline size_t bd_parent_length(const char *path)
 
 	return slash ? slash + 1 - path : 0;
 }
+
+/* Of those bytes. Its high bits are the best mixed. */
+uint64_t bd_parent_hash(const char *path);
 
 /* Whether this path spells its directory as the one before it does. */
 bool bd_shares_parent(const struct bd_paths *paths, size_t index);

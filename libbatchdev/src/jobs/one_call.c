@@ -74,7 +74,11 @@ static inline enum bd_outcome settle_error(struct bd_chunk *chunk, size_t row)
 
 static inline struct batchdev_stat *stat_of(const struct bd_chunk *chunk, size_t row)
 {
-	return (struct batchdev_stat *)items_of(chunk)->results + chunk->first + row;
+	const struct bd_one_call_items *items = items_of(chunk);
+
+	if (chunk->job->paths.stride == sizeof(struct bd_stat_item))
+		return ((const struct bd_stat_item *)items->array)[chunk->first + row].record;
+	return (struct batchdev_stat *)items->results + chunk->first + row;
 }
 
 static inline bool emit_stat(struct bd_chunk *chunk, size_t row)
@@ -206,6 +210,8 @@ BD_JOB_ROWS(target_rows, emit_target, settle_error)
 static const struct bd_job shapes[] = {
 	[BD_PATH_TO_ERROR] = { error_rows, CHANGES(char *) },
 	[BD_PATH_TO_STAT] = { stat_rows, OF(char *), .most_rows = MOST_ROWS,
+			      .takes_shortcuts = true },
+	[BD_ITEM_TO_STAT] = { stat_rows, OF(struct bd_stat_item), .most_rows = MOST_ROWS,
 			      .takes_shortcuts = true },
 	[BD_PATH_TO_TEXT] = { text_rows, OF(char *), .most_rows = MOST_TEXT_ROWS,
 			      .room_per_row = PATH_MAX },

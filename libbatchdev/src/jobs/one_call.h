@@ -10,6 +10,8 @@ enum bd_shape {
 	BD_PATH_TO_ERROR,
 	/* call(dir_fd, path, &status, ...), into a struct batchdev_stat. */
 	BD_PATH_TO_STAT,
+	/* The same for a struct bd_stat_item, which names its own result. */
+	BD_ITEM_TO_STAT,
 	/* call(dir_fd, path, text, room), delivered to a sink. */
 	BD_PATH_TO_TEXT,
 	/* call(fd, ...), and a count or a negative errno into a ssize_t. */
@@ -22,6 +24,11 @@ enum bd_shape {
 	BD_PAIR_TO_ERROR,
 	/* call(source, dir_fd, destination), where the source is only text. */
 	BD_TARGET_TO_ERROR,
+};
+
+struct bd_stat_item {
+	const char *path;
+	struct batchdev_stat *record;
 };
 
 /* When the items may go to several threads. */

@@ -7,16 +7,14 @@
 #include "mkdir.h"
 #include "one_call.h"
 
-#define STAT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH)
 #define MKDIR_FLAGS (BATCHDEV_MKDIR_PARENTS | BATCHDEV_MKDIR_EXIST_OK)
 /* RENAME_NOREPLACE, RENAME_EXCHANGE and RENAME_WHITEOUT, which musl does not name. */
 #define RENAME_FLAGS 7U
 
 static const struct {
-	struct bd_one_call stat, readlink, unlink, send;
+	struct bd_one_call readlink, unlink, send;
 	struct bd_one_call link, link_followed, symlink, rename, chmod, utime, mkdir;
 } table = {
-	.stat = { SYS_newfstatat, BD_PATH_TO_STAT, BD_SHARED },
 	.readlink = { SYS_readlinkat, BD_PATH_TO_TEXT, BD_SHARED },
 	.unlink = { SYS_unlinkat, BD_PATH_TO_ERROR, BD_SHARED },
 	/* A socket may be listed twice, and its sends must not overtake each other. */
@@ -31,14 +29,6 @@ static const struct {
 	.chmod = { SYS_fchmodat, BD_MODE_TO_ERROR, BD_ONE_THREAD },
 	.utime = { SYS_utimensat, BD_TIMES_TO_ERROR, BD_ONE_THREAD },
 };
-
-int batchdev_stat_many(int dir_fd, const char *const *paths, size_t count, int flags,
-		       struct batchdev_stat *stats, const struct batchdev_options *options)
-{
-	const struct bd_one_call_items items = { dir_fd, paths, count, stats, { flags }, -1 };
-
-	return flags & ~STAT_FLAGS ? -EINVAL : bd_one_call_run(&table.stat, &items, options);
-}
 
 int batchdev_readlink_many(int dir_fd, const char *const *paths, size_t count,
 			   batchdev_receiver *receive, void *context,
