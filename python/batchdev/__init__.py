@@ -1,15 +1,15 @@
 """Make many Linux system calls in one kernel crossing."""
 
 from . import _native
-from ._batch import Batch
+from ._batch.batch import Batch
+from ._batch.language import END, Label
+from ._batch.op import NotRunError, Op, Results
+from ._batch.operands import Buffer, Column
 from ._changes import chmod_many, link_many, mkdir_many, rename_many, symlink_many, utime_many
 from ._copy import copy_many, copytree
 from ._entry import Entry
 from ._iter_read import iter_read
 from ._jobs import read_many, readlink_many, send_many, stat_many, unlink_many, write_many
-from ._language import END, Label
-from ._op import NotRunError, Op, Results
-from ._operands import Buffer, Column
 from ._report import Report
 from ._rmtree import rmtree
 from ._run import BackendError, backend

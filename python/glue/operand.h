@@ -25,7 +25,7 @@ struct bdpy_operand *bdpy_as_operand(PyObject *object);
 
 /*
  * Convert an argument of an op of this program, or return -1 with an exception.
- * _calls.py lists the kinds. What a path points into is appended to the list kept.
+ * _batch/calls.py lists the kinds. What a path points into is appended to the list kept.
  */
 int bdpy_convert(PyObject *object, char kind, PyObject *program, PyObject *kept,
 		 struct batchdev_arg *arg);

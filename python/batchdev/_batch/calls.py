@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from . import _decode
-from ._native import lib
+from .._native import lib
+from . import decode
 
 CLEANUP: int = lib.BATCHDEV_OP_CLEANUP
 RETRY: int = lib.BATCHDEV_OP_RETRY
@@ -26,7 +26,7 @@ class Call(NamedTuple):
     flags: int
     kinds: str
     name: str
-    decode: Callable[[int, memoryview], Any] = _decode.integer
+    decoder: Callable[[int, memoryview], Any] = decode.integer
     # Which argument is the buffer that the result is read from.
     output: int | None = None
     # The layout of that buffer, if it is a struct. Otherwise the call returns the bytes filled.
@@ -41,12 +41,12 @@ def _typed(
     name: str,
     kernel_name: str,
     kinds: str,
-    decode: Callable[[int, memoryview], Any] = _decode.integer,
+    decoder: Callable[[int, memoryview], Any] = decode.integer,
     output: int | None = None,
     fields: dict[str, tuple[int, int]] | None = None,
     flags: int = RETRY,
 ) -> Call:
-    return Call(getattr(lib, f"__NR_{kernel_name}"), flags, kinds, name, decode, output, fields)
+    return Call(getattr(lib, f"__NR_{kernel_name}"), flags, kinds, name, decoder, output, fields)
 
 
 @cache
@@ -63,54 +63,54 @@ def generic(call: str | int, kinds: str, flags: int) -> Call:
 
 
 OPEN = _typed("open", "openat", "dpiu")
-CLOSE = _typed("close", "close", "i", _decode.nothing, flags=0)
+CLOSE = _typed("close", "close", "i", decode.nothing, flags=0)
 CLOSE_OWN = CLOSE._replace(flags=CLEANUP)
-READ = _typed("read", "read", "dxn", _decode.raw, 1)
-PREAD = _typed("pread", "pread64", "dxnq", _decode.raw, 1)
+READ = _typed("read", "read", "dxn", decode.raw, 1)
+PREAD = _typed("pread", "pread64", "dxnq", decode.raw, 1)
 READINTO = _typed("readinto", "read", "dxn")
 PREADINTO = _typed("preadinto", "pread64", "dxnq")
 WRITE = _typed("write", "write", "dan")
 PWRITE = _typed("pwrite", "pwrite64", "danq")
 LSEEK = _typed("lseek", "lseek", "dqi", flags=0)
-FSYNC = _typed("fsync", "fsync", "d", _decode.nothing)
-FTRUNCATE = _typed("ftruncate", "ftruncate", "dq", _decode.nothing)
-FSTAT = _typed("fstat", "fstat", "dx", _decode.stat, 1, _decode.STAT_FIELDS)
-STAT = _typed("stat", "newfstatat", "dpxi", _decode.stat, 2, _decode.STAT_FIELDS)
-STATX = _typed("statx", "statx", "dpiux", _decode.statx, 4, _decode.STATX_FIELDS)
+FSYNC = _typed("fsync", "fsync", "d", decode.nothing)
+FTRUNCATE = _typed("ftruncate", "ftruncate", "dq", decode.nothing)
+FSTAT = _typed("fstat", "fstat", "dx", decode.stat, 1, decode.STAT_FIELDS)
+STAT = _typed("stat", "newfstatat", "dpxi", decode.stat, 2, decode.STAT_FIELDS)
+STATX = _typed("statx", "statx", "dpiux", decode.statx, 4, decode.STATX_FIELDS)
 
-GETDENTS = _typed("getdents", "getdents64", "dxn", _decode.entries, 1)
-MKDIR = _typed("mkdir", "mkdirat", "dpu", _decode.nothing)
-UNLINK = _typed("unlink", "unlinkat", "dpi", _decode.nothing)
+GETDENTS = _typed("getdents", "getdents64", "dxn", decode.entries, 1)
+MKDIR = _typed("mkdir", "mkdirat", "dpu", decode.nothing)
+UNLINK = _typed("unlink", "unlinkat", "dpi", decode.nothing)
 RMDIR = UNLINK._replace(name="rmdir")
-RENAME = _typed("rename", "renameat2", "dpdpu", _decode.nothing)
-READLINK = _typed("readlink", "readlinkat", "dpxn", _decode.text, 2)
-READLINK_BYTES = READLINK._replace(decode=_decode.raw)
-SYMLINK = _typed("symlink", "symlinkat", "pdp", _decode.nothing)
-ACCESS = _typed("access", "faccessat", "dpi", _decode.nothing)
-LINK = _typed("link", "linkat", "dpdpi", _decode.nothing)
+RENAME = _typed("rename", "renameat2", "dpdpu", decode.nothing)
+READLINK = _typed("readlink", "readlinkat", "dpxn", decode.text, 2)
+READLINK_BYTES = READLINK._replace(decoder=decode.raw)
+SYMLINK = _typed("symlink", "symlinkat", "pdp", decode.nothing)
+ACCESS = _typed("access", "faccessat", "dpi", decode.nothing)
+LINK = _typed("link", "linkat", "dpdpi", decode.nothing)
 
-CHMOD = _typed("chmod", "fchmodat", "dpu", _decode.nothing)
-FCHMOD = _typed("fchmod", "fchmod", "du", _decode.nothing)
-CHOWN = _typed("chown", "fchownat", "dpqqi", _decode.nothing)
-FCHOWN = _typed("fchown", "fchown", "dqq", _decode.nothing)
-UTIME = _typed("utime", "utimensat", "dpai", _decode.nothing)
-FUTIME = _typed("futime", "utimensat", "dxai", _decode.nothing)
+CHMOD = _typed("chmod", "fchmodat", "dpu", decode.nothing)
+FCHMOD = _typed("fchmod", "fchmod", "du", decode.nothing)
+CHOWN = _typed("chown", "fchownat", "dpqqi", decode.nothing)
+FCHOWN = _typed("fchown", "fchown", "dqq", decode.nothing)
+UTIME = _typed("utime", "utimensat", "dpai", decode.nothing)
+FUTIME = _typed("futime", "utimensat", "dxai", decode.nothing)
 COPY_FILE_RANGE = _typed("copy_file_range", "copy_file_range", "dxdxnu")
 
 MMAP = _typed("mmap", "mmap", "xniidq", flags=0)
-MUNMAP = _typed("munmap", "munmap", "xn", _decode.nothing, flags=CLEANUP)
-MADVISE = _typed("madvise", "madvise", "xni", _decode.nothing, flags=0)
+MUNMAP = _typed("munmap", "munmap", "xn", decode.nothing, flags=CLEANUP)
+MADVISE = _typed("madvise", "madvise", "xni", decode.nothing, flags=0)
 
 SOCKET = _typed("socket", "socket", "iii", flags=0)
-CONNECT = _typed("connect", "connect", "dan", _decode.nothing)
+CONNECT = _typed("connect", "connect", "dan", decode.nothing)
 ACCEPT = _typed("accept", "accept4", "dxxi")
 SEND = _typed("send", "sendto", "dani")
-RECV = _typed("recv", "recvfrom", "dxni", _decode.raw, 1)
-SHUTDOWN = _typed("shutdown", "shutdown", "di", _decode.nothing, flags=0)
+RECV = _typed("recv", "recvfrom", "dxni", decode.raw, 1)
+SHUTDOWN = _typed("shutdown", "shutdown", "di", decode.nothing, flags=0)
 
 # A last argument that the op itself has no use for makes it depend on another.
 LOAD = Call(lib.BATCHDEV_NR_LOAD, 0, "xnx", "load")
-STORE = Call(lib.BATCHDEV_NR_STORE, 0, "xxnx", "store", _decode.nothing)
+STORE = Call(lib.BATCHDEV_NR_STORE, 0, "xxnx", "store", decode.nothing)
 ADD = Call(lib.BATCHDEV_NR_ADD, 0, "xx", "add")
 SUB = Call(lib.BATCHDEV_NR_SUB, 0, "xx", "sub")
 AND = Call(lib.BATCHDEV_NR_AND, 0, "xx", "and_")

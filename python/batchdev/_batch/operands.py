@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from . import _native
-from ._native import ffi
-from ._slices import address_of
-from ._table import Sources, Table
+from .. import _native
+from .._native import ffi
+from .._slices import address_of
+from .table import Sources, Table
 
 _BYTES = ffi.typeof("char[]")
 
@@ -18,7 +18,7 @@ class Program(_native.Program):
     # How many ops the latest run had, and whether it went to its end.
     run_length = 0
     ended = False
-    # What Outcomes, in _op.py, has found out about that run.
+    # What Outcomes, in op.py, has found out about that run.
     sources: Sources | None = None
 
     def note_start(self, length: int) -> None:

@@ -4,11 +4,11 @@ import operator
 import os
 from typing import Any
 
-from . import _calls
-from ._builder import Builder, Int, Source, Target, is_mapping, size_of
-from ._native import Operand, lib
-from ._op import Op
-from ._operands import Buffer, Column, Program
+from .._native import Operand, lib
+from . import calls
+from .builder import Builder, Int, Source, Target, is_mapping, size_of
+from .op import Op
+from .operands import Buffer, Column, Program
 
 _OUTCOMES = (lib.BATCHDEV_ON_FAILED, lib.BATCHDEV_ON_ZERO, lib.BATCHDEV_ON_POSITIVE)
 
@@ -31,8 +31,8 @@ class Label:
 END = Label(None, lib.BATCHDEV_END)
 
 
-def _accepting(call: _calls.Call, accept_failed: bool) -> _calls.Call:
-    return call._replace(flags=_calls.ACCEPT_FAILED) if accept_failed else call
+def _accepting(call: calls.Call, accept_failed: bool) -> calls.Call:
+    return call._replace(flags=calls.ACCEPT_FAILED) if accept_failed else call
 
 
 def _word_size(size: int) -> int:
@@ -64,8 +64,8 @@ class Language(Builder):
             kind, word = ("x", arg) if type(arg) is int else self._classify(arg)
             kinds += kind
             words.append(word)
-        flags = _calls.ACCEPT_FAILED if accept_failed else 0
-        return self._add(_calls.generic(call, kinds, flags), *words)
+        flags = calls.ACCEPT_FAILED if accept_failed else 0
+        return self._add(calls.generic(call, kinds, flags), *words)
 
     def _classify(self, arg: Any) -> tuple[str, Any]:
         if arg is None:
@@ -101,9 +101,9 @@ class Language(Builder):
             offset, size = fields[offset]
         size = _word_size(size)
         if isinstance(source, Op) and source._call.output is None and not is_mapping(source):
-            return self._add(_calls.LOAD, self._add(_calls.HIDDEN_ADD, source, offset), size)
+            return self._add(calls.LOAD, self._add(calls.HIDDEN_ADD, source, offset), size)
         address, origin = self._word(source, offset, size, writable=False)
-        return self._add_checked(_calls.LOAD, address, size, origin)
+        return self._add_checked(calls.LOAD, address, size, origin)
 
     def store(
         self,
@@ -117,20 +117,20 @@ class Language(Builder):
         """Store the low 1, 2, 4 or 8 bytes of a value in a buffer or a mapping."""
         size = _word_size(size)
         address, origin = self._word(target, offset, size, writable=True)
-        call = _accepting(_calls.STORE, accept_failed)
+        call = _accepting(calls.STORE, accept_failed)
         return self._add_checked(call, address, value, size, origin)
 
     def add(self, a: Int, b: Int, *, accept_failed: bool = False) -> Op[int]:
         """a + b, wrapping at 64 bits. With accept_failed, a failed op gives its negative errno."""
-        return self._add(_accepting(_calls.ADD, accept_failed), a, b)
+        return self._add(_accepting(calls.ADD, accept_failed), a, b)
 
     def sub(self, a: Int, b: Int, *, accept_failed: bool = False) -> Op[int]:
         """a - b. It jumps on the sign of its result, so it also compares."""
-        return self._add(_accepting(_calls.SUB, accept_failed), a, b)
+        return self._add(_accepting(calls.SUB, accept_failed), a, b)
 
     def and_(self, a: Int, b: Int, *, accept_failed: bool = False) -> Op[int]:
         """a & b."""
-        return self._add(_accepting(_calls.AND, accept_failed), a, b)
+        return self._add(_accepting(calls.AND, accept_failed), a, b)
 
     def label(self) -> Label:
         """A new label. Place it once, after each op that jumps to it."""
@@ -176,13 +176,13 @@ class Language(Builder):
     def goto(self, label: Label) -> None:
         """Add an op that always jumps."""
         self._check_ahead(label, len(self._ops))
-        self.jump(self._add(_calls.HIDDEN_ADD, 0, 0), zero=label)
+        self.jump(self._add(calls.HIDDEN_ADD, 0, 0), zero=label)
 
     def may_fail(self, op: Op[Any]) -> None:
         """Handle an op's failure by going on: run() will not raise it."""
         self._check_own(op, Op)
         for candidate in (op, *op._refusals()):
-            self._program.change_flags(candidate._value, _calls.MAY_FAIL, 0)
+            self._program.change_flags(candidate._value, calls.MAY_FAIL, 0)
 
     def cleanup(self, op: Op[Any]) -> None:
         """Run an op even if the batch is interrupted before it, provided its arguments ran."""
@@ -192,7 +192,7 @@ class Language(Builder):
         self._mark_cleanup(op)
 
     def _mark_cleanup(self, op: Op[Any]) -> None:
-        self._program.change_flags(op._value, _calls.CLEANUP, 0)
+        self._program.change_flags(op._value, calls.CLEANUP, 0)
         for arg in op._args:
             if isinstance(arg, Op) and arg._call.hidden:
                 self._mark_cleanup(arg)

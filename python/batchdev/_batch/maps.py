@@ -6,12 +6,13 @@ from itertools import compress, count, repeat
 from operator import length_hint
 from typing import Any
 
-from . import _calls, _native, _run
-from ._native import ffi, lib
-from ._notes import add_note
-from ._op import FAILED, Op, RowOutcomes
-from ._operands import Buffer, Column, ColumnPart, Inside, Part, Program
-from ._table import WORD, Items, Table
+from .. import _native, _run
+from .._native import ffi, lib
+from .._notes import add_note
+from . import calls
+from .op import FAILED, Op, RowOutcomes
+from .operands import Buffer, Column, ColumnPart, Inside, Part, Program
+from .table import WORD, Items, Table
 
 # The most room that is set aside for reads yet to be made, unless one row needs more.
 _ROOM_FOR_READS = 16 << 20
@@ -163,7 +164,7 @@ def raise_first_failure(table: Table, ops: list[Op[Any]]) -> None:
         return
     outcomes = RowOutcomes(table, row)
     for op in ops:
-        handled = op._program.flags_of(op._value) & _calls.MAY_FAIL
+        handled = op._program.flags_of(op._value) & calls.MAY_FAIL
         if outcomes.of(op)[1] == FAILED and not handled:
             error = outcomes.error(op)
             add_note(error, f"in row {row} of the map")

@@ -1,13 +1,12 @@
 """Warn of a descriptor or a mapping that a batch made, and whose release it jumped over."""
 
-import sys
-import warnings
 from typing import Any
 
-from ._native import lib
-from ._op import OK, Op
-from ._operands import Program
-from ._table import Table
+from .._native import lib
+from .._notes import warn
+from .op import OK, Op
+from .operands import Program
+from .table import Table
 
 _RELEASED_BY = {lib.__NR_close: "descriptor", lib.__NR_munmap: "mapping"}
 _SUCCEEDED = bytes(status == OK for status in range(256))
@@ -65,8 +64,5 @@ class Releases:
 
 
 def warn_of(leaks: list[str]) -> None:
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
     for message in leaks:
-        warnings.warn(message, ResourceWarning, stacklevel=level)
+        warn(message, ResourceWarning)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-from . import _audit, _events, _leaks, _map, _run
-from ._native import ffi, lib
-from ._op import LATEST_RUN
-from ._table import Table
-from ._typed import TypedCalls
+from .. import _audit, _run
+from .._native import ffi, lib
+from . import events, leaks, maps
+from .op import LATEST_RUN
+from .table import Table
+from .typed import TypedCalls
 
 _BATCH = ffi.typeof("struct batchdev_batch *")
 
@@ -24,22 +25,22 @@ class Batch(TypedCalls):
     def __init__(self) -> None:
         super().__init__()
         # Only a batch with jumps needs one.
-        self._releases: _leaks.Releases | None = None
+        self._releases: leaks.Releases | None = None
 
     def run(self, *, backend: str | None = None, check: bool = True) -> None:
         """Run the batch to its end. With check, then raise the first failure no jump handled."""
-        self._run(backend, check, _leaks.warn_of)
+        self._run(backend, check, leaks.warn_of)
 
     async def run_async(self, *, backend: str | None = None, check: bool = True) -> None:
         """As run(), on a new thread. If cancelled, it ends once the clean-up ops have run."""
-        from ._aio import jobs  # loads asyncio
+        from .._aio import jobs  # loads asyncio
 
         # So that a warning names the line that awaits.
-        leaks: list[str] = []
+        found: list[str] = []
         try:
-            await jobs.run(lambda: self._run(backend, check, leaks.extend))
+            await jobs.run(lambda: self._run(backend, check, found.extend))
         finally:
-            _leaks.warn_of(leaks)
+            leaks.warn_of(found)
 
     def _run(self, backend: str | None, check: bool, warn: Callable[[list[str]], None]) -> None:
         program = self._program
@@ -67,29 +68,29 @@ class Batch(TypedCalls):
         Each op's results() then has its results. Returns the errno of each row's first unhandled
         failure, or 0. With check, the first such failure is raised once every row has run.
         """
-        items = [_map.items_of(column) for column in columns]
+        items = [maps.items_of(column) for column in columns]
         with self._program as address:
             self._prepare(len(items))
             ops = [op for op in self._ops if op is not None]
             table = Table(items, (op._value for op in ops))
-            with _map.Arguments(items, ops) as arguments:
-                plan = _map.Plan(table, ops, arguments)
+            with maps.Arguments(items, ops) as arguments:
+                plan = maps.Plan(table, ops, arguments)
                 if _audit.hooked():
-                    _events.announce(ops, items)
+                    events.announce(ops, items)
                 try:
                     plan.run(self._program, ffi.cast(_BATCH, address), backend)
                 finally:
                     if self._releases:
-                        _leaks.warn_of(self._releases.leaks_of_map(table))
+                        leaks.warn_of(self._releases.leaks_of_map(table))
         if check:
-            _map.raise_first_failure(table, ops)
+            maps.raise_first_failure(table, ops)
         return table.errnos.toreadonly()
 
     async def map_async(
         self, *columns: Iterable[Any], backend: str | None = None, check: bool = True
     ) -> memoryview:
         """As map(), on a new thread. If cancelled, it ends once the clean-up ops have run."""
-        from ._aio import jobs  # loads asyncio
+        from .._aio import jobs  # loads asyncio
 
         return await jobs.run(lambda: self.map(*columns, backend=backend, check=check))
 
@@ -103,14 +104,14 @@ class Batch(TypedCalls):
                 f"but {column_count} were given"
             )
         if self._has_jumps:
-            self._releases = self._releases or _leaks.Releases()
+            self._releases = self._releases or leaks.Releases()
             self._releases.update(self._ops)
 
     def _prepare_run(self) -> None:
         if self._unplaced or self._column_count or self._has_jumps:
             self._prepare(0)
         if _audit.hooked():
-            _events.announce(self._ops, [])
+            events.announce(self._ops, [])
 
     def _raise(self, index: int) -> None:
         if (op := self._ops[index]) is not None:

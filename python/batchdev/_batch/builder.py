@@ -8,11 +8,11 @@ flag can make it run unchecked.
 import operator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from . import _calls
-from ._native import Operand, ffi
-from ._op import Op
-from ._operands import Buffer, Column, ColumnPart, Inside, Program
-from ._slices import address_of
+from .._native import Operand, ffi
+from .._slices import address_of
+from . import calls
+from .op import Op
+from .operands import Buffer, Column, ColumnPart, Inside, Program
 
 if TYPE_CHECKING:
     from _typeshed import FileDescriptorLike, ReadableBuffer, StrOrBytesPath, WriteableBuffer
@@ -43,7 +43,7 @@ def size_of(size: Any) -> Any:
 
 
 def is_mapping(op: object) -> bool:
-    return isinstance(op, Op) and op._call is _calls.MMAP
+    return isinstance(op, Op) and op._call is calls.MMAP
 
 
 class Builder:
@@ -56,19 +56,19 @@ class Builder:
         self._pinned: list[Any] = []
         self._has_checks = False
 
-    def _add(self, call: _calls.Call, *args: Any) -> Op[Any]:
+    def _add(self, call: calls.Call, *args: Any) -> Op[Any]:
         op: Op[Any] = Op()
         op._call = call
         op._args = args
         self._program.add(self._ops, op, call, args)
         return op
 
-    def _add_checked(self, call: _calls.Call, *args: Any) -> Op[Any]:
+    def _add_checked(self, call: calls.Call, *args: Any) -> Op[Any]:
         """Only now do the op's checks count, so that none fails for an op that was refused."""
         op = self._add(call, *args)
         if self._has_checks:
             for refusal in op._refusals():
-                self._program.change_flags(refusal._value, 0, _calls.MAY_FAIL)
+                self._program.change_flags(refusal._value, 0, calls.MAY_FAIL)
         return op
 
     def _pin(self, data: Any, *, writable: bool = False) -> tuple[int, int]:
@@ -90,13 +90,13 @@ class Builder:
                 raise ValueError(f"{value} bytes are needed, but the buffer has {limit}")
             return value
         value, limit = (
-            self._add(_calls.HIDDEN_ADD, 0, arg) if isinstance(arg, Column | ColumnPart) else arg
+            self._add(calls.HIDDEN_ADD, 0, arg) if isinstance(arg, Column | ColumnPart) else arg
             for arg in (value, limit)
         )
         passed: Op[int] = Op()
         refused: Op[int] = Op()
-        refused._call, refused._args = _calls.CHECK_REFUSED, ()
-        passed._call, passed._args = _calls.CHECK_PASSED, (value, limit, refused)
+        refused._call, refused._args = calls.CHECK_REFUSED, ()
+        passed._call, passed._args = calls.CHECK_PASSED, (value, limit, refused)
         self._has_checks = True
         self._program.add_check(self._ops, passed, refused, value, limit)
         return passed
@@ -118,7 +118,7 @@ class Builder:
         if source._call.fields:
             return Region(buffer, buffer._size, source)
         # With MSG_TRUNC, recv returns more than it stored.
-        filled = self._within(source, buffer._size) if source._call is _calls.RECV else source
+        filled = self._within(source, buffer._size) if source._call is calls.RECV else source
         return Region(buffer, filled, source)
 
     def _span(self, source: Any, size: Any, *, writable: bool = False) -> tuple[Any, Any]:
@@ -128,7 +128,7 @@ class Builder:
         address, capacity, origin = self._region(source, writable)
         size = capacity if size is None else self._within(size, capacity)
         if isinstance(address, Buffer) and origin and not isinstance(capacity, Op):
-            size = self._add(_calls.HIDDEN_ADD, 0, size, origin)
+            size = self._add(calls.HIDDEN_ADD, 0, size, origin)
         return address, size
 
     def _output(self, size: Any, max_size: int | None) -> tuple[Buffer, Any]:
@@ -151,10 +151,10 @@ class Builder:
                 return address + offset, 0
             if isinstance(address, Buffer):
                 return Inside(address, offset), checked if isinstance(checked, Op) else origin
-            return self._add(_calls.HIDDEN_ADD, address, offset, checked), origin
+            return self._add(calls.HIDDEN_ADD, address, offset, checked), origin
         size = self._within(size, capacity)
         if isinstance(capacity, int):
             last = capacity - size
         else:
-            last = self._add(_calls.HIDDEN_SUB, capacity, size)
-        return self._add(_calls.HIDDEN_ADD, address, self._within(offset, last)), origin
+            last = self._add(calls.HIDDEN_SUB, capacity, size)
+        return self._add(calls.HIDDEN_ADD, address, self._within(offset, last)), origin

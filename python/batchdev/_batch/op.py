@@ -5,10 +5,11 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar, overload
 
-from . import _calls, _native
-from ._native import ffi, lib
-from ._operands import Buffer, Column, Program
-from ._table import Sources, Table
+from .. import _native
+from .._native import ffi, lib
+from . import calls
+from .operands import Buffer, Column, Program
+from .table import Sources, Table
 
 T_co = TypeVar("T_co", covariant=True)
 OK: int = lib.BATCHDEV_STATUS_OK
@@ -30,7 +31,7 @@ class Op(_native.Operand, Generic[T_co]):
     __slots__ = ("__weakref__", "_args", "_call")
     _program: Program
     _args: tuple[Any, ...]
-    _call: _calls.Call
+    _call: calls.Call
 
     def result(self) -> T_co:
         """Its result in the latest run. Raises the call's OSError, or NotRunError."""
@@ -42,7 +43,7 @@ class Op(_native.Operand, Generic[T_co]):
             data = _NO_DATA
         else:
             data = memoryview(ffi.buffer(self._args[call.output]._memory))
-        result: T_co = call.decode(value, data)
+        result: T_co = call.decoder(value, data)
         return result
 
     def results(self) -> "Results[T_co]":
@@ -59,7 +60,7 @@ class Op(_native.Operand, Generic[T_co]):
         for arg in self._args:
             if isinstance(arg, Op) and arg._call.hidden:
                 yield from arg._refusals()
-                if arg._call is _calls.CHECK_REFUSED:
+                if arg._call is calls.CHECK_REFUSED:
                     yield arg
 
     def __repr__(self) -> str:
@@ -124,7 +125,7 @@ class Outcomes:
 
     def _failure(self, op: Op[Any]) -> OSError:
         number = -self.of(op)[0]
-        if op._call is _calls.CHECK_REFUSED:
+        if op._call is calls.CHECK_REFUSED:
             return OSError(number, "A size or an offset is out of its buffer's bounds")
         pairs = zip(op._args, op._call.kinds, strict=False)
         first, second, *_ = [self.path(arg) for arg, kind in pairs if kind == "p"] + [None, None]
@@ -204,7 +205,7 @@ class Results(Sequence[T_co | Exception]):
         if self._data is not None:
             start = self._starts[row]
             data = memoryview(self._data)[start : start + self._size]
-        return self._op._call.decode(self.values[row], data)
+        return self._op._call.decoder(self.values[row], data)
 
     def __repr__(self) -> str:
         return f"<Results of {self._op!r} in {len(self)} rows>"

@@ -4,7 +4,7 @@ import os
 import struct
 from types import SimpleNamespace
 
-from ._native import ffi
+from .._native import ffi
 
 STAT_SIZE: int = ffi.sizeof("struct stat")
 STATX_SIZE = 256

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ._native import ffi, lib
+from .._native import ffi, lib
 
 Items = tuple[Any, ...]
 # By row and index, a weak reference to the op on which an op's not running is blamed.

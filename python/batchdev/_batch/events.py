@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ._native import lib
-from ._op import Op
-from ._operands import Column
-from ._table import Items
+from .._native import lib
+from .op import Op
+from .operands import Column
+from .table import Items
 
 Event = tuple[Any, ...]
 _ACCESS_DEFAULT, _ACCESS_READ, _ACCESS_WRITE = range(3)
