@@ -2,9 +2,8 @@
 
 from . import _native
 from ._batch.batch import Batch
-from ._batch.language import END, Label
 from ._batch.op import NotRunError, Op, Results
-from ._batch.operands import Buffer, Column
+from ._batch.operands import END, Buffer, Column, Label
 from ._changes import chmod_many, link_many, mkdir_many, rename_many, symlink_many, utime_many
 from ._copy import copy_many, copytree
 from ._entry import Entry

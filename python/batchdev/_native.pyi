@@ -21,14 +21,14 @@ class Operand:
     _program: Any
     _value: int
 
-class Program:
+class BaseProgram:
     """Owns a struct batchdev_batch. Entering marks it as running, and gives its address.
 
     While it runs, whatever would change it or read its results raises RuntimeError.
     """
 
     def add(self, ops: list[Any], op: Operand, call: Any, args: tuple[Any, ...], /) -> None:
-        """Add a Call. `op` then stands for it, and is appended to `ops`."""
+        """Add an op of this OpType. `op` then stands for it, and is appended to `ops`."""
     def add_check(
         self, ops: list[Any], passed: Operand, refused: Operand, value: Any, limit: Any, /
     ) -> None:

@@ -396,7 +396,7 @@ static PyMethodDef methods[] = {
 };
 
 PyType_Spec bdpy_program_spec = {
-	.name = "batchdev._native.Program",
+	.name = "batchdev._native.BaseProgram",
 	.basicsize = sizeof(struct program),
 	.flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
 	.slots = (PyType_Slot[]){ { Py_tp_new, new_program },

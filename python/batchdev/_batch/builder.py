@@ -6,22 +6,14 @@ flag can make it run unchecked.
 """
 
 import operator
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+import os
+from typing import Any, NamedTuple
 
 from .._native import Operand, ffi
 from .._slices import address_of
 from . import calls
 from .op import Op
 from .operands import Buffer, Column, ColumnPart, Inside, Program
-
-if TYPE_CHECKING:
-    from _typeshed import FileDescriptorLike, ReadableBuffer, StrOrBytesPath, WriteableBuffer
-
-Int: TypeAlias = "int | Op[Any] | Column"
-Descriptor: TypeAlias = "FileDescriptorLike | Op[Any] | Column"
-Path: TypeAlias = "StrOrBytesPath | Column"
-Source: TypeAlias = "ReadableBuffer | Buffer | Op[Any] | Column"
-Target: TypeAlias = "WriteableBuffer | Buffer | Op[int] | Column"
 
 _COMPUTED = (Op, Column, ColumnPart)
 
@@ -47,28 +39,24 @@ def is_mapping(op: object) -> bool:
 
 
 class Builder:
-    __slots__ = ("__weakref__", "_has_checks", "_ops", "_pinned", "_program")
+    __slots__ = ("_has_checks", "_pinned", "ops", "program")
 
     def __init__(self) -> None:
-        self._program = Program()
+        self.program = Program()
         # By index. None stands for an op inside a check.
-        self._ops: list[Op[Any] | None] = []
+        self.ops: list[Op[Any] | None] = []
         self._pinned: list[Any] = []
         self._has_checks = False
 
-    def _add(self, call: calls.Call, *args: Any) -> Op[Any]:
+    def add(self, call: calls.OpType, *args: Any) -> Op[Any]:
         op: Op[Any] = Op()
         op._call = call
         op._args = args
-        self._program.add(self._ops, op, call, args)
-        return op
-
-    def _add_checked(self, call: calls.Call, *args: Any) -> Op[Any]:
-        """Only now do the op's checks count, so that none fails for an op that was refused."""
-        op = self._add(call, *args)
-        if self._has_checks:
+        self.program.add(self.ops, op, call, args)
+        # Only now do the op's checks count, so that none fails for an op that was refused.
+        if self._has_checks and not call.hidden:
             for refusal in op._refusals():
-                self._program.change_flags(refusal._value, 0, calls.MAY_FAIL)
+                self.program.change_flags(refusal._value, 0, calls.MAY_FAIL)
         return op
 
     def _pin(self, data: Any, *, writable: bool = False) -> tuple[int, int]:
@@ -90,7 +78,7 @@ class Builder:
                 raise ValueError(f"{value} bytes are needed, but the buffer has {limit}")
             return value
         value, limit = (
-            self._add(calls.HIDDEN_ADD, 0, arg) if isinstance(arg, Column | ColumnPart) else arg
+            self.add(calls.HIDDEN_ADD, 0, arg) if isinstance(arg, Column | ColumnPart) else arg
             for arg in (value, limit)
         )
         passed: Op[int] = Op()
@@ -98,7 +86,7 @@ class Builder:
         refused._call, refused._args = calls.CHECK_REFUSED, ()
         passed._call, passed._args = calls.CHECK_PASSED, (value, limit, refused)
         self._has_checks = True
-        self._program.add_check(self._ops, passed, refused, value, limit)
+        self.program.add_check(self.ops, passed, refused, value, limit)
         return passed
 
     def _region(self, source: Any, writable: bool) -> Region:
@@ -121,27 +109,27 @@ class Builder:
         filled = self._within(source, buffer._size) if source._call is calls.RECV else source
         return Region(buffer, filled, source)
 
-    def _span(self, source: Any, size: Any, *, writable: bool = False) -> tuple[Any, Any]:
+    def span(self, source: Any, size: Any, *, writable: bool = False) -> tuple[Any, Any]:
         """The address and size for a call that uses the first `size` bytes, or all of them."""
         if type(source) is bytes and size is None and not writable:
             return source, len(source)
         address, capacity, origin = self._region(source, writable)
         size = capacity if size is None else self._within(size, capacity)
         if isinstance(address, Buffer) and origin and not isinstance(capacity, Op):
-            size = self._add(calls.HIDDEN_ADD, 0, size, origin)
+            size = self.add(calls.HIDDEN_ADD, 0, size, origin)
         return address, size
 
-    def _output(self, size: Any, max_size: int | None) -> tuple[Buffer, Any]:
+    def output(self, size: Any, max_size: int | None = None) -> tuple[Buffer, Any]:
         """A buffer for a call to fill, and the size to ask for."""
         size = size_of(size)
         if max_size is None:
             if not isinstance(size, int):
                 raise TypeError("max_size is required when the size is an op or a column")
-            return Buffer(self._program, size), size
+            return Buffer(self.program, size), size
         max_size = size_of(operator.index(max_size))
-        return Buffer(self._program, max_size), self._within(size, max_size)
+        return Buffer(self.program, max_size), self._within(size, max_size)
 
-    def _word(self, source: Any, offset: Any, size: int, *, writable: bool) -> tuple[Any, Any]:
+    def word(self, source: Any, offset: Any, size: int, *, writable: bool) -> tuple[Any, Any]:
         """The address of `size` bytes at an offset, and the op on which using it depends."""
         address, capacity, origin = self._region(source, writable)
         offset = size_of(offset)
@@ -151,10 +139,33 @@ class Builder:
                 return address + offset, 0
             if isinstance(address, Buffer):
                 return Inside(address, offset), checked if isinstance(checked, Op) else origin
-            return self._add(calls.HIDDEN_ADD, address, offset, checked), origin
+            return self.add(calls.HIDDEN_ADD, address, offset, checked), origin
         size = self._within(size, capacity)
         if isinstance(capacity, int):
             last = capacity - size
         else:
-            last = self._add(calls.HIDDEN_SUB, capacity, size)
-        return self._add(calls.HIDDEN_ADD, address, self._within(offset, last)), origin
+            last = self.add(calls.HIDDEN_SUB, capacity, size)
+        return self.add(calls.HIDDEN_ADD, address, self._within(offset, last)), origin
+
+    def whole(self, mapping: Op[int]) -> tuple[Any, Any]:
+        if not is_mapping(mapping):
+            raise TypeError(f"expected an mmap op, not {mapping!r}")
+        return self.span(mapping, None)
+
+    def classify(self, arg: Any) -> tuple[str, Any]:
+        if arg is None:
+            return "x", 0
+        if isinstance(arg, Operand):
+            return "*" if isinstance(arg, Column) else "x", arg
+        if isinstance(arg, str | os.PathLike):
+            return "p", arg
+        try:
+            return "x", operator.index(arg)
+        except TypeError:
+            return "x", self._pin(arg)[0]
+
+    def mark_cleanup(self, op: Op[Any]) -> None:
+        self.program.change_flags(op._value, calls.CLEANUP, 0)
+        for arg in op._args:
+            if isinstance(arg, Op) and arg._call.hidden:
+                self.mark_cleanup(arg)

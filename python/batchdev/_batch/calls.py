@@ -14,7 +14,7 @@ ACCEPT_FAILED: int = lib.BATCHDEV_OP_ACCEPT_FAILED
 MAY_FAIL: int = lib.BATCHDEV_OP_MAY_FAIL
 
 
-class Call(NamedTuple):
+class OpType(NamedTuple):
     """glue/program.c reads the first three fields.
 
     `kinds` has a letter for each argument: d a descriptor, i an int, u an unsigned int,
@@ -36,6 +36,9 @@ class Call(NamedTuple):
     # Not added by Batch.syscall().
     typed: bool = True
 
+    def accepting(self, accept_failed: bool) -> "OpType":
+        return self._replace(flags=ACCEPT_FAILED) if accept_failed else self
+
 
 def _typed(
     name: str,
@@ -45,21 +48,21 @@ def _typed(
     output: int | None = None,
     fields: dict[str, tuple[int, int]] | None = None,
     flags: int = RETRY,
-) -> Call:
-    return Call(getattr(lib, f"__NR_{kernel_name}"), flags, kinds, name, decoder, output, fields)
+) -> OpType:
+    return OpType(getattr(lib, f"__NR_{kernel_name}"), flags, kinds, name, decoder, output, fields)
 
 
 @cache
-def generic(call: str | int, kinds: str, flags: int) -> Call:
+def generic(call: str | int, kinds: str, flags: int) -> OpType:
     """Any system call, by name or number."""
     if isinstance(call, str):
         nr = getattr(lib, f"__NR_{call}", None) if call.isidentifier() else None
         if nr is None:
             raise ValueError(f"unknown system call {call!r}")
-        return Call(nr, flags, kinds, call, typed=False)
+        return OpType(nr, flags, kinds, call, typed=False)
     if not 0 <= operator.index(call) < lib.BATCHDEV_NR_INLINE:
         raise ValueError(f"{call} is not a system call number")
-    return Call(call, flags, kinds, f"syscall({call})", typed=False)
+    return OpType(call, flags, kinds, f"syscall({call})", typed=False)
 
 
 OPEN = _typed("open", "openat", "dpiu")
@@ -109,11 +112,11 @@ RECV = _typed("recv", "recvfrom", "dxni", decode.raw, 1)
 SHUTDOWN = _typed("shutdown", "shutdown", "di", decode.nothing, flags=0)
 
 # A last argument that the op itself has no use for makes it depend on another.
-LOAD = Call(lib.BATCHDEV_NR_LOAD, 0, "xnx", "load")
-STORE = Call(lib.BATCHDEV_NR_STORE, 0, "xxnx", "store", decode.nothing)
-ADD = Call(lib.BATCHDEV_NR_ADD, 0, "xx", "add")
-SUB = Call(lib.BATCHDEV_NR_SUB, 0, "xx", "sub")
-AND = Call(lib.BATCHDEV_NR_AND, 0, "xx", "and_")
+LOAD = OpType(lib.BATCHDEV_NR_LOAD, 0, "xnx", "load")
+STORE = OpType(lib.BATCHDEV_NR_STORE, 0, "xxnx", "store", decode.nothing)
+ADD = OpType(lib.BATCHDEV_NR_ADD, 0, "xx", "add")
+SUB = OpType(lib.BATCHDEV_NR_SUB, 0, "xx", "sub")
+AND = OpType(lib.BATCHDEV_NR_AND, 0, "xx", "and_")
 HIDDEN_ADD = ADD._replace(kinds="xqx", hidden=True)
 HIDDEN_STORE = STORE._replace(kinds="xqnx", hidden=True)
 HIDDEN_SUB = SUB._replace(hidden=True)

@@ -31,7 +31,7 @@ class Op(_native.Operand, Generic[T_co]):
     __slots__ = ("__weakref__", "_args", "_call")
     _program: Program
     _args: tuple[Any, ...]
-    _call: calls.Call
+    _call: calls.OpType
 
     def result(self) -> T_co:
         """Its result in the latest run. Raises the call's OSError, or NotRunError."""
@@ -47,7 +47,7 @@ class Op(_native.Operand, Generic[T_co]):
         return result
 
     def results(self) -> "Results[T_co]":
-        """Its result in each row of the latest map."""
+        """Its result in each row of the latest map. Raises RuntimeError if there was none."""
         return Results(self, self._program.mapped())
 
     @property

@@ -1,16 +1,16 @@
-"""What can stand for an op's argument, other than a constant or an earlier op."""
+"""What a batch hands out besides ops: buffers, columns and labels."""
 
 from typing import Literal
 
 from .. import _native
-from .._native import ffi
+from .._native import ffi, lib
 from .._slices import address_of
 from .table import Sources, Table
 
 _BYTES = ffi.typeof("char[]")
 
 
-class Program(_native.Program):
+class Program(_native.BaseProgram):
     """The C batch, and all that its ops need to read their results. It holds no op."""
 
     # What the latest map() left.
@@ -99,3 +99,21 @@ class ColumnPart(_native.Operand):
 
     def __repr__(self) -> str:
         return repr(self.column)
+
+
+class Label:
+    """A place in a batch to jump to."""
+
+    __slots__ = ("_number", "_place", "_program")
+
+    def __init__(self, program: Program | None, number: int) -> None:
+        self._program = program
+        self._number = number
+        # The index of the op that it stands before.
+        self._place: int | None = None
+
+    def __repr__(self) -> str:
+        return "batchdev.END" if self is END else f"<Label {self._number}>"
+
+
+END = Label(None, lib.BATCHDEV_END)
