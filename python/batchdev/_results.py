@@ -11,17 +11,17 @@ from ._slices import Slice, address_of
 from ._stats import Stats
 
 # Runs a slice, given the arguments that say where its results go.
-Call = Callable[..., int]
+RunSlice = Callable[..., int]
 
 
-class Results:
+class Gatherer:
     """Gathers a list, with a value or an OSError for each item."""
 
     def __init__(self) -> None:
         self.values: list[Any] = []
         self.failures: list[OSError] = []
 
-    def add(self, call: Call, names: list[Any], array: Any) -> None:
+    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
         raise NotImplementedError
 
     def run(
@@ -54,10 +54,10 @@ class Results:
         return self.values
 
 
-class Errors(Results):
+class Errors(Gatherer):
     """None for each item that succeeds."""
 
-    def add(self, call: Call, names: list[Any], array: Any) -> None:
+    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
         errors = ffi.new("int[]", len(names))
         _run.checked(call(errors))
         gathered = names, self.values, self.failures
@@ -74,7 +74,7 @@ class Overwrites(Errors):
         super().__init__()
         self.flags = lib.BATCHDEV_KEEP_GOING if keep_going else 0
 
-    def add(self, call: Call, names: list[Any], array: Any) -> None:
+    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
         super().add(partial(call, flags=self.flags), names, array)
         if self.failures and not self.flags:
             raise self._stop()
@@ -102,19 +102,19 @@ class Sizes(Overwrites):
         return address_of(array)
 
 
-class Counts(Results):
-    def add(self, call: Call, names: list[Any], array: Any) -> None:
+class Counts(Gatherer):
+    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
         counts = ffi.new("ssize_t[]", len(names))
         _run.checked(call(counts))
         _native.add_counts((names, self.values, self.failures), address_of(counts))
 
 
-class Contents(Results):
+class Contents(Gatherer):
     """The bytes that the library gives to a sink."""
 
     decodes = False
 
-    def add(self, call: Call, names: list[Any], array: Any) -> None:
+    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
         collector = ffi.new("struct bdpy_collector *")
         address = address_of(collector)
         try:
@@ -137,7 +137,7 @@ class Texts(Contents):
         return sink.receive, sink.context
 
 
-class StatRecords(Results):
+class StatRecords(Gatherer):
     """A Stats in place of the list."""
 
     def __init__(self) -> None:
@@ -145,7 +145,7 @@ class StatRecords(Results):
         self.records = bytearray()
         self.filenames: dict[int, object] = {}
 
-    def add(self, call: Call, names: list[Any], array: Any) -> None:
+    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
         _run.checked(call(ffi.cast("void *", _native.stat_room(self.records, len(names)))))
         _native.stat_failures(self.records, names, self.filenames)
 

@@ -2,14 +2,13 @@
 
 import errno
 import os
-import sys
-import warnings
 from collections.abc import Callable
 from operator import index
 from typing import Any, Literal
 
 from . import _native
 from ._native import ffi, lib
+from ._notes import warn
 from ._report import BACKEND_NAMES, BACKENDS, record
 
 DRIVER_BACKENDS = (BACKENDS["ring"], BACKENDS["write"])
@@ -60,17 +59,9 @@ def backend() -> str:
 
 
 def warn_if_gated(wanted: int, reason: int) -> None:
-    if wanted not in DRIVER_BACKENDS or reason not in _GATES:
-        return
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(
-        f"the {BACKEND_NAMES[wanted]} backend made plain system calls, "
-        f"as {_GATES[reason]} must see each one",
-        RuntimeWarning,
-        stacklevel=level,
-    )
+    if wanted in DRIVER_BACKENDS and reason in _GATES:
+        made = f"the {BACKEND_NAMES[wanted]} backend made plain system calls"
+        warn(f"{made}, as {_GATES[reason]} must see each one", RuntimeWarning)
 
 
 def thread_count(threads: Threads) -> int:
