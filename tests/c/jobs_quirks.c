@@ -92,7 +92,8 @@ CASE(interrupted_close_is_not_tried_for_ever, ON_BACKENDS_IN_GUEST)
 	alarm(PATIENCE_MS / 1000);
 	CHECK_EQ(write_over("always", BATCHDEV_WRITE_ATOMIC), -EIO);
 	CHECK_STREQ(read_text("always.backing/file"), "old");
-	CHECK_EQ(write_over("always", 0), 0);
+	CHECK_EQ(write_over("always", 0), -EINTR);
+	CHECK_EQ(write_over("always", BATCHDEV_WRITE_FSYNC), 0);
 	CHECK_STREQ(read_text("always.backing/file"), "new");
 }
 

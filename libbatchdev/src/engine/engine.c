@@ -60,6 +60,8 @@ static void begin_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 	/* More threads are no use to a caller that is behind with pulling. */
 	if (next->first < next->end && !is_blocked(engine) && !bd_job_is_stopped(chunk) &&
 	    !(engine->is_stream && bd_queue_has_due(&engine->queue)) &&
+	    !bd_growth_is_too_late(&engine->crew.growth, chunk->first,
+				   engine->job->count - chunk->first) &&
 	    bd_growth_is_due(&engine->crew.growth, &chunk->member->pace))
 		bd_crew_start_thread(chunk->member);
 	if (chunk->sizes) {

@@ -12,6 +12,8 @@
 
 /* About ten times what starting a thread costs, so a small job starts none. */
 #define ALONE (500 * BD_MICROSECOND)
+/* Less work than this does not repay counting the CPUs, and starting and joining a thread. */
+#define LEAST_TO_SHARE (2 * BD_MILLISECOND)
 #define PACE_PERIOD BD_MILLISECOND
 /* Waiting for a disk means a sleep every few calls. Waiting for a lock is far rarer. */
 #define CPU_PER_SLEEP (250 * BD_MICROSECOND)
@@ -34,6 +36,12 @@ size_t bd_growth_lone_items(const struct bd_growth *growth, size_t done)
 	const int64_t spent = done ? bd_clock_now() - growth->began + 1 : ALONE;
 
 	return spent < ALONE ? done * (ALONE - spent) / spent : 0;
+}
+
+bool bd_growth_is_too_late(const struct bd_growth *growth, size_t done, size_t left)
+{
+	return growth->is_automatic && growth->threads == 1 && done &&
+	       left < done * LEAST_TO_SHARE / (bd_clock_now() - growth->began + 1);
 }
 
 static int64_t nanoseconds(struct timeval time)

@@ -32,6 +32,9 @@ void bd_growth_init(struct bd_growth *growth, uint64_t wanted, int descriptors);
 /* Given that this many items are done, how many more there is time for before a thread is due. */
 size_t bd_growth_lone_items(const struct bd_growth *growth, size_t done);
 
+/* Whether a job that has no thread yet will end too soon to repay one, at its pace so far. */
+bool bd_growth_is_too_late(const struct bd_growth *growth, size_t done, size_t left);
+
 /* For a thread at work to ask, with its own pace. */
 bool bd_growth_is_due(struct bd_growth *growth, struct bd_pace *pace);
 

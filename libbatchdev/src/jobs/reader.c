@@ -12,6 +12,8 @@
 #include "engine/engine.h"
 #include "read.h"
 
+#define MOST_TRIES 8
+
 /* The paths of one batchdev_reader_add(), followed by their text. */
 struct paths {
 	struct bd_input input;
@@ -57,9 +59,12 @@ int batchdev_reader_new(struct batchdev_reader **reader, int dir_fd, size_t max_
 		return -EINVAL;
 	*reader = NULL;
 
-	const long fd = pin_directory(dir_fd);
+	long fd = pin_directory(dir_fd);
 
-	if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM)
+	for (int tries = 1; fd == -EINTR && tries < MOST_TRIES; tries++)
+		fd = pin_directory(dir_fd);
+	/* As in a loop, a bad dir_fd fails only the relative paths. */
+	if (fd < 0 && fd != -EBADF)
 		return (int)fd;
 	*reader = calloc(1, sizeof(**reader));
 	if (!*reader) {

@@ -145,16 +145,21 @@ static int take_up(struct bd_chunk *chunk, size_t row)
 
 static enum bd_outcome settle_last(struct bd_chunk *chunk, size_t row)
 {
+	const struct request *request = chunk->context;
+	const struct writer *writer = chunk->state;
 	const int error = take_up(chunk, row);
 
 	if (!error)
 		return BD_UNFINISHED;
+
+	/* An interrupted close has closed, but without fsync the data may not have arrived. */
+	const bool is_safe = error == -EINTR && writer->fd < 0 && request->syncs;
+
 	/* Closing may be slow, and the other threads should not go on meanwhile. */
-	if (error != -EINTR)
+	if (!is_safe)
 		bd_item_failed(chunk);
 	close_in_hand(chunk);
-	/* Only close gives EINTR, and it has closed. */
-	record(chunk, row, error == -EINTR ? 0 : error);
+	record(chunk, row, is_safe ? 0 : error);
 	return BD_DONE_LAST;
 }
 
