@@ -15,6 +15,7 @@ AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 # Each item's filename, the array for the library, and what that points into (glue/job_slices.c).
 Slice = tuple[list[Any], bytearray, list[Any]]
 
+HAS_GIL = "t" not in sys.abiflags
 SLICE_ITEMS = 32768
 # Set where a job must hold the GIL for less time.
 slice_items: ContextVar[int] = ContextVar("batchdev_slice_items")
@@ -25,9 +26,21 @@ def address_of(pointer: Any) -> int:
     return int(ffi.cast(_ADDRESS, pointer))
 
 
+def view_of(data: Any) -> memoryview:
+    """With no GIL, Python miscounts the views that threads derive from one, and releases them all.
+
+    So there the new view borrows from the caller's, as from any other object.
+    """
+    if not HAS_GIL and type(data) is memoryview:
+        from pickle import PickleBuffer
+
+        data = PickleBuffer(data)
+    return memoryview(data)
+
+
 def pin(data: Any) -> tuple[object, int, int]:
     """An owner, and the address and size of data's bytes, which stay put while that lives."""
-    view = memoryview(data)
+    view = view_of(data)
     # A finalizer ends the loan first: Python can crash if it collects a view that is lent out.
     owner = ffi.gc(ffi.from_buffer(view if view.c_contiguous else view.tobytes()), ffi.release)
     return owner, address_of(owner), view.nbytes

@@ -14,7 +14,7 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._slices import SLICE_ITEMS, iterate
+from ._slices import SLICE_ITEMS, iterate, view_of
 
 if TYPE_CHECKING:
     from asyncio import StreamWriter, WriteTransport
@@ -202,7 +202,7 @@ def send(
         for part, writer_types in _parts(sockets):
             if writer_types:
                 # A transport may keep what it is given, and the caller then change a buffer.
-                data = data if type(data) is bytes else memoryview(data).tobytes()
+                data = data if type(data) is bytes else view_of(data).tobytes()
                 sent, failure = _send_mixed(part, writer_types, data, send_plain)
             else:
                 sent, failure = send_plain(part)

@@ -99,7 +99,8 @@ static bool convert_data(struct slice *slice, PyObject *data, struct batchdev_fi
 	if (PyBytes_Check(data))
 		return keep_data(slice, Py_NewRef(data), file);
 
-	PyObject *view = PyMemoryView_FromObject(data);
+	/* A view is used as it is, for the reason that view_of() in _slices.py gives. */
+	PyObject *view = PyMemoryView_Check(data) ? Py_NewRef(data) : PyMemoryView_FromObject(data);
 	PyObject *size = view ? PyObject_GetAttrString(view, "nbytes") : NULL;
 	bool converted = false;
 

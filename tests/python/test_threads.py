@@ -1,7 +1,9 @@
 """Threads that share objects. `make test-free-threaded` runs these with no GIL to order them."""
 
 import contextlib
+import gc
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Barrier
@@ -86,3 +88,19 @@ def test_threads_read_the_results_of_one_map(batch, sample, reader, expected):
             batch.map([sample] * 50)
             read_all = partial(reader, size, read, spare, read.results())
             assert all(together(lambda _, f=read_all: all(f() == expected for _ in range(100))))
+
+
+@pytest.mark.skipif("t" not in sys.abiflags, reason="the GIL guards the count")
+def test_no_view_is_derived_from_one_that_threads_may_share(batch, tmp_path):
+    """With no GIL, Python can miscount those, and then releases them all."""
+    view = memoryview(bytearray(16 << 20))
+    (shared,) = gc.get_referents(view)
+    counts = {sys.getrefcount(shared)}
+    batch.readinto(0, view)
+    sys.setprofile(lambda *_: counts.add(sys.getrefcount(shared)))
+    try:
+        batchdev.write_many([(tmp_path / "file", view)])
+        batchdev.send_many([], view)
+    finally:
+        sys.setprofile(None)
+    assert len(counts) == 1

@@ -7,10 +7,11 @@ flag can make it run unchecked.
 
 import operator
 import os
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .._native import Operand, ffi
-from .._slices import address_of
+from .._slices import HAS_GIL, address_of, view_of
 from . import calls
 from .op import Op
 from .operands import Buffer, Column, ColumnPart, Inside, Program
@@ -38,6 +39,18 @@ def is_mapping(op: object) -> bool:
     return isinstance(op, Op) and op._call is calls.MMAP
 
 
+def _holder(view: memoryview, borrowed: Any) -> Any:
+    """What pins a view's memory but not the view, which its owner may release."""
+    if HAS_GIL:
+        # Besides, Python before 3.13 crashes if it collects a view that is borrowed from.
+        return memoryview(view)
+    with suppress(TypeError, ValueError, BufferError):
+        whole = ffi.from_buffer(view.obj)
+        if 0 <= address_of(borrowed) - address_of(whole) <= len(whole) - len(borrowed):
+            return whole
+    return borrowed
+
+
 class Builder:
     __slots__ = ("_has_checks", "_pinned", "ops", "program")
 
@@ -61,13 +74,11 @@ class Builder:
 
     def _pin(self, data: Any, *, writable: bool = False) -> tuple[int, int]:
         """The address and size of a buffer, which can't be resized while the batch lives."""
-        if isinstance(data, str) or (writable and memoryview(data).readonly):
+        if isinstance(data, str) or (writable and view_of(data).readonly):
             wanted = "a writable buffer" if writable else "a bytes-like object"
             raise TypeError(f"{wanted} is required, not {type(data).__name__}")
         view = ffi.from_buffer(data, require_writable=writable)
-        # Before 3.13, Python crashes if it collects a memoryview that is lent out. A copy of the
-        # view pins the same memory without a loan.
-        self._pinned.append(memoryview(data) if type(data) is memoryview else view)
+        self._pinned.append(_holder(data, view) if type(data) is memoryview else view)
         return address_of(view), len(view)
 
     def _within(self, value: Any, limit: Any) -> Any:
