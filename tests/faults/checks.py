@@ -1,5 +1,6 @@
 """What must hold after a trial. Each check yields what is wrong."""
 
+import errno
 import os
 import stat
 
@@ -18,7 +19,11 @@ class Checks:
         self.before, self.after, self.answer = before, after, answer
 
     def __call__(self, fault, outcome, now):
-        if outcome.error not in (None, fault and fault.errno, self.job.may_raise):
+        errors = {None, fault and fault.errno, self.job.may_raise}
+        # So that no caller takes it for a call that can be made again.
+        if fault and (fault.kind, fault.call) == ("EINTR", "close"):
+            errors.add(errno.EIO)
+        if outcome.error not in errors:
             yield f"another error was raised: {outcome.error}"
         if outcome.leaked:
             yield f"{outcome.leaked} descriptors are left open"
