@@ -19,7 +19,7 @@ def sweep(*words):
 
 
 # These still have faults.
-FAILING = ("copy", "iter_read", "write")
+FAILING = ("copy", "write-atomic")
 
 
 @pytest.mark.parametrize("job", [job for job in JOBS if not job.startswith(FAILING)])
