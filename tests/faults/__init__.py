@@ -4,6 +4,7 @@
 
 A job first runs undisturbed, which lists its calls and must agree with the plain loop. Then it
 runs once more, in a child under ptrace, for each way in which each of those calls can fail.
+With threads, the seed chooses one way for each call, unless it is "all". It also makes the files.
 
     jobs.py     the jobs; a new one is one entry
     files.py    the files that they work on, and who may open them

@@ -2,9 +2,11 @@
 
 import gc
 import os
+import random
 import sys
 import tempfile
 from functools import partial
+from itertools import groupby
 
 from . import files
 from .checks import Checks
@@ -18,6 +20,13 @@ TRIES_FOR_THREADS = 50
 
 def _names_and_contents():
     return {path: entry.contents for path, entry in files.snapshot().items()}
+
+
+def _chosen(faults, threads, seed):
+    if threads == 1 or seed == "all":
+        return faults
+    choose = random.Random(seed).choice
+    return [choose(list(of_call)) for _, of_call in groupby(faults, lambda fault: fault[1:])]
 
 
 def sweep(job, threads, seed):
@@ -44,7 +53,7 @@ def sweep(job, threads, seed):
         yield None, ["no other thread took part"]
     now = files.snapshot()
     yield None, list(checks(None, undisturbed.outcome, now))
-    for fault in undisturbed.possible:
+    for fault in _chosen(undisturbed.possible, threads, seed):
         if now != before:
             files.build(layout)
         trial = Trial(child, fault)

@@ -39,7 +39,7 @@ class Job(NamedTuple):
     is_atomic: bool = False
     # What is written in dst/DIR may let in only those whom the file DIR/0 below this does.
     rights_from: str | None = None
-    # An errno that a fault may lead to, besides its own.
+    # What a fault may lead to in the loop too: makedirs() raises EEXIST if its stat fails.
     may_raise: int | None = None
     # The sweep makes sure that several threads do share the work.
     has_threads: bool = True
@@ -128,7 +128,7 @@ def copytree(layout, **options):
         return shutil.copytree("src", "dst", symlinks=True, dirs_exist_ok=True)
 
     run = partial(batchdev.copytree, "src", "dst", symlinks=True, **options)
-    return Job(layout, run, loop, rights_from="src")
+    return Job(layout, run, loop, rights_from="src", may_raise=errno.EEXIST)
 
 
 def below(top):
@@ -209,7 +209,6 @@ JOBS = {
         partial(os.makedirs, exist_ok=True),
         ["a", "a/x/y/z", "b/x/y", "a/x"],
         {"parents": True, "exist_ok": True},
-        # As from the loop, if what exists can't be seen to be a directory.
         may_raise=errno.EEXIST,
         has_threads=False,
     ),
