@@ -32,6 +32,13 @@ def batch():
     return made
 
 
+def mapped():
+    made = batchdev.Batch()
+    data = made.read(made.column(), 16 << 20)  # so large that the rows share their room
+    made.map([-1, -1], check=False)
+    return data.results()
+
+
 # Each makes an object that owns something. Iterators are left at their start, middle and end.
 ITERATORS = {
     "scan": lambda: batchdev.scan("."),
@@ -46,6 +53,7 @@ OWNERS = {
     "Sampler": lambda: used(batchdev.Sampler(["/proc/self/stat"] * 8), batchdev.Sampler.sample),
     "Batch": batch,
     "Batch run": lambda: used(batch(), batchdev.Batch.run),
+    "Batch mapped": mapped,
     "Stats": lambda: batchdev.stat_many(["many"]),
     "write_many": lambda: batchdev.write_many([("new", bytearray(3))]),
 }
