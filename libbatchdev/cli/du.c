@@ -11,7 +11,7 @@
 #include "du_list.h"
 #include "output.h"
 
-static int count_path(struct bd_du_run *run, char *path, bd_amount *total)
+static int count_path(struct bd_du_run *run, char *path)
 {
 	/* As GNU prints them, several slashes at the end are one. */
 	for (size_t end = strlen(path); end > 2 && !strcmp(path + end - 2, "//");)
@@ -19,8 +19,7 @@ static int count_path(struct bd_du_run *run, char *path, bd_amount *total)
 	if (bd_du_excludes(&run->settings, path))
 		return 0;
 
-	const int error = run->settings.max_depth ? bd_du_list(run, path, total)
-						  : bd_du_run_measure(run, path, total);
+	const int error = bd_du_list(run, path);
 
 	bd_flush();
 	return error;
@@ -40,18 +39,17 @@ static int explain(const char *command, int error)
 static int count_paths(struct bd_du_run *run, const char *command, char **paths, int count)
 {
 	char working_directory[] = ".";
-	bd_amount total = 0;
 
 	bd_du_run_begin(run, count > 1);
 
-	int error = count ? 0 : count_path(run, working_directory, &total);
+	int error = count ? 0 : count_path(run, working_directory);
 
 	for (int i = 0; !error && i < count; i++)
-		error = count_path(run, paths[i], &total);
+		error = count_path(run, paths[i]);
 	if (error)
 		return explain(command, error);
 	if (run->settings.prints_total)
-		bd_du_print(&run->settings, total, "total");
+		bd_du_print(&run->settings, run->total, "total");
 	return run->has_failed;
 }
 
@@ -63,7 +61,6 @@ int bd_du_command(int count, char **words)
 	if (status == BD_GO_ON)
 		status = count_paths(&run, words[0], words + optind, count - optind);
 	bd_inode_set_destroy(&run.du.counted);
-	bd_inode_set_destroy(&run.du.ancestors);
 	free(run.settings.patterns);
 	return status;
 }

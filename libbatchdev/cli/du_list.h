@@ -4,7 +4,7 @@
 
 #include "du_run.h"
 
-/* As bd_du_run_measure(), with lines for what is below the path too. */
-int bd_du_list(struct bd_du_run *run, const char *path, bd_amount *sum);
+/* Print the lines for one path, and add it to the total. */
+int bd_du_list(struct bd_du_run *run, const char *path);
 
 #endif

@@ -21,15 +21,10 @@ static void note_interrupt(int number)
 	interrupted = is_asked = 1;
 }
 
-void bd_du_run_fail(struct bd_du_run *run, const char *path, int error)
-{
-	bd_complain("batchdev du", path, strerror(-error));
-	run->has_failed = true;
-}
-
 static int complain(void *run, const char *path, int error)
 {
-	bd_du_run_fail(run, path, error);
+	bd_complain("batchdev du", path, strerror(-error));
+	((struct bd_du_run *)run)->has_failed = true;
 	return 0;
 }
 
@@ -45,8 +40,8 @@ static int show_progress(void *context, bool signalled)
 	(void)signalled;
 	if (bd_clock_now() >= run->next_progress) {
 		bd_show_progress("%'" PRIu64 " files, %'" PRIu64 " MiB so far",
-				 run->done.files + run->usage.files,
-				 (run->done.bytes + run->usage.bytes) >> 20);
+				 run->done.files + run->size.files + run->size.directories,
+				 (run->done.bytes + run->size.bytes) >> 20);
 		run->next_progress = bd_clock_now() + PROGRESS_PERIOD;
 	}
 	return interrupted;
@@ -73,14 +68,13 @@ void bd_du_run_begin(struct bd_du_run *run, bool has_several_paths)
 	const struct bd_du_settings *settings = &run->settings;
 
 	run->du = (struct batchdev_du){
-		.flags = (settings->is_confined ? BATCHDEV_DU_ONE_FILE_SYSTEM : 0) |
+		.flags = (settings->is_confined ? BATCHDEV_WALK_ONE_FILE_SYSTEM : 0) |
 			 (has_several_paths ? BATCHDEV_DU_OVERLAPPING : 0),
 		.on_failure = complain,
 		.context = run,
 		.excludes = settings->pattern_count ? excludes : NULL,
 		.counts_links = settings->counts_links,
 		.only_tells = true,
-		.usage = &run->usage,
 	};
 	run->options.threads = settings->threads;
 	if (isatty(STDERR_FILENO))
@@ -98,12 +92,12 @@ static bd_amount amount_of(const struct bd_du_run *run, const struct batchdev_si
 
 int bd_du_run_measure(struct bd_du_run *run, const char *path, bd_amount *sum)
 {
-	struct batchdev_size size;
-	const int error = bd_du_measure(&run->du, AT_FDCWD, path, &size, &run->options, 1);
+	const int error = batchdev_du_measure(&run->du, AT_FDCWD, path, &run->size, &run->options);
+	const struct batchdev_size size = run->size;
 
 	run->done.files += size.files + size.directories;
 	run->done.bytes += size.bytes;
-	run->usage = (struct batchdev_usage){ 0 };
+	run->size = (struct batchdev_size){ 0 };
 	if (!error && size.files + size.directories) {
 		bd_du_print(&run->settings, amount_of(run, &size), path);
 		*sum += amount_of(run, &size);

@@ -11,15 +11,16 @@ struct bd_du_run {
 	struct batchdev_du du;
 	struct batchdev_options options;
 	/* For the line of progress: what is done, and what is being measured. */
-	struct batchdev_usage done, usage;
+	struct batchdev_size done, size;
 	int64_t next_progress;
 	bool has_failed;
+	/* The sum of the paths so far, and the status of the one that is being listed. */
+	bd_amount total;
+	struct stat top;
 };
 
 /* Once the settings are there. */
 void bd_du_run_begin(struct bd_du_run *run, bool has_several_paths);
-
-void bd_du_run_fail(struct bd_du_run *run, const char *path, int error);
 
 /* Print the path's line, unless it failed or was counted before, and add it to *sum. */
 int bd_du_run_measure(struct bd_du_run *run, const char *path, bd_amount *sum);

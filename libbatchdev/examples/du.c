@@ -54,17 +54,17 @@ static void print_report(const struct batchdev_report *report)
 static bool print_total(struct batchdev_du *du, const char *path, bool apparent,
 			const struct batchdev_options *options)
 {
-	struct batchdev_usage usage;
-	const int error = batchdev_du_measure(du, AT_FDCWD, path, &usage, options);
+	struct batchdev_size size;
+	const int error = batchdev_du_measure(du, AT_FDCWD, path, &size, options);
 
-	if (error && !usage.failures)
+	if (error && !size.failures)
 		errx(1, "can't run batches: %s", strerror(-error));
-	if (apparent ? usage.apparent_bytes_high : usage.bytes_high)
+	if (apparent ? size.apparent_bytes_high : size.bytes_high)
 		errx(1, "a total does not fit 64 bits");
-	if (usage.files)
+	if (size.files || size.directories)
 		printf("%" PRIu64 "\t%s\n",
-		       apparent ? usage.apparent_bytes : (usage.bytes + 1023) / 1024, path);
-	return !usage.failures;
+		       apparent ? size.apparent_bytes : (size.bytes + 1023) / 1024, path);
+	return !size.failures;
 }
 
 int main(int argc, char **argv)
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 		if (option == 'b')
 			apparent = true;
 		else if (option == 'x')
-			flags |= BATCHDEV_DU_ONE_FILE_SYSTEM;
+			flags |= BATCHDEV_WALK_ONE_FILE_SYSTEM;
 		else if (option == 'v')
 			verbose = true;
 		else

@@ -5,7 +5,8 @@ from ._batch.batch import Batch
 from ._batch.op import NotRunError, Op, Results
 from ._batch.operands import END, Buffer, Column, Label
 from ._changes import chmod_many, link_many, mkdir_many, rename_many, symlink_many, utime_many
-from ._copy import copy_many, copytree
+from ._copy import copy_many
+from ._copytree import copytree
 from ._entry import Entry
 from ._iter_read import iter_read
 from ._jobs import read_many, readlink_many, send_many, stat_many, unlink_many, write_many

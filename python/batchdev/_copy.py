@@ -1,21 +1,18 @@
-"""Copy files and trees."""
+"""Copy files."""
 
 import errno
 import os
 import stat
 import sys
 from collections.abc import Iterable
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
-from . import _native, _run
+from . import _native
 from ._lookahead import is_pure
 from ._native import lib
 from ._results import Overwrites
 from ._run import Threads
 from ._slices import AnyPath, announced, checked_slices, directory
-from ._trees import Listener, OnError, encode, patterns, require_callable
-
-Destination = TypeVar("Destination", bound=AnyPath)
 
 
 def _is_same_file(source: AnyPath, destination: AnyPath, dir_fd: int | None) -> bool:
@@ -29,7 +26,7 @@ def _is_same_file(source: AnyPath, destination: AnyPath, dir_fd: int | None) -> 
         return False
 
 
-def _failure(number: int, source: Any, destination: Any, dir_fd: int | None = None) -> OSError:
+def failure(number: int, source: Any, destination: Any, dir_fd: int | None = None) -> OSError:
     """With the class that shutil would raise, and words that say more than the errno's."""
     # Few programs get here, and importing it takes as long as importing this package.
     import shutil
@@ -48,7 +45,7 @@ class _Copies(Overwrites):
         self._dir_fd = dir_fd
 
     def explained(self, error: OSError) -> OSError:
-        return _failure(error.errno or 0, error.filename, error.filename2, self._dir_fd)
+        return failure(error.errno or 0, error.filename, error.filename2, self._dir_fd)
 
 
 def _announce(pair: tuple[AnyPath, AnyPath]) -> None:
@@ -106,58 +103,3 @@ def copy_many(
     if results.failures:
         return [error and results.explained(error) for error in results.values]
     return results.values
-
-
-def copytree(
-    src: AnyPath,
-    dst: Destination,
-    *,
-    symlinks: bool = False,
-    exclude: Iterable[str | bytes] | None = None,
-    dirs_exist_ok: bool = False,
-    link: bool = False,
-    onerror: OnError = None,
-    threads: Threads = "auto",
-) -> Destination:
-    """Copy a directory and all that is in it, as shutil.copytree() does, and return `dst`.
-
-    Names that match a pattern in `exclude` are left out. With `link`, a file is copied only if
-    no hard link to it can be made. Everything that can be copied is; then the failure whose path
-    sorts first is raised, unless `onerror` was there to be called with each.
-
-    It raises the audit event shutil.copytree once, and none for the entries.
-    """
-    given: tuple[AnyPath, AnyPath] = src, dst
-    source, destination = os.fspath(given[0]), os.fspath(given[1])
-    tops = encode(source), encode(destination)
-    require_callable("onerror", onerror)
-    count = _run.thread_count(threads)
-    excluded, _kept = patterns(exclude)
-    sys.audit("shutil.copytree", src, dst)
-    numbers: set[int] = set()
-    first: list[tuple[Any, int]] = []
-
-    def failure_at(path: str | bytes, number: int) -> OSError:
-        below = os.fsencode(path)[len(tops[0]) :].lstrip(b"/")
-        if number == errno.EINVAL and not below:
-            return OSError(number, "Can't copy a directory into itself", path, None, destination)
-        twin = os.path.join(tops[1], below) if below else tops[1]
-        return _failure(number, path, twin if isinstance(destination, bytes) else os.fsdecode(twin))
-
-    def hear(path: str | bytes, number: int) -> None:
-        numbers.add(number)
-        if onerror is None:
-            first[:] = [min([*first, (path, number)])]
-        else:
-            onerror(failure_at(path, number))
-
-    flags = lib.BATCHDEV_COPYTREE_SYMLINKS if symlinks else 0
-    flags |= lib.BATCHDEV_COPYTREE_DIRS_EXIST_OK if dirs_exist_ok else 0
-    flags |= lib.BATCHDEV_COPYTREE_LINK if link else 0
-    arguments = lib.AT_FDCWD, *tops, flags, excluded, lib.bdpy_hear_failure
-    result = Listener(source, hear).call(lib.batchdev_copytree, arguments, threads=count)
-    if -result not in numbers:
-        _run.checked(result)
-    if first:
-        raise failure_at(*first[0])
-    return dst

@@ -30,9 +30,9 @@ class Entry(Generic[AnyStr]):
         kind: int,
         inode: int,
         record: bytes | None,
-        origin: bytes | None = None,
+        origin: bytes | int | None = None,
     ) -> None:
-        """Private. The record is a struct batchdev_stat."""
+        """Private. The record is a struct batchdev_stat. The origin is where the top starts."""
         self._directory: AnyStr = directory
         self.name: AnyStr = name
         self._type = kind
@@ -91,6 +91,8 @@ class Entry(Generic[AnyStr]):
 
     def _stat_now(self, follows: bool) -> os.stat_result:
         path: str | bytes = self.path
+        if isinstance(self._origin, int):
+            return os.stat(path, dir_fd=self._origin, follow_symlinks=follows)
         if self._origin is not None and self._origin != origin_of(b""):
             path = os.path.join(self._origin, os.fsencode(path))
         return os.stat(path, follow_symlinks=follows)

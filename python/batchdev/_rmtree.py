@@ -7,11 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _audit, _run
-from ._native import lib
-from ._slices import AnyPath, directory
-from ._trees import Listener, encode, os_error, require_callable
+from ._native import ffi, lib
+from ._slices import AnyPath
+from ._trees import Job, OnError, Patterns, encode, os_error, require_callable
 
 OnExc = Callable[[Callable[..., Any], Any, OSError], object]
+ShutilOnError = Callable[[Callable[..., Any], Any, Any], object]
 
 # The name in os of the function that would have taken each step.
 _FUNCTIONS = {
@@ -25,50 +26,80 @@ _FUNCTIONS = {
 def rmtree(
     path: AnyPath,
     ignore_errors: bool = False,
+    onerror: OnError | ShutilOnError = None,
     *,
     onexc: OnExc | None = None,
     dir_fd: int | None = None,
+    exclude: Patterns = None,
     one_file_system: bool = False,
-    threads: _run.Threads = 1,
+    threads: _run.Threads = "auto",
 ) -> None:
     """Remove a directory and all that is in it, following no link.
 
-    Everything that can be removed is; then the first failure is raised, unless `ignore_errors`.
-    As in shutil.rmtree(), `onexc(function, path, error)` is instead told of each as it happens.
-    `path` itself may not be a symbolic link, nor be "/", nor end in "." or "..".
-    """
-    top = os.fspath(path)
-    require_callable("onexc", onexc)
-    count = _run.thread_count(threads)
-    sys.audit("shutil.rmtree", path, dir_fd)
-    handler = None if ignore_errors else onexc
-    failures: list[OSError] = []
+    `path` may not be a symbolic link, nor be "/", nor end in "." or "..". If relative, it starts at
+    `dir_fd`. Names that match a glob in `exclude` stay, and so do the directories above them. With
+    `one_file_system`, a directory on another file system is left alone, and fails with EXDEV.
 
-    def hear(where: str | bytes, number: int, step: int) -> None:
-        if not number:
-            event = "os.rmdir" if step == lib.BD_STEP_RMDIR else "os.remove"
-            sys.audit(event, where, -1 if dir_fd is None else dir_fd)
-            return
-        if not failures:
-            failures.append(os_error(number, where))
-        if handler is None:
+    Everything that can be removed is, and then the first OSError is raised, unless `ignore_errors`
+    is set or a handler was told of each. That is `onexc(function, path, error)`, or
+    `onerror(function, path, exc_info)` if it can take three arguments, or else `onerror(error)`.
+    """
+    require_callable("onexc", onexc)
+    handler: Any = onerror
+    job = _Removal(path, dir_fd, exclude, one_file_system, handler, threads)
+    job.step = ffi.new("int *")
+    if ignore_errors:
+        job.onerror = lambda _: None
+    elif onexc is None and onerror is not None and _takes_three(onerror):
+        job.onexc = lambda function, where, _: handler(function, where, sys.exc_info())
+    else:
+        job.onexc = onexc
+    sys.audit("shutil.rmtree", path, dir_fd)
+    flags = lib.BD_RMTREE_MENDS if not ignore_errors and (onexc, onerror) != (None, None) else 0
+    if _audit.hooked():
+        flags |= lib.BD_RMTREE_ANNOUNCES
+        job.threads = 1
+    job.run(lib.bd_rmtree, (), flags, job.step)
+
+
+class _Removal(Job):
+    step: Any
+    onexc: OnExc | None = None
+
+    def fail(self, path: str | bytes, number: int) -> None:
+        if number:
+            super().fail(path, number)
+        else:
+            event = "os.rmdir" if self.step[0] == lib.BD_STEP_RMDIR else "os.remove"
+            sys.audit(event, path, -1 if self.dir_fd is None else self.dir_fd)
+
+    def handle(self, path: str | bytes, number: int) -> None:
+        if self.onexc is None:
+            super().handle(path, number)
             return
         # The library drops the top's final slashes.
-        is_top = os.fsencode(top).startswith(os.fsencode(where))
-        is_unopened = is_top and step == lib.BD_STEP_OPEN
-        for name in _steps_at_top(where, number, dir_fd) if is_unopened else [_FUNCTIONS[step]]:
+        is_top = self.place[1].startswith(os.fsencode(path))
+        names = [_FUNCTIONS[self.step[0]]]
+        if is_top and names == ["open"]:
+            names = _steps_at_top(path, number, self.dir_fd)
+        for name in names:
             function = os.path.islink if name == "islink" else getattr(os, name)
-            _handle(handler, function, path if is_top else where, os_error(number, where))
+            # A handler may end with a bare raise.
+            try:
+                raise os_error(number, path)
+            except OSError as error:
+                self.onexc(function, self.given if is_top else path, error)
 
-    flags = lib.BATCHDEV_RMTREE_ONE_FILE_SYSTEM if one_file_system else 0
-    flags |= lib.BD_RMTREE_MENDS if handler else 0
-    flags |= lib.BD_RMTREE_ANNOUNCES if _audit.hooked() else 0
-    arguments = directory(dir_fd), encode(top), flags, lib.bdpy_hear_step
-    result = Listener(top, hear).call(lib.bd_rmtree, arguments, threads=count)
-    if not failures or -result != failures[0].errno:
-        _run.checked(result)
-    elif not ignore_errors and handler is None:
-        raise failures.pop()
+
+def _takes_three(handler: Callable[..., object]) -> bool:
+    # Few programs get here, and it is slow to import.
+    import inspect
+
+    try:
+        inspect.signature(handler).bind(None, None, None)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _steps_at_top(top: str | bytes, number: int, dir_fd: int | None) -> list[str]:
@@ -80,11 +111,3 @@ def _steps_at_top(top: str | bytes, number: int, dir_fd: int | None) -> list[str
             return ["lstat"]
         return ["scandir", "rmdir"] if number == errno.ENOTDIR else ["open"]
     return ["islink"]
-
-
-def _handle(onexc: OnExc, function: Callable[..., Any], path: AnyPath, error: OSError) -> None:
-    """A handler may end with a bare raise."""
-    try:
-        raise error
-    except OSError:
-        onexc(function, path, error)

@@ -11,7 +11,7 @@ from . import _native, _run
 from ._entry import TYPE_SHIFT, Entry, origin_of
 from ._native import ffi, lib
 from ._slices import address_of
-from ._trees import Failures, OnError, encode, patterns
+from ._trees import Job, OnError, Patterns, patterns
 
 # Each also goes by the letter that find -type has for it.
 _TYPES = [
@@ -53,44 +53,40 @@ class Scan(Generic[AnyStr]):
 def scan(
     top: AnyStr | os.PathLike[AnyStr],
     *,
-    include: Iterable[str | bytes] | None = None,
-    exclude: Iterable[str | bytes] | None = None,
+    include: Patterns = None,
+    exclude: Patterns = None,
     types: Iterable[str] | None = None,
     max_depth: int | None = None,
     stat: bool = False,
+    dir_fd: int | None = None,
     one_file_system: bool = False,
     onerror: OnError = None,
     threads: _run.Threads = "auto",
 ) -> Scan[AnyStr]:
-    """Give every entry below `top`, in no fixed order, following no link.
+    """Return an iterator of every Entry below `top`, in no fixed order, following no link.
 
-    `include` and `exclude` hold glob patterns for the name, and an excluded directory is not
-    entered. `types` holds "file", "directory", "symlink", "fifo", "socket", "block" or "char".
-    The top's own entries have depth 1. With `stat`, each entry comes with its lstat.
+    `include` and `exclude` hold globs for the name, and an excluded directory is not entered.
+    `types` holds "file", "directory", "symlink", "fifo", "socket", "block" or "char". The top's own
+    entries have depth 1. With `stat`, each entry comes with its lstat. With `one_file_system`, a
+    mount point is given but not entered. A relative `top` starts at `dir_fd`, which must stay open,
+    or else at the directory that is current now.
 
     `onerror` is called with each OSError. Without it, the first is raised after the last entry.
+    A child of fork that goes on with a scan gets ChildProcessError.
     """
-    path = os.fspath(top)
-    failures = Failures(onerror)
-    count = _run.thread_count(threads)
+    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads)
     depth = sys.maxsize if max_depth is None else min(index(max_depth), sys.maxsize)
     if depth < 0:
         raise ValueError(f"max_depth must not be negative, but is {max_depth}")
     type_bits = None if types is None else _type_bits(types)
-    included, _kept = patterns(include)
+    job.filter.include = patterns(include, job.kept)
     # To the library, 0 means no limit.
     if depth == 0 or type_bits == 0:
-        included, _kept = patterns(())
-    excluded, _also_kept = patterns(exclude)
-    wanted = ffi.new("struct batchdev_filter *")
-    wanted.include, wanted.exclude = included, excluded
-    wanted.max_depth, wanted.types = depth or 1, type_bits or 0
-    wanted.flags = lib.BATCHDEV_SCAN_STAT if stat else 0
-    wanted.flags |= lib.BATCHDEV_SCAN_ONE_FILE_SYSTEM if one_file_system else 0
+        job.filter.include = patterns((), job.kept)
+    job.filter.max_depth, job.filter.types = depth or 1, type_bits or 0
+    job.filter.flags |= lib.BATCHDEV_SCAN_STAT if stat else 0
     sys.audit("os.walk", top, True, onerror, False)
-    handle = ffi.gc(ffi.new("struct batchdev_scan **"), lib.bdpy_free_scan)
-    _run.checked(lib.batchdev_scan_new(handle, lib.AT_FDCWD, encode(path), wanted))
-    return Scan(_each(_Scanner(handle, path, failures, count)))
+    return Scan(_each(_Scanner(job, origin_of(job.top) if dir_fd is None else index(dir_fd))))
 
 
 def _type_bits(types: Iterable[str]) -> int:
@@ -112,21 +108,23 @@ def _each(scanner: "_Scanner") -> Generator[Entry[Any], None, None]:
 class _Scanner:
     """Owns the library's scan. Dropping it frees that."""
 
-    def __init__(self, handle: Any, top: str | bytes, failures: Failures, threads: int) -> None:
-        self._handle, self._failures, self._threads = handle, failures, threads
-        self._arguments = address_of(handle[0]), Entry, origin_of(top), isinstance(top, bytes)
+    def __init__(self, job: Job, origin: bytes | int | None) -> None:
+        self._job = job
+        self._handle = ffi.gc(ffi.new("struct batchdev_scan **"), lib.bdpy_free_scan)
+        _run.checked(lib.batchdev_scan_new(self._handle, *job.place, job.filter))
+        self._arguments = address_of(self._handle[0]), Entry, origin, job.as_bytes
 
     def next_entries(self) -> list[Entry[Any]] | None:
         """Wait for an entry, and return all that are ready. None at the end."""
         try:
-            result = _run.call(lib.bd_scan_fill, self._handle[0], threads=self._threads)
+            result = _run.call(lib.bd_scan_fill, self._handle[0], threads=self._job.threads)
             if result <= 0:
-                self._failures.finish(result)
+                self._job.finish(result)
                 return None
             entries: list[Entry[Any]]
             entries, failed = _native.scan_ready_entries(*self._arguments)
             for directory, name, number in failed:
-                self._failures.add(os.path.join(directory, name) if name else directory, number)
+                self._job.fail(os.path.join(directory, name) if name else directory, number)
             return entries
         except BaseException:
             # The traceback keeps this object, but must not keep its threads.

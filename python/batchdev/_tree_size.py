@@ -1,14 +1,12 @@
 """Add up a tree."""
 
-import os
 import sys
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from . import _run
 from ._native import ffi, lib
 from ._slices import AnyPath
-from ._trees import Failures, Listener, OnError, encode, patterns
+from ._trees import Job, OnError, Patterns
 
 
 class TreeSize(NamedTuple):
@@ -23,26 +21,23 @@ class TreeSize(NamedTuple):
 def tree_size(
     top: AnyPath,
     *,
+    dir_fd: int | None = None,
+    exclude: Patterns = None,
     one_file_system: bool = False,
-    exclude: Iterable[str | bytes] | None = None,
     onerror: OnError = None,
     threads: _run.Threads = "auto",
 ) -> TreeSize:
     """Measure `top` and all below it, as du does. A file with several links counts once.
 
-    `exclude` holds glob patterns for the names to leave out. `onerror` is called with each
-    OSError. Without it, the first is raised once all the rest has been measured.
+    A relative `top` starts at `dir_fd`. Names that match a glob in `exclude` are left out, with all
+    below them. With `one_file_system`, so is whatever is on another file system than `top`.
+
+    `onerror` is called with each OSError. Without it, the first is raised in place of the result.
     """
-    path = os.fspath(top)
-    failures = Failures(onerror)
-    count = _run.thread_count(threads)
-    excluded, _kept = patterns(exclude)
+    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads)
     sys.audit("os.walk", top, True, onerror, False)
-    flags = lib.BATCHDEV_DU_ONE_FILE_SYSTEM if one_file_system else 0
-    arguments = lib.AT_FDCWD, encode(path), flags, excluded, lib.bdpy_hear_failure
     size = ffi.new("struct batchdev_size *")
-    listener = Listener(path, failures.add)
-    failures.finish(listener.call(lib.batchdev_tree_size, arguments, size, threads=count))
+    job.run(lib.batchdev_tree_size, (), size)
     return TreeSize(
         size.bytes_high << 64 | size.bytes,
         size.apparent_bytes_high << 64 | size.apparent_bytes,

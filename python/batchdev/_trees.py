@@ -1,4 +1,4 @@
-"""What the jobs on trees share: their arguments, and being called back by the library."""
+"""What the jobs on trees share: their arguments, and their failures."""
 
 import errno
 import os
@@ -7,10 +7,11 @@ from types import TracebackType
 from typing import Any
 
 from . import _run
-from ._native import ffi
-from ._slices import iterate
+from ._native import ffi, lib
+from ._slices import AnyPath, directory, iterate
 
 OnError = Callable[[OSError], object] | None
+Patterns = Iterable[str | bytes] | None
 
 
 def encode(path: str | bytes) -> bytes:
@@ -29,77 +30,94 @@ def os_error(number: int, filename: object) -> OSError:
     return OSError(number, os.strerror(number), filename)
 
 
-class Failures:
-    """Gives each failure to `onerror` or, with none, keeps the first for the end of the job."""
-
-    def __init__(self, onerror: OnError) -> None:
-        require_callable("onerror", onerror)
-        self._onerror = onerror
-        self._first: tuple[int, str | bytes] | None = None
-        self._numbers: set[int] = set()
-
-    def add(self, path: str | bytes, number: int) -> None:
-        self._numbers.add(number)
-        if self._onerror is not None:
-            self._onerror(os_error(number, path))
-        elif self._first is None:
-            self._first = number, path
-
-    def finish(self, result: int) -> None:
-        """Take the job's result: 0, one of its failures, or the error that ended it."""
-        if -result not in self._numbers or result == -errno.ENOMEM:
-            _run.checked(result)
-        if self._first is not None:
-            raise os_error(*self._first)
-
-
-def patterns(texts: Iterable[str | bytes] | None) -> tuple[Any, object]:
-    """An array for the library, and what it points into."""
+def patterns(texts: Patterns, kept: list[Any]) -> Any:
+    """An array for the library. It and what it points into are added to `kept`."""
     if texts is None:
-        return ffi.NULL, None
+        return ffi.NULL
     encoded = [encode(text) for text in iterate(texts, "patterns")]
     for text in encoded:
         if b"/" in text:
             raise ValueError(f"{os.fsdecode(text)!r} can match no name, as it has a slash")
-    kept = [ffi.new("char[]", text) for text in encoded]
-    return ffi.new("const char *[]", [*kept, ffi.NULL]), kept
+    strings = [ffi.new("char[]", text) for text in encoded]
+    kept += strings, ffi.new("const char *[]", [*strings, ffi.NULL])
+    return kept[-1]
 
 
-class Listener:
-    """Passes on what the library says of a path: its errno, and maybe the step that it took."""
+class Job:
+    """The arguments that every job on a tree takes, and what becomes of its failures."""
 
-    def __init__(self, top: str | bytes, handler: Callable[..., object]) -> None:
-        self._as_bytes = isinstance(top, bytes)
-        self._handler = handler
+    def __init__(
+        self,
+        top: AnyPath,
+        dir_fd: int | None,
+        exclude: Patterns,
+        one_file_system: bool,
+        onerror: OnError,
+        threads: _run.Threads,
+    ) -> None:
+        require_callable("onerror", onerror)
+        self.given, self.dir_fd = top, dir_fd
+        self.top: str | bytes = os.fspath(top)
+        self.as_bytes = isinstance(self.top, bytes)
+        self.place = directory(dir_fd), encode(self.top)
+        self.threads = _run.thread_count(threads)
+        self.kept: list[Any] = []
+        self.filter = ffi.new("struct batchdev_filter *")
+        self.filter.exclude = patterns(exclude, self.kept)
+        self.filter.flags = lib.BATCHDEV_WALK_ONE_FILE_SYSTEM if one_file_system else 0
+        self.onerror = onerror
+        # The errno of each failure, and the first that no handler was given.
+        self.numbers: set[int] = set()
+        self.first: tuple[int, str | bytes] | None = None
         self.exception: BaseException | None = None
 
-    def hear(self, path: bytes, *details: int) -> None:
-        self._handler(path if self._as_bytes else os.fsdecode(path), *details)
+    def decode(self, text: Any) -> Any:
+        """A C string, as the same kind of string as the top."""
+        return ffi.string(text) if self.as_bytes else os.fsdecode(ffi.string(text))
 
-    def call(
-        self, function: Callable[..., int], before: tuple[Any, ...], *after: Any, threads: int
-    ) -> int:
-        """Return function(*before, context, *after, options), or raise what the handler did."""
-        result = _run.call(function, *before, ffi.new_handle(self), *after, threads=threads)
+    def fail(self, path: str | bytes, number: int) -> None:
+        self.numbers.add(number)
+        self.handle(path, number)
+
+    def handle(self, path: str | bytes, number: int) -> None:
+        if self.onerror is not None:
+            self.onerror(os_error(number, path))
+        elif self.first is None:
+            self.first = number, path
+
+    def finish(self, result: int) -> None:
+        """Take the library's result: 0, one of the failures, or the error that ended the job."""
+        if -result not in self.numbers or result == -errno.ENOMEM:
+            _run.checked(result)
+        if self.first is not None:
+            raise os_error(*self.first)
+
+    def run(self, function: Callable[..., int], before: tuple[Any, ...], *after: Any) -> None:
+        """Call function(dir_fd, top, *before, filter, handler, context, *after, options)."""
+        arguments = *self.place, *before, self.filter, lib.bdpy_hear_failure
+        result = _run.call(function, *arguments, ffi.new_handle(self), *after, threads=self.threads)
         if self.exception is not None:
             try:
                 raise self.exception
             finally:
                 self.exception = None
-        return result
-
-
-def _hear(listener: Any, path: Any, error: int, *step: int) -> int:
-    ffi.from_handle(listener).hear(ffi.string(path), -error, *step)
-    return 0
+        self.finish(result)
 
 
 def _keep_exception(_: object, exception: BaseException, traceback: TracebackType | None) -> None:
     """An exception can't pass through C, so it waits until the library has returned."""
     if traceback:
-        listener = ffi.from_handle(traceback.tb_frame.f_locals["listener"])
-        listener.exception = exception.with_traceback(traceback)
+        job = ffi.from_handle(traceback.tb_frame.f_locals["context"])
+        job.exception = exception.with_traceback(traceback)
 
 
-for _name in "bdpy_hear_failure", "bdpy_hear_step":
-    ffi.def_extern(_name, -errno.ECANCELED, _keep_exception)(_hear)
+def callback(function: Callable[..., int]) -> None:
+    """Define the C function of this name. Its argument `context` is the handle of a Job."""
+    ffi.def_extern(function.__name__, -errno.ECANCELED, _keep_exception)(function)
+
+
+@callback
+def bdpy_hear_failure(context: Any, path: Any, error: int) -> int:
+    job = ffi.from_handle(context)
+    job.fail(job.decode(path), -error)
+    return 0

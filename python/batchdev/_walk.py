@@ -10,7 +10,7 @@ from ._native import ffi, lib
 from ._report import open_reports, record
 from ._slices import address_of
 from ._stats import Stats
-from ._trees import Failures, OnError, encode
+from ._trees import Job, OnError, Patterns
 
 # A failed item is an OSError, but callers that pass over those should not need a cast.
 _Stats = Stats[os.stat_result | Any]
@@ -23,6 +23,8 @@ def walk(
     *,
     topdown: bool = True,
     followlinks: bool = False,
+    dir_fd: int | None = None,
+    exclude: Patterns = None,
     one_file_system: bool = False,
     onerror: OnError = None,
     threads: _run.Threads = 1,
@@ -32,20 +34,16 @@ def walk(
     `names` lists every entry, and `stats` holds the lstat of each, by its place or its name.
     Change `names` in place to skip directories or to order them; stats[name] stays right.
 
+    Names that match a glob in `exclude` are left out. With `one_file_system`, a mount point is
+    listed but not entered. A relative `top` starts at `dir_fd`, which must stay open, or else at
+    the directory that is current now. `threads` share only the stats of large directories.
+
     `onerror` is called with each OSError. Without it, the first is raised after the last
     directory. With `followlinks`, a link that leads back to its own ancestor fails with ELOOP.
     """
-    path = os.fspath(top)
-    failures = Failures(onerror)
-    count = _run.thread_count(threads)
+    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads)
     sys.audit("os.walk", top, topdown, onerror, followlinks)
-    flags = lib.BATCHDEV_WALK_ONE_FILE_SYSTEM if one_file_system else 0
-    flags |= lib.BATCHDEV_WALK_FOLLOW_LINKS if followlinks else 0
-    state = ffi.gc(ffi.new("struct bdpy_walk *"), lib.bdpy_free_walk)
-    state.as_bytes = isinstance(path, bytes)
-    handle = ffi.addressof(state[0], "walk")
-    _run.checked(lib.bd_walk_new(handle, lib.AT_FDCWD, encode(path), flags | lib.BD_WALK_GIVES_ALL))
-    walker = _Walker(state, path, failures, count)
+    walker = _Walker(job, lib.BATCHDEV_WALK_FOLLOW_LINKS if followlinks else 0)
     return _top_down(walker) if topdown else _bottom_up(walker)
 
 
@@ -68,11 +66,15 @@ def _bottom_up(walker: "_Walker") -> _Listings:
 class _Walker:
     """Owns the library's walk. Dropping it frees that."""
 
-    def __init__(self, state: Any, top: str | bytes, failures: Failures, threads: int) -> None:
-        self._state, self._top, self._failures = state, top, failures
+    def __init__(self, job: Job, flags: int) -> None:
+        self._job = job
+        self._state = state = ffi.gc(ffi.new("struct bdpy_walk *"), lib.bdpy_free_walk)
+        handle = ffi.addressof(state[0], "walk")
+        _run.checked(lib.batchdev_walk_new(handle, *job.place, flags))
+        lib.bd_walk_give_all(state.walk)
+        _run.checked(lib.batchdev_walk_filter(state.walk, job.filter))
+        state.as_bytes, state.run.options.threads = job.as_bytes, job.threads
         self._address = address_of(state)
-        self._options = state.run.options
-        self._options.threads = threads
         # The latest directory, its names as the program has left them, and as they were listed.
         self._latest: tuple[Any, list[Any], list[Any]] | None = None
         self._has_begun = False
@@ -104,14 +106,14 @@ class _Walker:
 
     def _begin_or_end(self) -> Any:
         if not self._has_begun and _audit.hooked():
-            sys.audit("os.scandir", self._top)
+            sys.audit("os.scandir", self._job.top)
         self._has_begun = True
-        self._options.backend = _run.choose(None)
+        self._state.run.options.backend = _run.choose(None)
         arguments = self._state.walk, ffi.addressof(self._state[0], "listing")
-        result = _run.call(lib.batchdev_walk_next, *arguments, threads=self._options.threads)
+        result = _run.call(lib.batchdev_walk_next, *arguments, threads=self._job.threads)
         if result > 0:
             return _native.walk_listing(self._address)
-        self._failures.finish(result)
+        self._job.finish(result)
         return None
 
     def _choose(self, dirpath: AnyStr, names: list[AnyStr], listed: list[AnyStr]) -> None:
@@ -129,10 +131,10 @@ class _Walker:
         """Return the path of each entry whose lstat failed, or None if there is no listing."""
         if error := self._state.listing.error:
             if error < 0:
-                self._failures.add(dirpath, -error)
+                self._job.fail(dirpath, -error)
             return None
         errors = Stats(records).errno
         failed = {i: os.path.join(dirpath, name) for i, name in enumerate(names) if errors[i]}
         for index, path in failed.items():
-            self._failures.add(path, errors[index])
+            self._job.fail(path, errors[index])
         return failed

@@ -3,9 +3,9 @@
 #ifndef BDPY_CALLBACKS_H
 #define BDPY_CALLBACKS_H
 
-#include "tree/rmtree.h"
+#include <stddef.h>
 
 int bdpy_hear_failure(void *context, const char *path, int error);
-int bdpy_hear_step(void *context, const char *path, int error, enum bd_removal_step step);
+int bdpy_ignore(void *context, const char *path, const char **names, size_t count);
 
 #endif

@@ -175,8 +175,8 @@ CASE(threads_share_a_tree, ON_EMULATOR)
 	CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", "dst", BATCHDEV_COPYTREE_SYMLINKS, NULL, NULL,
 				   NULL, &options),
 		 0);
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "src", 0, NULL, NULL, NULL, &source, NULL), 0);
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "dst", 0, NULL, NULL, NULL, &copy, NULL), 0);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "src", NULL, NULL, NULL, &source, NULL), 0);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "dst", NULL, NULL, NULL, &copy, NULL), 0);
 	CHECK_EQ(copy.files, source.files);
 	CHECK_EQ(copy.directories, source.directories);
 	/* Here each link is a cycle, which the threads must tell the caller of. */

@@ -110,7 +110,7 @@ CASE(refused_calls_are_the_items_errors, ON_BACKENDS)
 	refuse(SYS_unlinkat);
 	CHECK_EQ(batchdev_unlink_many(AT_FDCWD, paths, FILES, errors, NULL), 0);
 	check_errors(FILES, -REFUSAL);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "d", NULL, NULL, NULL), -REFUSAL);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "d", NULL, NULL, NULL, NULL), -REFUSAL);
 	CHECK_EQ(count_by_walk("d", 0), FILES);
 
 	refuse(SYS_newfstatat);

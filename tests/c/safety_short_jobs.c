@@ -106,7 +106,7 @@ CASE(walk, ON_PATHS)
 
 CASE(du, ON_PATHS)
 {
-	struct batchdev_usage usage;
+	struct batchdev_size usage;
 	struct batchdev_du *du;
 	struct stat status;
 
@@ -121,7 +121,7 @@ CASE(du, ON_PATHS)
 	CHECK_EQ(batchdev_du_new(&du, 0, NULL, NULL), 0);
 	CHECK_EQ(batchdev_du_measure(du, AT_FDCWD, "dir", &usage, NULL), 0);
 	expect_most_were_short("short_stats");
-	CHECK_EQ(usage.files, FILES + 1);
+	CHECK_EQ(usage.files + usage.directories, FILES + 1);
 	CHECK_EQ(usage.bytes, blocks * S_BLKSIZE);
 	batchdev_du_free(du);
 }

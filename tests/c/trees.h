@@ -123,7 +123,7 @@ static inline size_t count_by_walk(const char *top, unsigned int flags)
 	return count;
 }
 
-static inline int measure(const char *top, struct batchdev_usage *usage,
+static inline int measure(const char *top, struct batchdev_size *usage,
 			  const struct batchdev_options *options)
 {
 	struct batchdev_du *du;
@@ -140,13 +140,13 @@ static inline int measure(const char *top, struct batchdev_usage *usage,
 static inline void check_all_jobs(const char *top, size_t entries)
 {
 	const int descriptors = count_descriptors();
-	struct batchdev_usage usage;
+	struct batchdev_size usage;
 
 	CHECK_EQ(count_by_walk(top, 0), entries);
 	CHECK_EQ(measure(top, &usage, NULL), 0);
 	CHECK_EQ(usage.failures, 0);
-	CHECK_EQ(usage.files, entries + 1);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, top, NULL, NULL, NULL), 0);
+	CHECK_EQ(usage.files + usage.directories, entries + 1);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, top, NULL, NULL, NULL, NULL), 0);
 	CHECK(!file_exists(top));
 	CHECK_EQ(count_descriptors(), descriptors);
 }

@@ -19,7 +19,7 @@ CASE(huge_directory, ONCE)
 {
 	const int count = 1000000, fd = make_directory(AT_FDCWD, "top");
 	const long peak = peak_kib();
-	struct batchdev_usage usage;
+	struct batchdev_size usage;
 	char file[16], name[16];
 
 	for (int number = 0; number < count; number++) {
@@ -33,8 +33,8 @@ CASE(huge_directory, ONCE)
 	/* A walk holds the whole directory, so its memory must not count against the others. */
 	expect_success(SPAWN(CHECK_EQ(count_by_walk("top", 0), count)));
 	CHECK_EQ(measure("top", &usage, NULL), 0);
-	CHECK_EQ(usage.files, 1 + count / LINKS_PER_FILE);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL), 0);
+	CHECK_EQ(usage.files + usage.directories, 1 + count / LINKS_PER_FILE);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL), 0);
 	CHECK(!file_exists("top"));
 	CHECK_LE(peak_kib() - peak, MOST_GROWTH_KIB);
 }

@@ -20,7 +20,7 @@ CASE(rmtree_where_offsets_shift, ON_BACKENDS_IN_GUEST)
 		snprintf(name, sizeof(name), "%d", i);
 		MUST(mknodat(top, name, S_IFREG | 0644, 0));
 	}
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "m/top", NULL, NULL, NULL), 0);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "m/top", NULL, NULL, NULL, NULL), 0);
 	CHECK(!file_exists("m.backing/top"));
 }
 
@@ -37,7 +37,7 @@ CASE(directory_that_is_never_empty_is_given_up, ON_BACKENDS_IN_GUEST)
 	FUSE_MOCK("m", "--fail=rmdir:39");
 	make_deep_tree("m.backing/top", 2);
 	alarm(PATIENCE_MS / 1000);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "m/top", NULL, NULL, NULL), -ENOTEMPTY);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "m/top", NULL, NULL, NULL, NULL), -ENOTEMPTY);
 }
 
 static volatile int overtaken;
@@ -45,7 +45,8 @@ static volatile int overtaken;
 static void overtake(int signal)
 {
 	CHECK_EQ(signal, SIGIO);
-	expect_success(SPAWN(CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL), 0)));
+	expect_success(
+		SPAWN(CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL), 0)));
 	overtaken++;
 }
 
@@ -63,9 +64,9 @@ CASE(rmtree_overtaken_by_another, ON_BACKENDS)
 	for (size_t i = 0; i < COUNT_OF(moments); i++) {
 		make_deep_tree("top", 3);
 		MUST(fcntl(MUST(open(moments[i].directory, O_RDONLY)), F_NOTIFY, moments[i].event));
-		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL), 0);
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL), 0);
 		CHECK_EQ(overtaken, i + 1);
 		CHECK(!file_exists("top"));
 	}
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL), -ENOENT);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL), -ENOENT);
 }

@@ -88,7 +88,7 @@ static void remove_while_changed(enum change change)
 
 	make_top(100);
 
-	const int result = batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, &options);
+	const int result = batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, &options);
 
 	CHECK(meddler.done);
 	CHECK_EQ(result, change == MOVE ? 0 : -ENOTDIR);
@@ -141,13 +141,13 @@ CASE(directory_swapped_for_a_link_in_a_race, ON_BACKENDS)
 		});
 
 		AWAIT(*swapping);
-		batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL);
+		batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL);
 		MUST(kill(swapper, SIGKILL));
 		wait_status(swapper);
 		check_outside();
-		batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL);
+		batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL);
 		if (unlink("link"))
-			CHECK_EQ(batchdev_rmtree(AT_FDCWD, "link", NULL, NULL, NULL), 0);
+			CHECK_EQ(batchdev_rmtree(AT_FDCWD, "link", NULL, NULL, NULL, NULL), 0);
 	}
 }
 
@@ -167,7 +167,7 @@ CASE(refusals_remove_nothing, ON_BACKENDS)
 	make_outside();
 	MUST(symlink("outside", "link"));
 	for (size_t i = 0; i < COUNT_OF(refusals); i++)
-		CHECK_EQ(batchdev_rmtree(AT_FDCWD, refusals[i].path, NULL, NULL, NULL),
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, refusals[i].path, NULL, NULL, NULL, NULL),
 			 -refusals[i].error);
 	check_outside();
 	CHECK(file_exists("link"));
@@ -179,8 +179,8 @@ CASE(root_is_refused, ONCE_IN_GUEST)
 	expect_success(SPAWN({
 		MUST(chroot("."));
 		CHECK(file_exists("/outside/a/keep"));
-		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "/", NULL, NULL, NULL), -EINVAL);
-		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "///", NULL, NULL, NULL), -EINVAL);
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "/", NULL, NULL, NULL, NULL), -EINVAL);
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "///", NULL, NULL, NULL, NULL), -EINVAL);
 	}));
 	check_outside();
 }
@@ -190,7 +190,7 @@ CASE(relative_to_a_descriptor, ON_BACKENDS)
 	const int parent = make_directory(AT_FDCWD, "parent");
 
 	make_deep_tree("parent/top", 2);
-	CHECK_EQ(batchdev_rmtree(parent, "top//", NULL, NULL, NULL), 0);
+	CHECK_EQ(batchdev_rmtree(parent, "top//", NULL, NULL, NULL, NULL), 0);
 	MUST(close(parent));
 	MUST(rmdir("parent"));
 }
@@ -222,10 +222,10 @@ CASE(failures_are_told_and_passed, ON_BACKENDS)
 	make_file(AT_FDCWD, "top/a/file", 0);
 	MUST(chmod("top/a", 0555));
 	MUST(chmod("top/z", 0));
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "./top", note_failure, &all, NULL), -EACCES);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "./top", NULL, note_failure, &all, NULL), -EACCES);
 	CHECK_STREQ(all.text, "./top/a/file EACCES\n./top/a ENOTEMPTY\n./top ENOTEMPTY\n");
 	CHECK(!file_exists("top/down") && !file_exists("top/z"));
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", note_failure, &first, NULL), 7);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, note_failure, &first, NULL), 7);
 	CHECK_STREQ(first.text, "top/a/file EACCES\n");
 	CHECK_EQ(count_descriptors(), descriptors);
 	MUST(chmod("top/a", 0777));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The contracts of batchdev_scan_*(), batchdev_tree_size() and batchdev_rmtree_with(). */
+/* The contracts of batchdev_scan_*(), batchdev_tree_size() and batchdev_rmtree(). */
 
 #include <dirent.h>
 #include <signal.h>
@@ -8,7 +8,8 @@
 #include "trees.h"
 
 #define PATTERNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define COUNT(top, ...) count_by_scan(top, &(struct batchdev_filter){ __VA_ARGS__ })
+#define FILTER(...) (&(struct batchdev_filter){ __VA_ARGS__ })
+#define COUNT(top, ...) count_by_scan(top, FILTER(__VA_ARGS__))
 
 static const struct batchdev_options three_threads = { .threads = 3 };
 
@@ -33,8 +34,8 @@ static struct batchdev_size size_of(const char *top, unsigned int flags, const c
 {
 	struct batchdev_size size;
 
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, top, flags, exclude, NULL, NULL, &size,
-				    &three_threads),
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, top, FILTER(.exclude = exclude, .flags = flags), NULL,
+				    NULL, &size, &three_threads),
 		 0);
 	return size;
 }
@@ -110,7 +111,7 @@ CASE(top_that_cannot_be_read, ON_BACKENDS)
 	CHECK(entry.error == -ENOENT && !entry.name && !entry.depth && !entry.status);
 	CHECK_EQ(batchdev_scan_next(scan, &entry, NULL), -ENOENT);
 	batchdev_scan_free(scan);
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "none", 0, NULL, NULL, NULL, &size, NULL), -ENOENT);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "none", NULL, NULL, NULL, &size, NULL), -ENOENT);
 	CHECK_EQ(size.failures, 1);
 }
 
@@ -125,10 +126,16 @@ CASE(bad_arguments, ONCE)
 		CHECK_EQ(batchdev_scan_new(&scan, AT_FDCWD, "top", &filters[i]), -EINVAL);
 	CHECK_EQ(batchdev_scan_new(&scan, AT_FDCWD, NULL, NULL), -EINVAL);
 	batchdev_scan_free(scan);
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, NULL, 0, NULL, NULL, NULL, &size, NULL), -EINVAL);
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", 0, NULL, NULL, NULL, NULL, NULL), -EINVAL);
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", ~0U, NULL, NULL, NULL, &size, NULL), -EINVAL);
-	CHECK_EQ(batchdev_rmtree_with(AT_FDCWD, "top", 1U << 30, NULL, NULL, NULL), -EINVAL);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, NULL, NULL, NULL, NULL, &size, NULL), -EINVAL);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", NULL, NULL, NULL, NULL, NULL), -EINVAL);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", FILTER(.flags = BATCHDEV_SCAN_STAT), NULL,
+				    NULL, &size, NULL),
+		 -EINVAL);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", FILTER(.include = PATTERNS("*.o")), NULL, NULL,
+				 NULL),
+		 -EINVAL);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", FILTER(.max_depth = 1), NULL, NULL, NULL),
+		 -EINVAL);
 	CHECK(file_exists("top"));
 }
 
@@ -180,16 +187,16 @@ CASE(mount_points, ON_BACKENDS_IN_GUEST)
 	make_deep_tree("tmpfs/other", 1);
 	MUST(chdir("../.."));
 	CHECK_EQ(COUNT("top", .flags = 0), 11);
-	CHECK_EQ(COUNT("top", .flags = BATCHDEV_SCAN_ONE_FILE_SYSTEM), 7);
+	CHECK_EQ(COUNT("top", .flags = BATCHDEV_WALK_ONE_FILE_SYSTEM), 7);
 	CHECK_EQ(size_of("top", 0, NULL).directories, 12);
-	CHECK_EQ(size_of("top", BATCHDEV_DU_ONE_FILE_SYSTEM, NULL).directories, 7);
+	CHECK_EQ(size_of("top", BATCHDEV_WALK_ONE_FILE_SYSTEM, NULL).directories, 7);
 	for (uint64_t threads = 3; threads; threads--) {
-		CHECK_EQ(batchdev_rmtree_with(AT_FDCWD, "top", BATCHDEV_RMTREE_ONE_FILE_SYSTEM,
-					      NULL, NULL,
-					      &(struct batchdev_options){ .threads = threads }),
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top",
+					 FILTER(.flags = BATCHDEV_WALK_ONE_FILE_SYSTEM), NULL, NULL,
+					 &(struct batchdev_options){ .threads = threads }),
 			 -EXDEV);
 		CHECK_EQ(COUNT("top", .flags = 0), 6);
 	}
-	CHECK_EQ(batchdev_rmtree_with(AT_FDCWD, "top", 0, NULL, NULL, &three_threads), -EBUSY);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, &three_threads), -EBUSY);
 	CHECK_EQ(COUNT("top", .flags = 0), 2);
 }

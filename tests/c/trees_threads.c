@@ -58,7 +58,7 @@ static void take_census(void)
 	MUST(nftw("top", note, 8, FTW_PHYS));
 }
 
-/* Each of its directories has work to lend. */
+/* Each of its directories has work to donate. */
 static void make_top(uint64_t seed, int entries)
 {
 	MUST(mkdir("top", 0777));
@@ -98,7 +98,7 @@ static void check_size(const struct batchdev_options *options)
 {
 	struct batchdev_size size;
 
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", 0, NULL, NULL, NULL, &size, options), 0);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", NULL, NULL, NULL, &size, options), 0);
 	CHECK_EQ(size.failures, 0);
 	CHECK_EQ(size.directories, expected.directories);
 	CHECK_EQ(size.files + size.directories, expected.entries + 1);
@@ -107,7 +107,7 @@ static void check_size(const struct batchdev_options *options)
 
 static void check_removal(const struct batchdev_options *options)
 {
-	CHECK_EQ(batchdev_rmtree_with(AT_FDCWD, "top", 0, NULL, NULL, options), 0);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, options), 0);
 	CHECK(!file_exists("top"));
 }
 
@@ -138,7 +138,7 @@ CASE(any_number_of_threads_gives_the_same, ON_BACKENDS)
 		make_top(seed, 50 * rounds(4));
 		check_scan(0, &options);
 		check_started(options.threads);
-		check_scan(BATCHDEV_SCAN_STAT | BATCHDEV_SCAN_ONE_FILE_SYSTEM, &options);
+		check_scan(BATCHDEV_SCAN_STAT | BATCHDEV_WALK_ONE_FILE_SYSTEM, &options);
 		check_started(options.threads);
 		check_size(&options);
 		check_started(options.threads);
@@ -289,8 +289,7 @@ CASE(abandoned_jobs_leave_nothing_open, ON_BACKENDS)
 		batchdev_scan_free(scan);
 		check_started(4);
 
-		int result =
-			batchdev_tree_size(AT_FDCWD, "top", 0, NULL, NULL, NULL, &size, &options);
+		int result = batchdev_tree_size(AT_FDCWD, "top", NULL, NULL, NULL, &size, &options);
 
 		CHECK(!result || result == -ECANCELED);
 		abandoned += result != 0;
@@ -345,23 +344,28 @@ CASE(failures_are_those_of_one_thread, ON_BACKENDS)
 
 	FILE *log = open_memstream(&with_several, &length);
 
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", 0, NULL, log_failure, log, &size, &several),
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", NULL, log_failure, log, &size, &several),
 		 -EACCES);
 	fclose(log);
 	CHECK_EQ(size.failures, 4);
 	CHECK_EQ(count_occurrences(with_several, "/locked -13\n"), 4);
 	free(with_several);
-	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", 0, NULL, refuse, NULL, &size, &several), 7);
+	CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", NULL, refuse, NULL, &size, &several), 7);
 	check_started(several.threads);
 
 	log = open_memstream(&with_several, &length);
-	CHECK_EQ(batchdev_rmtree_with(AT_FDCWD, "top", 0, log_failure, log, &several), -EACCES);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, log_failure, log, &several), -EACCES);
 	fclose(log);
 	check_started(several.threads);
 	log = open_memstream(&with_one, &length);
-	CHECK_EQ(batchdev_rmtree_with(AT_FDCWD, "top", 0, log_failure, log, &one), -EACCES);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, log_failure, log, &one), -EACCES);
 	fclose(log);
-	CHECK_STREQ(with_several, with_one);
+	CHECK_EQ(strlen(with_several), strlen(with_one));
+	/* In another order, but a parent still comes after its child. */
+	for (char *rest = with_one, *line; *(line = strsep(&rest, "\n"));)
+		CHECK(strstr(with_several, line));
+	CHECK(strstr(with_several, "top/3/locked ") < strstr(with_several, "top/3 "));
+	CHECK_STREQ(strstr(with_several, "top "), "top -39\n");
 	free(with_several);
 	free(with_one);
 	lock_branches(0777);
@@ -370,7 +374,7 @@ CASE(failures_are_those_of_one_thread, ON_BACKENDS)
 	MUST(seteuid(getuid()));
 }
 
-/* Swap directories at two levels, which threads lend, with links to the outside. */
+/* Swap directories at two levels, which threads donate, with links to the outside. */
 static __attribute__((noreturn)) void swap_forever(volatile bool *swapping)
 {
 	static const char *const places[] = { "top/0", "top/3", "top/1/down", "top/2/down/down" };
@@ -423,16 +427,16 @@ CASE(links_swapped_in_are_never_followed, ON_BACKENDS)
 		check_scan_stays_inside(&options);
 
 		const int result =
-			batchdev_tree_size(AT_FDCWD, "top", 0, NULL, NULL, NULL, &size, &options);
+			batchdev_tree_size(AT_FDCWD, "top", NULL, NULL, NULL, &size, &options);
 
 		CHECK(!result || result == -ENOTDIR);
 		CHECK(size.apparent_bytes < 1 << 30);
-		batchdev_rmtree_with(AT_FDCWD, "top", 0, NULL, NULL, &options);
+		batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, &options);
 		MUST(kill(swapper, SIGKILL));
 		expect_death(swapper, SIGKILL);
 		CHECK_EQ(count_by_walk("outside", 0), 7);
-		batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL);
-		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "links", NULL, NULL, NULL), 0);
+		batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL);
+		CHECK_EQ(batchdev_rmtree(AT_FDCWD, "links", NULL, NULL, NULL, NULL), 0);
 	}
 	CHECK(started > 0);
 }
@@ -445,7 +449,7 @@ static void swap_branches(void)
 	}
 }
 
-CASE(links_swapped_in_for_what_was_lent_are_removed, ON_BACKENDS)
+CASE(links_swapped_in_for_what_was_donated_are_removed, ON_BACKENDS)
 {
 	make_deep_tree("outside", 2);
 	MUST(mkdir("top", 0777));
@@ -488,13 +492,14 @@ CASE(trees_that_change_meanwhile, ON_BACKENDS)
 
 		const pid_t churner = SPAWN(for (uint64_t turn = 0;; turn++) {
 			make_random_tree("top/1/churn", turn, 30);
-			CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top/1/churn", NULL, NULL, NULL), 0);
+			CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top/1/churn", NULL, NULL, NULL, NULL),
+				 0);
 		});
 
 		AWAIT(file_exists("top/1/churn"));
 		for (int again = 0; again < rounds(5); again++) {
 			check_scan_finds_the_steady(&options);
-			CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", 0, NULL, NULL, NULL, &size,
+			CHECK_EQ(batchdev_tree_size(AT_FDCWD, "top", NULL, NULL, NULL, &size,
 						    &options),
 				 0);
 			CHECK_GE(size.files + size.directories, expected.entries + 1);
@@ -502,7 +507,8 @@ CASE(trees_that_change_meanwhile, ON_BACKENDS)
 		MUST(kill(churner, SIGKILL));
 		expect_death(churner, SIGKILL);
 
-		const pid_t rival = SPAWN(batchdev_rmtree(AT_FDCWD, "top/2", NULL, NULL, NULL));
+		const pid_t rival =
+			SPAWN(batchdev_rmtree(AT_FDCWD, "top/2", NULL, NULL, NULL, NULL));
 
 		check_removal(&options);
 		expect_success(rival);

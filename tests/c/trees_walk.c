@@ -94,13 +94,13 @@ CASE(four_descriptors_are_enough, ON_BACKENDS)
 
 CASE(too_few_descriptors_is_a_failure, ON_BACKENDS)
 {
-	struct batchdev_usage usage;
+	struct batchdev_size usage;
 
 	make_deep_tree("top", 3);
 	limit_descriptors(2);
 	CHECK_EQ(measure("top", &usage, NULL), -EMFILE);
 	CHECK_EQ(usage.failures, 3);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL), -EMFILE);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, NULL), -EMFILE);
 }
 
 CASE(deep_tree_past_path_max, ON_BACKENDS)
@@ -189,7 +189,7 @@ CASE(interrupts_leak_nothing, ON_BACKENDS)
 	handle_signal(SIGALRM, on_alarm, 0);
 	interrupt = 1;
 	do {
-		result = batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, &options);
+		result = batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, &options);
 		CHECK_EQ(count_descriptors(), descriptors);
 		interrupt = 0;
 		set_timer(++rounds * 20 % 1000000, 0);
@@ -233,12 +233,12 @@ CASE(bad_arguments, ONCE)
 {
 	struct batchdev_walk *walk;
 	struct batchdev_du *du;
-	struct batchdev_usage usage;
+	struct batchdev_size usage;
 
 	CHECK_EQ(batchdev_walk_new(&walk, AT_FDCWD, NULL, 0), -EINVAL);
 	CHECK_EQ(batchdev_walk_new(&walk, AT_FDCWD, ".", 1U << 31), -EINVAL);
 	CHECK_EQ(batchdev_du_new(&du, 1U << 31, NULL, NULL), -EINVAL);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, NULL, NULL, NULL, NULL), -EINVAL);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, NULL, NULL, NULL, NULL, NULL), -EINVAL);
 	CHECK_EQ(measure(NULL, &usage, NULL), -EINVAL);
 	CHECK_EQ(measure(".", &usage, &(struct batchdev_options){ .backend = 99 }), -EINVAL);
 	batchdev_walk_free(walk);
@@ -249,11 +249,11 @@ CASE(driver_runs_every_call, ON_PATHS)
 {
 	struct batchdev_report report = { 0 };
 	const struct batchdev_options options = { .report = &report };
-	struct batchdev_usage usage;
+	struct batchdev_size usage;
 
 	make_random_tree("top", 4, 200);
 	CHECK_EQ(measure("top", &usage, &options), 0);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, &options), 0);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, &options), 0);
 	CHECK_EQ(fdinfo_of_library().calls, report.calls);
 	CHECK_GE(report.calls, 2 * report.crossings);
 }
@@ -287,6 +287,6 @@ CASE(mount_points, ON_PATHS)
 	make_deep_tree("tmpfs/other", 1);
 	CHECK_EQ(count_by_walk(".", 0), 8);
 	CHECK_EQ(count_by_walk(".", BATCHDEV_WALK_ONE_FILE_SYSTEM), 4);
-	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "tmpfs", NULL, NULL, NULL), -EBUSY);
+	CHECK_EQ(batchdev_rmtree(AT_FDCWD, "tmpfs", NULL, NULL, NULL, NULL), -EBUSY);
 	CHECK(!file_exists("tmpfs/other"));
 }

@@ -12,6 +12,8 @@ test_walk = cases.tests_of("trees_walk")
 test_walk_sanitized = pytest.mark.host(cases.tests_of("trees_walk", sanitized=True))
 # The arm64 guest has no sanitizer.
 test_rmtree_sanitized = cases.tests_of("trees_rmtree", sanitized=GUEST != "arm64")
+test_engine = cases.tests_of("trees_engine")
+test_engine_sanitized = pytest.mark.host(cases.tests_of("trees_engine", sanitized=True))
 test_quirks = cases.tests_of("trees_quirks")
 test_scan = cases.tests_of("trees_scan")
 test_threads = cases.tests_of("trees_threads")
@@ -27,8 +29,9 @@ def test_a_million_entries_in_bounded_memory(c_program):
 
 
 @pytest.mark.host
-def test_threads_do_not_race():
-    program = "build/tests-tsan/trees_threads"
+@pytest.mark.parametrize("name", ["trees_threads", "trees_engine"])
+def test_threads_do_not_race(name):
+    program = f"build/tests-tsan/{name}"
     subprocess.run(["make", "-s", program], cwd=CHECKOUT, check=True)
     # The sanitizer can't place its own memory where a kernel randomizes many bits.
     command = ["setarch", "--addr-no-randomize", CHECKOUT / program]

@@ -17,7 +17,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import batchdev
-from batchdev import _cli
 from tests.conftest import CHECKOUT
 from tests.jobs.trees import build, seeded, trees
 from tests.python.support import wait_until
@@ -29,14 +28,14 @@ OPTIONS += ["--inodes", "--apparent-size", "--exclude=a*", "--exclude=*/?/b"]
 
 
 @pytest.fixture
-def check(no_leaks, capfdbinary):
+def check(no_leaks):
     """check(*words) compares the command with GNU's, and returns its complaints."""
 
     def compare(*words):
-        status = _cli.run(["du", *words])
-        output, complaints = capfdbinary.readouterr()
-        assert (status, output) == gnu_du(*(w for w in words if not w.startswith("--threads")))
-        return complaints
+        ours = subprocess.run([PROGRAM, "du", *words], capture_output=True)
+        theirs = gnu_du(*(word for word in words if not word.startswith("--threads")))
+        assert (ours.returncode, ours.stdout) == theirs
+        return ours.stderr
 
     return compare
 

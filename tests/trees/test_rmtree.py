@@ -72,5 +72,5 @@ def test_ctrl_c_stops_either_job_before_the_next_call():
         seen.extend(path for path, _, _ in batchdev.walk("top"))
     assert seen == ["top", "top/b"][: 1 + os.listdir("top").index("a")]
     with ctrl_c_when_read("top/a"):
-        batchdev.rmtree("top")
+        batchdev.rmtree("top", threads=1)
     assert os.listdir("top/a") == ["file"]

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,26 @@ def test_onexc_can_mend_and_try_again(threads):
 
 
 @with_threads
+def test_onerror_may_be_that_of_shutil(threads):
+    make("top/a/file", "top/b/file", "top/c/file")
+
+    def calls_of(rmtree, **options):
+        calls = []
+
+        def note(function, path, info):
+            assert isinstance(info[1], info[0])
+            assert info[2] is info[1].__traceback__
+            calls.append((path, function, info[1].errno))
+
+        rmtree("top", False, note, **options)
+        return sorted(calls)
+
+    with unprivileged({"top/a": 0o555, "top/b": 0o555}):
+        assert calls_of(batchdev.rmtree, threads=threads) == calls_of(shutil.rmtree) != []
+        assert told("top", onerror=pytest.fail)
+
+
+@with_threads
 def test_onexc_ends_the_job_by_raising(threads):
     make("top/a/file", "top/b/file")
     calls = []
@@ -138,6 +159,8 @@ def test_bad_arguments_remove_nothing():
     make("top/file")
     for error, options in [
         (TypeError, {"onexc": 1}),
+        (TypeError, {"onerror": 1}),
+        (TypeError, {"exclude": "file"}),
         (TypeError, {"dir_fd": "3"}),
         (ValueError, {"threads": 0}),
     ]:

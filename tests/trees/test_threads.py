@@ -90,7 +90,7 @@ def test_a_slow_loop_holds_the_threads_back(large):
         paused_at = time.time_ns()
         os.utime(f"{large}/file", ns=(paused_at, paused_at))
         times = [entry.stat().st_mtime_ns for entry in entries if len(entry.name) == 250]
-    # Each takes 400 bytes, and the thread was lent half of 40,000.
+    # Each takes 400 bytes, and the thread was given half of 40,000.
     assert len(times) - times.count(paused_at) < 15_000
     assert len(times) > 39_000
 

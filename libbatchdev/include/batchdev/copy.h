@@ -31,16 +31,18 @@ int batchdev_copy_many(int dir_fd, const struct batchdev_pair *pairs, size_t cou
 #define BATCHDEV_COPYTREE_DIRS_EXIST_OK (1U << 1)
 /* Make a hard link to each file, and a copy only where that can't be done. */
 #define BATCHDEV_COPYTREE_LINK (1U << 2)
+/* Leave out a symbolic link that would be followed but leads nowhere, which otherwise fails. */
+#define BATCHDEV_COPYTREE_SKIP_DANGLING (1U << 3)
 
 /*
  * Copy a directory and all that is in it, or as much as can be copied. The destination's
  * missing parents are made. Returns 0, or the negative errno of the first failure.
  *
- * exclude is NULL, or fnmatch(3) patterns for the names to leave out, ending with NULL.
+ * The filter may be NULL. A mount point that it keeps the job out of is copied empty.
  * on_failure may be NULL. Its path is source, joined with the names below it.
  */
 int batchdev_copytree(int dir_fd, const char *source, const char *destination, unsigned int flags,
-		      const char *const *exclude, batchdev_failure_handler *on_failure,
+		      const struct batchdev_filter *filter, batchdev_failure_handler *on_failure,
 		      void *context, const struct batchdev_options *options);
 
 BATCHDEV_END_DECLS

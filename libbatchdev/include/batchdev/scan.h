@@ -10,26 +10,8 @@
 
 BATCHDEV_BEGIN_DECLS
 
-/* Give a mount point, but do not enter it. */
-#define BATCHDEV_SCAN_ONE_FILE_SYSTEM (1U << 0)
-/* Give the lstat(2) of each entry. */
+/* For the flags of a scan's filter: give the lstat(2) of each entry. */
 #define BATCHDEV_SCAN_STAT (1U << 1)
-
-/* Zero is the default for each field, and NULL stands for all of them: every entry is given. */
-struct batchdev_filter {
-	/*
-	 * Arrays of fnmatch(3) patterns for the name, each ending with NULL. A directory
-	 * that is not included is still entered, and one that is excluded is not.
-	 */
-	const char *const *include;
-	const char *const *exclude;
-	/* The deepest entries to give: 1 for the top's own. */
-	size_t max_depth;
-	/* The types to give, such as 1 << DT_REG | 1 << DT_LNK. */
-	uint32_t types;
-	uint32_t flags;
-	uint64_t reserved[4];
-};
 
 /* What it points to is the scan's, and good until the next entry. */
 struct batchdev_entry {

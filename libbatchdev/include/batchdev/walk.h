@@ -21,9 +21,35 @@ BATCHDEV_BEGIN_DECLS
 
 #define BATCHDEV_WALK_MAX_FDS 26
 
-/* Enter no directory on another device than the top's. */
+/* For any job: enter no directory on another device than the top's. */
 #define BATCHDEV_WALK_ONE_FILE_SYSTEM (1U << 0)
-/* Enter links to directories too. One that leads back to an ancestor fails with -ELOOP. */
+
+/*
+ * The part of a tree that a job works on. Zero is the default for each field, and NULL stands for
+ * all of them. Only a scan takes include, max_depth and types: to other jobs they are -EINVAL.
+ */
+struct batchdev_filter {
+	/*
+	 * Arrays of fnmatch(3) patterns for the name, each ending with NULL. A directory
+	 * that is not included is still entered, and one that is excluded is not.
+	 */
+	const char *const *include;
+	const char *const *exclude;
+	/* The deepest entries to give: 1 for the top's own. */
+	size_t max_depth;
+	/* The types to give, such as 1 << DT_REG | 1 << DT_LNK. */
+	uint32_t types;
+	uint32_t flags;
+	uint64_t reserved[4];
+};
+
+/*
+ * Told of each path that fails, with a negative errno, on the calling thread. Other threads may be
+ * at work meanwhile, but not the one that failed. Non-zero ends the job with that value.
+ */
+typedef int batchdev_failure_handler(void *context, const char *path, int error);
+
+/* For batchdev_walk_new(): enter links to directories too. A cycle fails with -ELOOP. */
 #define BATCHDEV_WALK_FOLLOW_LINKS (1U << 1)
 
 struct batchdev_walk;
@@ -48,6 +74,9 @@ struct batchdev_listing {
 int batchdev_walk_new(struct batchdev_walk **walk, int dir_fd, const char *top, unsigned int flags);
 void batchdev_walk_free(struct batchdev_walk *walk);
 
+/* Before the first directory: give the walk a filter, which is copied. A bad one ends the walk. */
+int batchdev_walk_filter(struct batchdev_walk *walk, const struct batchdev_filter *filter);
+
 /*
  * Give the next directory, depth first and parents first, and return 1. At the
  * end, and from then on, return 0, the first failure, or the error that ended the walk.
@@ -59,59 +88,22 @@ int batchdev_walk_next(struct batchdev_walk *walk, struct batchdev_listing *list
 /* Do not open names[index] of the latest listing. -EINVAL if there is no such index. */
 int batchdev_walk_skip(struct batchdev_walk *walk, size_t index);
 
-/* Told of each path that fails, with a negative errno. Non-zero ends the job with that value. */
-typedef int batchdev_failure_handler(void *context, const char *path, int error);
-
 /*
- * Remove a directory and all that is in it, or as much as can be removed. Returns
- * 0, or the negative errno of the first failure. on_failure may be NULL.
+ * Remove a directory and all that is in it, or as much as can be removed. on_failure may be NULL.
+ * The default is BATCHDEV_THREADS_AUTO.
  *
- * Nothing is removed if path is a symbolic link (-ENOTDIR), or if it is "/" or
- * ends in "." or ".." (-EINVAL). What someone else removes first is no failure.
+ * What the filter excludes stays, and so do the directories above it. A directory that it keeps the
+ * job out of, as on another device, fails with -EXDEV. Nothing is removed if path is a symbolic
+ * link (-ENOTDIR), or if it is "/" or ends in "." or ".." (-EINVAL).
  */
-int batchdev_rmtree(int dir_fd, const char *path, batchdev_failure_handler *on_failure,
-		    void *context, const struct batchdev_options *options);
-
-/* Leave a directory that is on another device than the path's, which fails with -EXDEV. */
-#define BATCHDEV_RMTREE_ONE_FILE_SYSTEM (1U << 0)
-
-/* The same with flags, and with BATCHDEV_THREADS_AUTO as the default. */
-int batchdev_rmtree_with(int dir_fd, const char *path, unsigned int flags,
-			 batchdev_failure_handler *on_failure, void *context,
-			 const struct batchdev_options *options);
-
-/* Count nothing on another device than the path's. */
-#define BATCHDEV_DU_ONE_FILE_SYSTEM (1U << 0)
-/* The paths may repeat or nest, so remember every file, not only those with several links. */
-#define BATCHDEV_DU_OVERLAPPING (1U << 1)
-
-/* Measures paths as du(1) does: a file counts once, for the first path that reaches it. */
-struct batchdev_du;
-
-struct batchdev_usage {
-	uint64_t bytes;		 /* on disk */
-	uint64_t apparent_bytes; /* the sum of st_size */
-	uint64_t files;		 /* of every kind; 0 if the path failed, or was counted before */
-	uint64_t failures;
-	/* Sparse files can add up past 64 bits. These are the next 64. */
-	uint64_t bytes_high, apparent_bytes_high;
-};
-
-/* on_failure may be NULL. Free *du with batchdev_du_free(). */
-int batchdev_du_new(struct batchdev_du **du, unsigned int flags,
-		    batchdev_failure_handler *on_failure, void *context);
-void batchdev_du_free(struct batchdev_du *du);
-
-/*
- * Measure path, which is not followed if it is a link. *usage grows
- * from zero meanwhile, so the check in options can show progress.
- */
-int batchdev_du_measure(struct batchdev_du *du, int dir_fd, const char *path,
-			struct batchdev_usage *usage, const struct batchdev_options *options);
+int batchdev_rmtree(int dir_fd, const char *path, const struct batchdev_filter *filter,
+		    batchdev_failure_handler *on_failure, void *context,
+		    const struct batchdev_options *options);
 
 struct batchdev_size {
 	uint64_t bytes;		 /* on disk */
 	uint64_t apparent_bytes; /* the sum of st_size */
+	/* Sparse files can add up past 64 bits. These are the next 64. */
 	uint64_t bytes_high, apparent_bytes_high;
 	uint64_t files;	      /* of every kind but directories */
 	uint64_t directories; /* the top among them */
@@ -120,14 +112,28 @@ struct batchdev_size {
 };
 
 /*
- * Measure one tree, in which a file with several links counts once. top is
- * followed if it is a link. flags may be BATCHDEV_DU_ONE_FILE_SYSTEM. exclude is NULL, or
- * fnmatch(3) patterns for the names to leave out, ending with NULL. on_failure may be NULL.
- * The default is BATCHDEV_THREADS_AUTO.
+ * Measure one tree, in which a file with several links counts once. top is followed if it is a
+ * link. on_failure may be NULL. *size grows from zero meanwhile, so the check in options can show
+ * progress. The default is BATCHDEV_THREADS_AUTO.
  */
-int batchdev_tree_size(int dir_fd, const char *top, unsigned int flags, const char *const *exclude,
+int batchdev_tree_size(int dir_fd, const char *top, const struct batchdev_filter *filter,
 		       batchdev_failure_handler *on_failure, void *context,
 		       struct batchdev_size *size, const struct batchdev_options *options);
+
+/* Measures paths as du(1) does: a file counts once, for the first path that reaches it. */
+struct batchdev_du;
+
+/* The paths may repeat or nest, so remember every file, not only those with several links. */
+#define BATCHDEV_DU_OVERLAPPING (1U << 1)
+
+/* flags may also have BATCHDEV_WALK_ONE_FILE_SYSTEM. Free *du with batchdev_du_free(). */
+int batchdev_du_new(struct batchdev_du **du, unsigned int flags,
+		    batchdev_failure_handler *on_failure, void *context);
+void batchdev_du_free(struct batchdev_du *du);
+
+/* As batchdev_tree_size(), but a path that is a link is not followed, and the default is 1. */
+int batchdev_du_measure(struct batchdev_du *du, int dir_fd, const char *path,
+			struct batchdev_size *size, const struct batchdev_options *options);
 
 BATCHDEV_END_DECLS
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
  * Copying a tree. The visit of a directory makes all of its entries, those that are directories
- * empty. Nothing changes it after that, so it gets its mode and times at once, and no
- * thread waits for another.
+ * empty. Nothing changes it after that, so it gets its mode and times at once.
  */
 
-#include <batchdev/copy.h>
+#include "copytree.h"
+
 #include <dirent.h>
 #include <stdlib.h>
 
@@ -14,11 +14,11 @@
 #include "links.h"
 #include "top.h"
 #include "tree/descriptors.h"
-#include "tree/patterns.h"
-#include "tree/share.h"
+#include "tree/traversal.h"
 
-#define ALL_FLAGS \
-	(BATCHDEV_COPYTREE_SYMLINKS | BATCHDEV_COPYTREE_DIRS_EXIST_OK | BATCHDEV_COPYTREE_LINK)
+#define ALL_FLAGS                                                                                \
+	(BATCHDEV_COPYTREE_SYMLINKS | BATCHDEV_COPYTREE_DIRS_EXIST_OK | BATCHDEV_COPYTREE_LINK | \
+	 BATCHDEV_COPYTREE_SKIP_DANGLING)
 /* The copy's top, the cursor, and a file with its copy. */
 #define OWN_DESCRIPTORS 4
 /* What the cursor needs of a directory to pass through it. */
@@ -26,32 +26,23 @@
 /* Looking through more of the trail for each directory would take quadratic time. */
 #define MOST_COMPARED 64
 
-/* A directory whose mode would shut its owner out, and so is set when all else is done. */
-struct postponed {
-	struct postponed *next;
-	char *path;
+struct copy {
+	unsigned int flags;
+	bd_name_chooser *ignore;
+	struct bd_top top;
+	int top_fd;
+};
+
+/* A directory's state. */
+struct twin {
+	bool is_new;
+	/* Its mode would shut its owner out, and so is set after its children. */
+	bool mode_waits;
 	mode_t mode;
 };
 
-struct copy {
-	struct bd_traversal traversal;
-	unsigned int flags;
-	struct bd_pattern *exclude;
-	size_t source_length;
-	struct bd_top top;
-	int top_fd;
-	/* Children before their parents. Under the crew's lock. */
-	struct postponed *postponed;
-
-	batchdev_failure_handler *on_failure;
-	void *context;
-	int first_error;
-	/* What on_failure returned, which may be positive. */
-	int verdict;
-};
-
-/* One thread's. It has a lane of its own, as the tree's holds ops that wait. */
-struct hand {
+/* A thread's state. It has a lane of its own, as the tree's holds ops that wait. */
+struct worker {
 	struct copy *copy;
 	struct bd_lane lane;
 	struct bd_cursor cursor;
@@ -63,107 +54,80 @@ struct hand {
 	struct bd_copier copier;
 };
 
-static struct hand *hand_new(struct copy *copy, const struct batchdev_options *options)
+static struct worker *worker_of(struct bd_tree *tree)
 {
-	struct hand *hand = malloc(sizeof(*hand));
+	struct worker *worker = tree->state;
 
-	if (!hand)
-		return NULL;
-	memset(hand, 0, offsetof(struct hand, copier));
-	hand->copy = copy;
-	bd_copier_init(&hand->copier, &hand->lane);
-	hand->cursor.top_fd = copy->top_fd;
-	bd_lane_obey(&hand->lane, options);
-	hand->copier.error = bd_lane_open(&hand->lane, 1);
-	return hand;
+	if (worker || !(tree->state = worker = malloc(sizeof(*worker))))
+		return worker;
+	memset(worker, 0, offsetof(struct worker, copier));
+	worker->copy = tree->job->context;
+	worker->cursor.top_fd = worker->copy->top_fd;
+	bd_copier_init(&worker->copier, &worker->lane);
+	bd_lane_obey(&worker->lane, &tree->lane->options);
+	worker->copier.error = bd_lane_open(&worker->lane, 1);
+	tree->budget = bd_min(tree->budget, BD_TREE_HELD - OWN_DESCRIPTORS);
+	return worker;
 }
 
-static void hand_free(void *state)
+static void free_worker(void *state)
 {
-	struct hand *hand = state;
+	struct worker *worker = state;
 
-	bd_cursor_destroy(&hand->cursor);
-	bd_lane_close(&hand->lane);
-	free(hand);
+	bd_cursor_destroy(&worker->cursor);
+	bd_lane_close(&worker->lane);
+	free(worker);
 }
 
-static int tell(struct copy *copy, const char *path, int error)
+static int give_twin(struct bd_directory *directory, bool is_new)
 {
-	if (!copy->first_error)
-		copy->first_error = error;
-	if (copy->on_failure)
-		copy->verdict = copy->on_failure(copy->context, path, error);
-	return copy->verdict ? -ECANCELED : 0;
-}
+	struct twin *twin = directory ? calloc(1, sizeof(*twin)) : NULL;
 
-static int receive_failure(void *context, size_t index, const void *data, ssize_t size)
-{
-	const int *error = data;
-
-	(void)index;
-	(void)size;
-	return tell(context, (const char *)(error + 1), *error);
-}
-
-/* Pass on the outcome for this entry, or for the current directory. Non-zero ends the job. */
-static int report(struct bd_tree *tree, const char *name, int error)
-{
-	const struct hand *hand = tree->state;
-	struct bd_member *member = bd_tree_member(tree);
-
-	if (!error || hand->copier.error)
-		return hand->copier.error;
-
-	char *path = bd_directory_path(tree->current, name);
-
-	if (!path)
+	if (!twin)
 		return -ENOMEM;
-	error = bd_member_leads(member) ? tell(hand->copy, path, error)
-					: bd_traversal_send_failure(member, path, error);
-	free(path);
-	return error;
+	twin->is_new = is_new;
+	bd_directory_set_state(directory, twin, free);
+	return 0;
+}
+
+/* Pass on the outcome for this entry, or for the directory. Non-zero ends the job. */
+static int report(struct bd_tree *tree, const struct bd_directory *directory, const char *name,
+		  int error)
+{
+	const struct worker *worker = tree->state;
+
+	return !error || worker->copier.error ? worker->copier.error
+					      : bd_tree_report(tree, directory, name, error, 0);
 }
 
 /* Whether the error was for want of a descriptor, and the traversal has now given one up. */
 static bool makes_room(struct bd_tree *tree, int error)
 {
-	struct hand *hand = tree->state;
-
-	if (!bd_is_shortage(error) || hand->copier.error)
-		return false;
-
-	const int result = bd_tree_make_room(tree, false);
+	struct worker *worker = tree->state;
+	const int result = bd_tree_retries(tree, worker->copier.error ? 0 : error);
 
 	if (result < 0)
-		hand->copier.error = result;
+		worker->copier.error = result;
 	return result > 0;
 }
 
-/* The order is depth first, so but for the start of a loan, the parent is on the trail. */
-static int move_cursor(struct bd_tree *tree)
+static int move_cursor(struct bd_tree *tree, const struct bd_directory *directory)
 {
-	struct hand *hand = tree->state;
-	const struct bd_directory *directory = tree->current;
+	struct worker *worker = tree->state;
+	int error;
 
-	if (directory->parent != tree->base &&
-	    !bd_cursor_go_up(&hand->copier, &hand->cursor, directory->depth - 1))
-		return bd_cursor_go_down(&hand->copier, &hand->cursor, directory->name);
-
-	char *path = bd_directory_path(directory, NULL);
-	const int error = path ? bd_cursor_go_to(&hand->copier, &hand->cursor,
-						 path + hand->copy->source_length)
-			       : -ENOMEM;
-
-	free(path);
+	while (makes_room(tree,
+			  error = bd_cursor_move(&worker->copier, &worker->cursor, directory)))
+		continue;
 	return error;
 }
 
 /* A link or a mount can lead either tree into the other. */
-static bool trees_meet(const struct hand *hand, const struct stat *source)
+static bool trees_meet(const struct worker *worker, const struct stat *source)
 {
-	const struct bd_cursor *cursor = &hand->cursor;
+	const struct bd_cursor *cursor = &worker->cursor;
 	const struct bd_identity here = cursor->trail[cursor->depth - 1],
-				 top = hand->copy->top.source;
+				 top = worker->copy->top.source;
 
 	for (size_t level = 0; level < bd_min(cursor->depth, MOST_COMPARED); level++) {
 		if (bd_is_same(cursor->trail[level], source))
@@ -174,105 +138,98 @@ static bool trees_meet(const struct hand *hand, const struct stat *source)
 
 static int begin_directory(struct bd_tree *tree)
 {
-	struct hand *hand = tree->state;
+	struct worker *worker = tree->state;
 	struct bd_directory *directory = tree->current;
-	int error;
+	const int error = move_cursor(tree, directory);
 
-	while (makes_room(tree, error = move_cursor(tree)))
-		continue;
+	/* A mount point that the filter keeps the job out of is copied empty. */
+	if (directory->error == -EXDEV)
+		directory->error = 0;
 	if (directory->error || error)
 		return directory->error ? directory->error : error;
-	if (trees_meet(hand, directory->identity))
+	if (trees_meet(worker, directory->identity))
 		return -EINVAL;
-	directory->device = directory->identity->st_dev;
-	directory->inode = directory->identity->st_ino;
-	error = bd_tree_mark_ancestor(tree);
-	if (error <= 0)
-		return error ? error : -ELOOP;
-	hand->directory = (struct bd_directory_copy){
+	worker->directory = (struct bd_directory_copy){
 		.source = { directory->fd, .status = *directory->identity },
-		.copy = { hand->cursor.fd, .status = hand->cursor.status },
-		.is_new = directory->is_new,
+		.copy = { worker->cursor.fd, .status = worker->cursor.status },
+		.is_new = ((const struct twin *)directory->state)->is_new,
 	};
-	return bd_begin_directory(&hand->copier, &hand->directory);
-}
-
-static int postpone(struct bd_tree *tree, mode_t mode)
-{
-	struct copy *copy = tree->job->context;
-	struct postponed *postponed = malloc(sizeof(*postponed));
-	char *path = bd_directory_path(tree->current, NULL);
-
-	if (!postponed || !path) {
-		free(postponed);
-		free(path);
-		return -ENOMEM;
-	}
-	pthread_mutex_lock(&copy->traversal.crew.lock);
-	*postponed = (struct postponed){ copy->postponed, path, mode };
-	copy->postponed = postponed;
-	pthread_mutex_unlock(&copy->traversal.crew.lock);
-	return 0;
+	return bd_begin_directory(&worker->copier, &worker->directory);
 }
 
 static int end_directory(struct bd_tree *tree)
 {
-	struct hand *hand = tree->state;
+	struct worker *worker = tree->state;
 	const struct bd_directory *directory = tree->current;
+	struct twin *twin = directory->state;
 
 	if (directory->error)
 		return directory->error;
-	hand->directory.source.fd = directory->fd;
+	worker->directory.source.fd = directory->fd;
 
-	const int error = bd_end_directory(&hand->copier, &hand->directory);
-	const mode_t mode = hand->directory.copy.status.st_mode & BD_MODE_BITS;
+	int error = bd_end_directory(&worker->copier, &worker->directory);
 
-	if (!(~mode & PASSABLE) || !directory->first_child)
-		return error;
+	twin->mode = worker->directory.copy.status.st_mode & BD_MODE_BITS;
+	twin->mode_waits = (~twin->mode & PASSABLE) && directory->first_child;
+	if (twin->mode_waits) {
+		const int reopened =
+			BD_DO(&worker->copier, fchmod, worker->cursor.fd, twin->mode | PASSABLE);
 
-	int reopened = BD_DO(&hand->copier, fchmod, hand->cursor.fd, mode | PASSABLE);
+		error = error ? error : reopened;
+	}
+	return error;
+}
 
-	if (!reopened)
-		reopened = postpone(tree, mode);
-	return error ? error : reopened;
+static int leave(struct bd_tree *tree, struct bd_directory *directory)
+{
+	const struct twin *twin = directory->state;
+	struct worker *worker = tree->state;
+
+	if (!twin->mode_waits)
+		return 0;
+
+	const int error = move_cursor(tree, directory);
+
+	return report(tree, directory, NULL,
+		      error ? error
+			    : BD_DO(&worker->copier, fchmod, worker->cursor.fd, twin->mode));
 }
 
 static int make_directory(struct bd_tree *tree, const struct bd_entry *entry)
 {
-	struct hand *hand = tree->state;
+	struct worker *worker = tree->state;
 	struct stat old;
-	int error = bd_make_directory(&hand->copier, entry->from, entry->to);
+	int error = bd_make_directory(&worker->copier, entry->from, entry->to);
 	const bool is_new = !error;
 
 	if (error == -EEXIST &&
-	    !bd_copier_stat(&hand->copier, entry->to, &old, AT_SYMLINK_NOFOLLOW) &&
-	    S_ISDIR(old.st_mode) && (hand->copy->flags & BATCHDEV_COPYTREE_DIRS_EXIST_OK))
+	    !bd_copier_stat(&worker->copier, entry->to, &old, AT_SYMLINK_NOFOLLOW) &&
+	    S_ISDIR(old.st_mode) && (worker->copy->flags & BATCHDEV_COPYTREE_DIRS_EXIST_OK))
 		error = 0;
 	if (error)
 		return error;
 
 	struct bd_directory *child = bd_tree_enter(tree, entry->from.path);
 
-	if (!child)
-		return hand->copier.error = -ENOMEM;
+	if (give_twin(child, is_new))
+		return worker->copier.error = -ENOMEM;
 	child->follows = entry->follows;
-	child->is_new = is_new;
 	return 0;
 }
 
 /* Learn the type of what a link leads to, and refuse a directory that would never end. */
 static int follow(struct bd_tree *tree, struct bd_place link, unsigned int *type)
 {
-	struct hand *hand = tree->state;
+	struct worker *worker = tree->state;
 	struct stat status;
-	int result = bd_copier_stat(&hand->copier, link, &status, 0);
+	int result = bd_copier_stat(&worker->copier, link, &status, 0);
 
 	*type = IFTODT(status.st_mode);
 	if (result || *type != DT_DIR)
 		return result;
 	if (bd_inode_set_has(&tree->ancestors, status.st_dev, status.st_ino))
 		return -ELOOP;
-	result = bd_is_within(&hand->copier, link, hand->cursor.trail[0]);
+	result = bd_is_within(&worker->copier, link, worker->cursor.trail[0]);
 	return result > 0 ? -EINVAL : result;
 }
 
@@ -289,10 +246,10 @@ static int copy_special(struct bd_copier *copier, const struct bd_entry *entry)
 
 static int copy_entry(struct bd_tree *tree, const char *name, const struct batchdev_stat *stat)
 {
-	struct hand *hand = tree->state;
-	const unsigned int flags = hand->copy->flags;
+	struct worker *worker = tree->state;
+	const unsigned int flags = worker->copy->flags;
 	struct bd_entry entry = { .from = { tree->current->fd, name },
-				  .to = { hand->cursor.fd, name } };
+				  .to = { worker->cursor.fd, name } };
 	unsigned int type = bd_entry_type(name);
 	int error = 0;
 
@@ -303,163 +260,129 @@ static int copy_entry(struct bd_tree *tree, const char *name, const struct batch
 	entry.follows = type == DT_LNK && !(flags & BATCHDEV_COPYTREE_SYMLINKS);
 	if (entry.follows)
 		error = follow(tree, entry.from, &type);
+	if (entry.follows && type == DT_UNKNOWN && (flags & BATCHDEV_COPYTREE_SKIP_DANGLING) &&
+	    (error == -ENOENT || error == -ENOTDIR || error == -ELOOP))
+		return 0;
 	if (error)
 		return error;
 	switch (type) {
 	case DT_DIR:
 		return make_directory(tree, &entry);
 	case DT_LNK:
-		return bd_copy_symlink(&hand->copier, &entry);
+		return bd_copy_symlink(&worker->copier, &entry);
 	case DT_REG:
-		return flags & BATCHDEV_COPYTREE_LINK ? bd_link_or_copy(&hand->copier, &entry)
-						      : bd_copy_file(&hand->copier, &entry);
+		return flags & BATCHDEV_COPYTREE_LINK ? bd_link_or_copy(&worker->copier, &entry)
+						      : bd_copy_file(&worker->copier, &entry);
 	default:
-		return copy_special(&hand->copier, &entry);
+		return copy_special(&worker->copier, &entry);
 	}
+}
+
+static int ask_to_ignore(void *argument)
+{
+	const struct bd_tree *tree = argument;
+	const struct copy *copy = tree->job->context;
+	const struct bd_entries *entries = tree->current->entries;
+	char *path = bd_directory_path(tree->current, NULL);
+	const int error = path ? copy->ignore(tree->traversal->options.context, path,
+					      entries->names, entries->count)
+			       : -ENOMEM;
+
+	free(path);
+	return error;
 }
 
 static int copy_entries(struct bd_tree *tree)
 {
+	const struct copy *copy = tree->job->context;
 	const struct bd_entries *entries = tree->current->entries;
-	int error = 0;
+	int error = copy->ignore ? bd_tree_ask_caller(tree, ask_to_ignore, tree) : 0;
 
 	for (size_t index = 0; !error && index < entries->count; index++) {
 		const char *name = entries->names[index];
 
-		while (makes_room(tree, error = copy_entry(tree, name, &entries->stats[index])))
+		while (name &&
+		       makes_room(tree, error = copy_entry(tree, name, &entries->stats[index])))
 			continue;
-		error = report(tree, name, error);
+		error = report(tree, tree->current, name, error);
+		/* Workers may be waiting to call the program back. */
+		if (!error)
+			error = bd_crew_attend(tree->worker);
 	}
 	return error;
 }
 
 static int visit(struct bd_tree *tree)
 {
-	if (!tree->state) {
-		tree->state = hand_new(tree->job->context, &tree->lane->options);
-		tree->budget = bd_min(tree->budget, BD_TREE_HELD - OWN_DESCRIPTORS);
-	}
+	struct worker *worker = worker_of(tree);
 
-	struct hand *hand = tree->state;
-
-	if (!hand)
+	if (!worker)
 		return -ENOMEM;
-	if (!hand->is_midway)
-		hand->refusal = begin_directory(tree);
-	hand->is_midway = !tree->current->read_to_end;
+	if (!worker->is_midway)
+		worker->refusal = begin_directory(tree);
+	worker->is_midway = !tree->current->read_to_end;
 
-	const int error = hand->refusal ? hand->copier.error : copy_entries(tree);
+	const int error = worker->refusal ? worker->copier.error : copy_entries(tree);
 
-	if (error || hand->is_midway)
+	if (error || worker->is_midway)
 		return error;
-	return report(tree, NULL, hand->refusal ? hand->refusal : end_directory(tree));
+	return report(tree, tree->current, NULL,
+		      worker->refusal ? worker->refusal : end_directory(tree));
 }
 
-static int sift(struct bd_tree *tree, struct bd_directory *directory, const char *name)
+static int start(struct bd_tree *tree)
 {
-	const struct copy *copy = tree->job->context;
+	struct copy *copy = tree->job->context;
+	struct worker *worker = worker_of(tree);
 
-	(void)directory;
-	return !bd_patterns_match(copy->exclude, name);
-}
-
-static int traverse(struct copy *copy, struct bd_place source,
-		    const struct batchdev_options *options)
-{
-	const struct bd_tree_job job = { .sift = copy->exclude ? sift : NULL,
-					 .visit = visit,
-					 .free_state = hand_free,
-					 .called_types = 1U << DT_UNKNOWN,
-					 .opens_entries = true,
-					 .identifies = true,
-					 .context = copy };
-	struct bd_tree *tree = &copy->traversal.tree;
-	int error = bd_traversal_init(&copy->traversal, &job, options, BATCHDEV_THREADS_AUTO);
-
-	if (!error)
-		error = bd_tree_start(tree, source.dir_fd, "");
-
-	struct bd_directory *top = error ? NULL : bd_tree_enter(tree, source.path);
-
-	if (top) {
-		top->follows = true;
-		top->is_new = copy->top.is_new;
-	} else if (!error) {
-		error = -ENOMEM;
-	}
-	return bd_traversal_run(&copy->traversal, error);
-}
-
-static int set_mode_at(struct hand *hand, const struct postponed *postponed)
-{
-	char *names = strdup(postponed->path + hand->copy->source_length);
-	int error = names ? bd_cursor_go_to(&hand->copier, &hand->cursor, names) : -ENOMEM;
-
-	free(names);
-	if (!error)
-		error = BD_DO(&hand->copier, fchmod, hand->cursor.fd, postponed->mode);
-	if (!error || hand->copier.error)
-		return hand->copier.error;
-	return tell(hand->copy, postponed->path, error);
-}
-
-/* Given an error, they are only freed. */
-static int set_postponed_modes(struct hand *hand, int error)
-{
-	while (hand->copy->postponed) {
-		struct postponed *postponed = hand->copy->postponed;
-
-		hand->copy->postponed = postponed->next;
-		if (!error)
-			error = set_mode_at(hand, postponed);
-		free(postponed->path);
-		free(postponed);
-	}
-	return error;
-}
-
-static int copy_tree(struct copy *copy, const struct batchdev_options *options)
-{
-	const struct bd_place source = copy->top.from;
-	struct hand *hand = hand_new(copy, options);
-	int error;
-
-	if (!hand)
+	if (!worker)
 		return -ENOMEM;
-	hand->cursor.top_fd = copy->top_fd = bd_top_make(&hand->copier, &copy->top);
-	if (copy->top_fd >= 0) {
-		error = set_postponed_modes(hand, traverse(copy, source, options));
-		bd_close(copy->top_fd);
-	} else {
-		error = hand->copier.error ? hand->copier.error
-					   : tell(copy, source.path, copy->top_fd);
-	}
-	hand_free(hand);
-	return error;
+	copy->top.exclude = tree->traversal->filter.exclude;
+	while (makes_room(tree, copy->top_fd = bd_top_make(&worker->copier, &copy->top)))
+		continue;
+	worker->cursor.top_fd = copy->top_fd;
+	if (copy->top_fd < 0)
+		return report(tree, tree->base, copy->top.from.path, copy->top_fd);
+	return give_twin(bd_traversal_enter_top(tree->traversal), copy->top.is_new);
+}
+
+int bd_copytree(int dir_fd, const char *source, const char *destination, unsigned int flags,
+		const struct batchdev_filter *filter, batchdev_failure_handler *on_failure,
+		void *context, bd_name_chooser *ignore, const struct batchdev_options *options)
+{
+	if (!destination || (flags & ~ALL_FLAGS))
+		return -EINVAL;
+
+	struct copy copy = { .flags = flags,
+			     .ignore = ignore,
+			     .top = { { dir_fd, source },
+				      { dir_fd, destination },
+				      .may_exist = flags & BATCHDEV_COPYTREE_DIRS_EXIST_OK,
+				      .may_be_within = ignore },
+			     .top_fd = BD_NO_FD };
+	const struct bd_tree_job job = { .start = start,
+					 .enter = bd_tree_refuse_cycle,
+					 .visit = visit,
+					 .leave = leave,
+					 .free_state = free_worker,
+					 .context = &copy,
+					 .called_types = 1U << DT_UNKNOWN,
+					 .keeps_open = true,
+					 .identifies = true,
+					 .reads_whole = ignore };
+	const int result =
+		bd_traverse(&job, &(struct bd_tree_options){ dir_fd, source, filter, on_failure,
+							     context, .run = options });
+
+	if (copy.top_fd >= 0)
+		bd_close(copy.top_fd);
+	return result;
 }
 
 int batchdev_copytree(int dir_fd, const char *source, const char *destination, unsigned int flags,
-		      const char *const *exclude, batchdev_failure_handler *on_failure,
+		      const struct batchdev_filter *filter, batchdev_failure_handler *on_failure,
 		      void *context, const struct batchdev_options *options)
 {
-	if (!source || !destination || (flags & ~ALL_FLAGS))
-		return -EINVAL;
-
-	struct copy copy = { .traversal.queue = { .receive = receive_failure, .context = &copy },
-			     .flags = flags,
-			     .source_length = strlen(source),
-			     .on_failure = on_failure,
-			     .context = context };
-	int error = bd_patterns_new(&copy.exclude, exclude);
-
-	copy.top = (struct bd_top){ { dir_fd, source },
-				    { dir_fd, destination },
-				    copy.exclude,
-				    .may_exist = flags & BATCHDEV_COPYTREE_DIRS_EXIST_OK };
-	if (!error)
-		error = copy_tree(&copy, options);
-	free(copy.exclude);
-	if (copy.verdict)
-		return copy.verdict;
-	return error ? error : copy.first_error;
+	return bd_copytree(dir_fd, source, destination, flags, filter, on_failure, context, NULL,
+			   options);
 }

@@ -28,7 +28,7 @@ static int move(struct bd_copier *copier, struct bd_cursor *cursor, const char *
 	return error ? go_nowhere(cursor, error) : 0;
 }
 
-int bd_cursor_go_down(struct bd_copier *copier, struct bd_cursor *cursor, const char *name)
+static int go_down(struct bd_copier *copier, struct bd_cursor *cursor, const char *name)
 {
 	if (cursor->depth == cursor->capacity) {
 		const size_t capacity = 2 * cursor->capacity + 1;
@@ -47,7 +47,7 @@ int bd_cursor_go_down(struct bd_copier *copier, struct bd_cursor *cursor, const 
 	return error;
 }
 
-int bd_cursor_go_up(struct bd_copier *copier, struct bd_cursor *cursor, size_t depth)
+static int go_up(struct bd_copier *copier, struct bd_cursor *cursor, size_t depth)
 {
 	while (cursor->depth > depth) {
 		const int error = move(copier, cursor, "..", cursor->depth - 1);
@@ -60,18 +60,40 @@ int bd_cursor_go_up(struct bd_copier *copier, struct bd_cursor *cursor, size_t d
 	return cursor->depth == depth ? 0 : go_nowhere(cursor, -ENOENT);
 }
 
-int bd_cursor_go_to(struct bd_copier *copier, struct bd_cursor *cursor, char *path)
+static int go_from_top(struct bd_copier *copier, struct bd_cursor *cursor,
+		       const struct bd_directory *directory)
 {
-	char *rest = NULL;
+	const struct bd_directory *top = directory;
+	char *path = bd_directory_path(directory, NULL), *rest = NULL;
 
+	while (top->parent->parent)
+		top = top->parent;
 	go_nowhere(cursor, 0);
+	if (!path)
+		return -ENOMEM;
 
-	int error = bd_cursor_go_down(copier, cursor, ".");
+	int error = go_down(copier, cursor, ".");
 
-	for (const char *name = strtok_r(path, "/", &rest); name && !error;
+	for (const char *name = strtok_r(path + top->path_length, "/", &rest); name && !error;
 	     name = strtok_r(NULL, "/", &rest))
-		error = bd_cursor_go_down(copier, cursor, name);
+		error = go_down(copier, cursor, name);
+	free(path);
 	return error;
+}
+
+/*
+ * The order is depth first, so but at the start of a task the parent is on the trail, and one that
+ * is being left is on it itself. That one has no entries any more.
+ */
+int bd_cursor_move(struct bd_copier *copier, struct bd_cursor *cursor,
+		   const struct bd_directory *directory)
+{
+	if (!directory->entries && !go_up(copier, cursor, directory->depth))
+		return 0;
+	if (directory->entries && directory->depth != BD_TOP_DEPTH &&
+	    !directory->parent->is_stand_in && !go_up(copier, cursor, directory->depth - 1))
+		return go_down(copier, cursor, directory->name);
+	return go_from_top(copier, cursor, directory);
 }
 
 void bd_cursor_destroy(struct bd_cursor *cursor)

@@ -7,6 +7,7 @@
 #define BD_COPY_CURSOR_H
 
 #include "replace/copier.h"
+#include "tree/directory.h"
 
 struct bd_cursor {
 	/* Not the cursor's to close. */
@@ -18,10 +19,12 @@ struct bd_cursor {
 	size_t depth, capacity;
 };
 
-/* After any failure of these three, it is nowhere. This path is from the top, and is spoilt. */
-int bd_cursor_go_to(struct bd_copier *copier, struct bd_cursor *cursor, char *path);
-int bd_cursor_go_down(struct bd_copier *copier, struct bd_cursor *cursor, const char *name);
-int bd_cursor_go_up(struct bd_copier *copier, struct bd_cursor *cursor, size_t depth);
+/*
+ * Go to the copy of this directory of the source: on its visit, or as it is left. The cursor must
+ * have been moved for each of the thread's visits. After a failure, it is nowhere.
+ */
+int bd_cursor_move(struct bd_copier *copier, struct bd_cursor *cursor,
+		   const struct bd_directory *directory);
 
 void bd_cursor_destroy(struct bd_cursor *cursor);
 

@@ -80,7 +80,7 @@ int bd_is_within(struct bd_copier *copier, struct bd_place directory, struct bd_
 static int check_unreached(struct bd_copier *copier, const struct bd_top *top, int fd)
 {
 	const struct bd_place place = { fd, "." };
-	int reached = bd_is_within(copier, place, top->source);
+	int reached = top->may_be_within ? 0 : bd_is_within(copier, place, top->source);
 
 	if (reached > 0 && top->exclude)
 		reached = is_reached(copier, place, top->source, top->exclude);

@@ -14,6 +14,8 @@ struct bd_top {
 	/* NULL, or the names that are left out. */
 	const struct bd_pattern *exclude;
 	bool may_exist;
+	/* The job may leave out other names too, so only the traversal can tell if it meets it. */
+	bool may_be_within;
 	/* These two are results. */
 	struct bd_identity source;
 	bool is_new;

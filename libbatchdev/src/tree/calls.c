@@ -2,26 +2,65 @@
 
 #include "calls.h"
 
+#include <dirent.h>
+
 #include "engine/engine.h"
 
 /* Fewer entries would not repay starting threads. */
 #define FEWEST_SHARED 256
 
-static int sift(struct bd_tree *tree, struct bd_directory *directory, size_t first)
+static bool passes_filter(const struct bd_tree *tree, struct bd_directory *directory,
+			  const char *name, unsigned int type)
+{
+	if (bd_filter_keeps(&tree->traversal->filter, name, type))
+		return true;
+	while (tree->job->leave && directory &&
+	       !__atomic_exchange_n(&directory->has_excluded, true, __ATOMIC_RELAXED))
+		directory = directory->parent;
+	return false;
+}
+
+static int filter(struct bd_tree *tree, struct bd_directory *directory, size_t first)
 {
 	struct bd_entries *entries = directory->entries;
 	size_t kept = first;
 
 	for (size_t index = first; index < entries->count; index++) {
-		const int keeps = tree->job->sift(tree, directory, entries->names[index]);
+		const char *name = entries->names[index];
+		int keeps = passes_filter(tree, directory, name, bd_entry_type(name));
 
+		if (keeps && tree->job->select)
+			keeps = tree->job->select(tree, directory, name);
 		if (keeps < 0)
 			return keeps;
 		if (keeps)
-			entries->names[kept++] = entries->names[index];
+			entries->names[kept++] = name;
 	}
 	entries->count = kept;
 	return 0;
+}
+
+/* The stats show which entries have gone, and give the types that the listing did not. */
+static void filter_again(const struct bd_tree *tree, struct bd_directory *directory, size_t first)
+{
+	struct bd_entries *entries = directory->entries;
+	size_t kept = first;
+
+	for (size_t index = first; index < entries->count; index++) {
+		const char *name = entries->names[index];
+		const struct batchdev_stat *stat =
+			bd_tree_calls_on(tree, name) ? &entries->stats[index] : NULL;
+
+		if (stat && (stat->error ? bd_means_gone(stat->error)
+					 : bd_entry_type(name) == DT_UNKNOWN &&
+						   !passes_filter(tree, directory, name,
+								  IFTODT(stat->status.st_mode))))
+			continue;
+		if (stat && kept != index)
+			entries->stats[kept] = *stat;
+		entries->names[kept++] = name;
+	}
+	entries->count = kept;
 }
 
 static inline void record(struct batchdev_stat *stat, int result)
@@ -37,7 +76,7 @@ static inline struct batchdev_stat *stat_of(const struct bd_chunk *chunk, size_t
 	return (struct batchdev_stat *)chunk->context + chunk->first + row;
 }
 
-static inline bool emit(struct bd_chunk *chunk, size_t row)
+static inline bool prep(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_place place = chunk->places[row];
 
@@ -47,13 +86,13 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 	return true;
 }
 
-static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
+static inline enum bd_outcome complete(struct bd_chunk *chunk, size_t row)
 {
 	record(stat_of(chunk, row), (int)chunk->lane->batch->results[row].value);
 	return BD_DONE;
 }
 
-BD_JOB_ROWS(run_rows, emit, settle)
+BD_JOB_ROWS(run_rows, prep, complete)
 
 static int stat_in_threads(const struct bd_tree *tree, const struct bd_directory *directory,
 			   size_t first)
@@ -103,7 +142,8 @@ static int queue(struct bd_tree *tree, struct bd_directory *directory, size_t fi
 
 int bd_calls_queue(struct bd_tree *tree, struct bd_directory *directory, size_t first)
 {
-	const int error = tree->job->sift ? sift(tree, directory, first) : 0;
+	const bool keeps_all = !tree->job->select && bd_filter_keeps_all(&tree->traversal->filter);
+	const int error = keeps_all ? 0 : filter(tree, directory, first);
 
 	directory->op = BD_NO_OP;
 	if (error)
@@ -116,15 +156,20 @@ int bd_calls_queue(struct bd_tree *tree, struct bd_directory *directory, size_t 
 
 void bd_calls_collect(const struct bd_tree *tree, struct bd_directory *directory, size_t first)
 {
-	if (directory->op == BD_NO_OP)
-		return;
-
 	const struct bd_entries entries = *directory->entries;
-	const struct batchdev_result *result = tree->lane->batch->results + directory->op;
+	/* Threads have put their results in place already, and those may be failures. */
+	const bool was_queued = directory->op != BD_NO_OP;
+	const struct batchdev_result *result =
+		tree->lane->batch->results + (was_queued ? directory->op : 0);
 	const unsigned int types = tree->job->called_types;
+	int errors = !was_queued;
 
-	for (size_t index = first; index < entries.count; index++) {
-		if (types >> bd_entry_type(entries.names[index]) & 1)
+	for (size_t index = first; was_queued && index < entries.count; index++) {
+		if (types >> bd_entry_type(entries.names[index]) & 1) {
+			errors |= (int)result->value;
 			record(&entries.stats[index], (int)result++->value);
+		}
 	}
+	if ((errors || entries.has_unknown_types) && !tree->job->unlinks)
+		filter_again(tree, directory, first);
 }

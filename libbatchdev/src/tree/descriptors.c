@@ -22,7 +22,6 @@ void bd_tree_hold(struct bd_tree *tree, struct bd_directory *directory, int fd)
 {
 	directory->fd = fd;
 	directory->was_opened = true;
-	tree->highest_fd = fd > tree->highest_fd ? fd : tree->highest_fd;
 	tree->held[tree->held_count++] = directory;
 	if (!tree->ceiling)
 		tree->ceiling = bd_spare_ceiling();
@@ -44,13 +43,15 @@ void bd_tree_release(struct bd_tree *tree, struct bd_directory *directory)
 	directory->fd = -1;
 }
 
-/* Only if this is known can ".." be trusted to lead back to it. */
-static void note_identity(struct bd_tree *tree, struct bd_directory *directory)
+void bd_tree_identify(struct bd_tree *tree, struct bd_directory *directory)
 {
-	if (!directory->identity)
-		directory->identity = calloc(1, sizeof(*directory->identity));
+	if (directory->identity)
+		return;
+	directory->identity = calloc(1, sizeof(*directory->identity));
 	if (directory->identity)
 		batchdev_fstat(tree->lane->batch, batchdev_int(directory->fd), directory->identity);
+	else
+		bd_batch_fail(tree->lane->batch, -ENOMEM);
 }
 
 static void give_up(struct bd_tree *tree, struct bd_directory *directory)
@@ -59,19 +60,21 @@ static void give_up(struct bd_tree *tree, struct bd_directory *directory)
 	if (directory->entries && directory != tree->current)
 		bd_directory_drop_entries(directory);
 	else
-		note_identity(tree, directory);
+		bd_tree_identify(tree, directory);
 	bd_tree_release(tree, directory);
 }
 
 bool bd_tree_evict(struct bd_tree *tree)
 {
+	/* The top, or a task's base, could only be found again from the origin. */
+	const uint32_t kept_depth = tree->base->depth ? tree->base->depth : BD_TOP_DEPTH;
 	struct bd_directory *victim = NULL;
 
 	for (unsigned int slot = 0; slot < tree->held_count; slot++) {
 		struct bd_directory *directory = tree->held[slot];
 
-		if (directory->depth != BD_TOP_DEPTH && directory != tree->current &&
-		    (!victim || directory->depth <= victim->depth))
+		if (directory->depth != kept_depth && directory != tree->current &&
+		    directory != tree->entering && (!victim || directory->depth <= victim->depth))
 			victim = directory;
 	}
 	if (!victim)
@@ -80,16 +83,32 @@ bool bd_tree_evict(struct bd_tree *tree)
 	return victim->fd < 0;
 }
 
-/* Hold what this name opens, if it is what the directory was. Else *failure says why not. */
-static int open_same(struct bd_tree *tree, struct bd_directory *directory, int dir_fd,
-		     const char *name, int *failure)
+/* NULL if it was closed as it seemed to have no subdirectory. Its name must then do. */
+static const struct stat *identity_of(const struct bd_directory *directory)
 {
-	const struct stat *identity = directory->identity;
+	while (!directory->identity && directory->is_stand_in)
+		directory = directory->parent;
+	return directory->identity;
+}
+
+/*
+ * Open one name on the way to the directory, which holds that in place of the last. At its own
+ * depth, this must be what it was. *failure is 0, or why it now holds nothing.
+ */
+static int open_toward(struct bd_tree *tree, struct bd_directory *directory, int dir_fd,
+		       const char *name, const struct bd_directory *named, int *failure)
+{
 	struct batchdev_batch *batch = tree->lane->batch;
 	struct stat found = { 0 };
-	const int open = batchdev_openat(batch, batchdev_int(dir_fd), name,
-					 bd_tree_open_flags(directory), 0);
-	const int stat = batchdev_fstat(batch, batchdev_ref(open), &found);
+	const int open =
+		batchdev_openat(batch, batchdev_int(dir_fd), name, bd_tree_open_flags(named), 0);
+	const struct stat *wanted =
+		named->depth == directory->depth ? identity_of(directory) : NULL;
+
+	if (wanted)
+		batchdev_fstat(batch, batchdev_ref(open), &found);
+	bd_tree_release(tree, directory);
+
 	const int error = bd_tree_run(tree);
 
 	if (error)
@@ -99,84 +118,73 @@ static int open_same(struct bd_tree *tree, struct bd_directory *directory, int d
 		return 0;
 	bd_tree_hold(tree, directory, *failure);
 	*failure = 0;
-	if (bd_tree_result(tree, stat) || !identity || found.st_dev != identity->st_dev ||
-	    found.st_ino != identity->st_ino) {
+	if (wanted && (found.st_dev != wanted->st_dev || found.st_ino != wanted->st_ino)) {
 		bd_tree_release(tree, directory);
 		*failure = -ENOENT;
 	}
 	return 0;
 }
 
-static int reopen_top(struct bd_tree *tree, struct bd_directory *top)
+/* Those between are lost too, so that none of them is looked for in its turn. */
+static void lose(const struct bd_tree *tree, struct bd_directory *directory, uint32_t depth,
+		 int error)
 {
-	return open_same(tree, top, tree->base->fd, bd_tree_open_name(tree, top), &top->lost);
+	for (; directory->depth >= depth; directory = directory->parent) {
+		directory->lost = error;
+		if (directory == tree->base)
+			break;
+	}
 }
 
-static int reopen_child(struct bd_tree *tree, struct bd_directory *child)
-{
-	const int open = batchdev_openat(tree->lane->batch, batchdev_int(child->parent->fd),
-					 child->name, bd_tree_open_flags(child), 0);
-	const int error = bd_tree_run(tree);
-
-	if (error)
-		return error;
-	if (bd_tree_result(tree, open) < 0)
-		child->lost = bd_tree_result(tree, open);
-	else
-		bd_tree_hold(tree, child, bd_tree_result(tree, open));
-	return 0;
-}
-
-/* The sure way: by name from the nearest ancestor that is open. */
+/* The sure way: by name from the nearest ancestor that this thread has open, or from the root. */
 static int descend(struct bd_tree *tree, struct bd_directory *directory)
 {
-	struct bd_directory *start = directory;
+	const struct bd_directory *start = directory;
 
-	while (start->fd < 0 && start->parent)
-		start = start->parent;
-	for (struct bd_directory *parent = start; parent != directory;) {
-		struct bd_directory *child = parent->active_child;
-		int error = 0;
+	while (start->fd < 0 && !start->lost && start->parent)
+		start = start == tree->base ? tree->traversal->root : start->parent;
 
-		child->lost = parent->lost;
-		if (!child->lost)
-			error = child->depth == BD_TOP_DEPTH ? reopen_top(tree, child)
-							     : reopen_child(tree, child);
-		if (error)
-			return error;
-		if (parent != start)
-			bd_tree_release(tree, parent);
-		parent = child;
-	}
-	return 0;
+	const uint32_t count = directory->depth - start->depth;
+	const struct bd_directory **way = calloc(count, sizeof(struct bd_directory *));
+	int error = way ? 0 : -ENOMEM, failure = start->lost;
+	uint32_t done = 0;
+
+	for (const struct bd_directory *next = directory; way && next->depth > start->depth;
+	     next = next->parent)
+		way[next->depth - start->depth - 1] = next;
+	for (; !error && !failure && done < count; done++)
+		error = open_toward(tree, directory, done ? directory->fd : start->fd,
+				    bd_tree_name(tree, way[done]), way[done], &failure);
+	free(way);
+	if (error || !failure)
+		return error;
+
+	const int retries =
+		bd_is_shortage(failure) && !start->lost ? bd_tree_make_room(tree, true) : 0;
+
+	if (!retries)
+		lose(tree, directory, start->depth + (done ? done : 1), failure);
+	return retries < 0 ? retries : 0;
 }
 
 int bd_tree_regain(struct bd_tree *tree, struct bd_directory *directory)
 {
-	const struct bd_directory *child = directory->active_child;
+	struct bd_directory *child = tree->current;
 
 	while (tree->held_count >= tree->budget && bd_tree_evict(tree))
-		;
+		continue;
 	/* The quick way. If the child was moved, ".." is some other directory, and is not used. */
-	if (child && child->fd >= 0 && directory->identity) {
+	if (child->fd >= 0 && identity_of(directory)) {
 		int failure;
-		const int error = open_same(tree, directory, child->fd, "..", &failure);
+		const int error =
+			open_toward(tree, directory, child->fd, "..", directory, &failure);
 
-		if (error || directory->fd >= 0)
+		if (error || !failure)
 			return error;
 	}
 	/* The child has served, and descending takes two descriptors. */
-	if (child)
-		bd_tree_release(tree, directory->active_child);
-
-	int result = descend(tree, directory);
-
-	if (result || !bd_is_shortage(directory->lost))
-		return result;
-	result = bd_tree_make_room(tree, true);
-	for (; result > 0 && bd_is_shortage(directory->lost); directory = directory->parent)
-		directory->lost = 0;
-	return result < 0 ? result : 0;
+	bd_tree_release(tree, child);
+	return descend(tree, directory);
 }
 
 static void give_up_all_from(struct bd_tree *tree, int ceiling)
@@ -185,10 +193,9 @@ static void give_up_all_from(struct bd_tree *tree, int ceiling)
 		struct bd_directory *directory = tree->held[slot];
 
 		/* A directory that is half read would lose its place. */
-		if (directory->fd < ceiling ||
-		    (directory == tree->current && !directory->read_to_end))
-			continue;
-		give_up(tree, directory);
+		if (directory->fd >= ceiling &&
+		    (directory != tree->current || directory->read_to_end))
+			give_up(tree, directory);
 	}
 }
 
@@ -207,12 +214,13 @@ void bd_tree_end_turn(struct bd_tree *tree)
 	tree->has_turn = false;
 }
 
-/* Threads that each hold two and need a third would all fail. So all but one close theirs. */
-static int await_turn(struct bd_tree *tree)
+/* Threads that each have some of what they need would all fail. So all but one stand back. */
+static int await_turn(struct bd_tree *tree, bool may_close_all)
 {
 	const struct timespec period = bd_clock_timespec(BD_MILLISECOND);
 
-	give_up_all_from(tree, 0);
+	if (may_close_all)
+		give_up_all_from(tree, 0);
 
 	int error = bd_tree_run(tree);
 
@@ -222,7 +230,7 @@ static int await_turn(struct bd_tree *tree)
 
 		error = bd_lane_is_abandoned(tree->lane, slept == -EINTR)
 				? -ECANCELED
-				: bd_crew_attend(bd_tree_member(tree));
+				: bd_crew_attend(tree->worker);
 	}
 	tree->has_turn = true;
 	bd_tree_set_active(tree, true);
@@ -236,27 +244,60 @@ int bd_tree_make_room(struct bd_tree *tree, bool may_close_all)
 	tree->budget = bd_min(tree->budget, tree->held_count);
 	if (tree->lane->batch->count || bd_tree_evict(tree))
 		error = bd_tree_run(tree);
-	else if (may_close_all && !take_turn(tree))
-		error = await_turn(tree);
+	else if (!take_turn(tree))
+		error = await_turn(tree, may_close_all);
 	else
-		return bd_holder_wait(&tree->holder, bd_tree_member(tree));
+		return bd_holder_wait(&tree->holder, tree->worker);
 	return error ? error : 1;
+}
+
+int bd_tree_retries(struct bd_tree *tree, int result)
+{
+	const int retries = bd_is_shortage(result) ? bd_tree_make_room(tree, false) : 0;
+
+	if (retries <= 0)
+		bd_tree_end_turn(tree);
+	return retries;
+}
+
+int bd_tree_call(struct bd_tree *tree, struct batchdev_op op, int *result)
+{
+	int retries = 1;
+
+	while (retries > 0) {
+		struct batchdev_op *added = bd_batch_append(tree->lane->batch, 1);
+		const int index = (int)tree->lane->batch->count - 1;
+
+		if (!added)
+			return -ENOMEM;
+		*added = op;
+
+		const int error = bd_tree_run(tree);
+
+		*result = bd_tree_result(tree, index);
+		retries = bd_tree_retries(tree, error ? 0 : *result);
+		if (error)
+			return error;
+	}
+	return retries;
 }
 
 int bd_tree_rest(struct bd_tree *tree)
 {
-	const int ceiling = tree->ceiling;
-
-	if (tree->highest_fd < ceiling)
+	/* Only a lean tree has had a descriptor that is not spare. */
+	if (tree->budget > LEAN_BUDGET || !tree->base)
 		return 0;
-	tree->highest_fd = -1;
 	if (tree->current->depth <= DEEPEST_REST)
-		give_up_all_from(tree, ceiling);
+		give_up_all_from(tree, tree->ceiling);
 	while (tree->held_count > LEAN_BUDGET && bd_tree_evict(tree))
 		continue;
-	for (unsigned int slot = 0; slot < tree->held_count; slot++) {
-		if (tree->held[slot]->fd > tree->highest_fd)
-			tree->highest_fd = tree->held[slot]->fd;
-	}
 	return tree->lane->batch->count ? bd_tree_run(tree) : 0;
+}
+
+int bd_tree_pause(struct bd_tree *tree)
+{
+	const int error = bd_tree_rest(tree);
+
+	bd_tree_set_active(tree, false);
+	return error;
 }

@@ -28,6 +28,8 @@ struct bd_directory *bd_directory_new(struct bd_directory *parent, const char *n
 		return NULL;
 	*directory = (struct bd_directory){
 		.parent = parent,
+		.state = parent ? parent->state : NULL,
+		.references = 1,
 		.path_length = (parent ? parent->path_length : 0) + needs_slash(parent) + length,
 		.depth = parent ? parent->depth + 1 : 0,
 		.fd = -1,
@@ -38,8 +40,52 @@ struct bd_directory *bd_directory_new(struct bd_directory *parent, const char *n
 	return directory;
 }
 
+struct bd_directory *bd_directory_add_child(struct bd_directory *parent, const char *name)
+{
+	struct bd_directory *child = bd_directory_new(parent, name);
+
+	if (!child)
+		return NULL;
+	if (parent->first_child)
+		parent->last_child->next = child;
+	else
+		parent->first_child = child;
+	parent->last_child = child;
+	return child;
+}
+
+struct bd_directory *bd_directory_stand_in(struct bd_directory *parent)
+{
+	struct bd_directory *made = bd_directory_new(parent, "");
+
+	if (made) {
+		made->path_length = parent->path_length;
+		made->depth = parent->depth;
+		made->ends_in_slash = parent->ends_in_slash;
+		made->is_stand_in = made->read_to_end = true;
+	}
+	return made;
+}
+
+void bd_directory_set_state(struct bd_directory *directory, void *state,
+			    void (*free_state)(void *state))
+{
+	if (directory->free_state)
+		directory->free_state(directory->state);
+	directory->state = state;
+	directory->free_state = free_state;
+}
+
+void bd_directory_refuse(struct bd_directory *directory, int error)
+{
+	bd_entries_clear(directory->entries);
+	directory->error = error;
+	directory->read_to_end = true;
+}
+
 static void free_one(struct bd_directory *directory)
 {
+	bd_directory_set_state(directory, NULL, NULL);
 	bd_directory_drop_entries(directory);
 	free(directory->identity);
 	free(directory);
@@ -61,6 +107,16 @@ void bd_directory_free(struct bd_directory *directory)
 	free_one(directory);
 }
 
+void bd_directory_drop(struct bd_directory *directory)
+{
+	while (directory && bd_directory_unref(directory)) {
+		struct bd_directory *parent = directory->parent;
+
+		bd_directory_free(directory);
+		directory = parent;
+	}
+}
+
 void bd_directory_put_name(const struct bd_directory *directory, char *path)
 {
 	size_t start = directory->parent ? directory->parent->path_length : 0;
@@ -68,6 +124,15 @@ void bd_directory_put_name(const struct bd_directory *directory, char *path)
 	if (needs_slash(directory->parent))
 		path[start++] = '/';
 	memcpy(path + start, directory->name, directory->path_length - start);
+}
+
+void bd_directory_put_path(const struct bd_directory *directory, char *path)
+{
+	path[directory->path_length] = '\0';
+	for (; directory; directory = directory->parent) {
+		if (!directory->is_stand_in)
+			bd_directory_put_name(directory, path);
+	}
 }
 
 char *bd_directory_path(const struct bd_directory *directory, const char *name)
@@ -78,14 +143,12 @@ char *bd_directory_path(const struct bd_directory *directory, const char *name)
 
 	if (!path)
 		return NULL;
-	path[length] = '\0';
+	bd_directory_put_path(directory, path);
 	if (name) {
 		if (needs_slash(directory))
 			path[length++] = '/';
 		memcpy(path + length, name, name_size);
 	}
-	for (; directory; directory = directory->parent)
-		bd_directory_put_name(directory, path);
 	return path;
 }
 
@@ -136,8 +199,10 @@ int bd_entries_add(struct bd_entries *entries, const char *dirents, size_t size)
 		if (is_dot_or_dot_dot(dirent->name))
 			continue;
 		entries->names[entries->count++] = dirent->name;
-		if (dirent->type == DT_DIR || dirent->type == DT_UNKNOWN)
+		if (dirent->type == DT_DIR || dirent->type == DT_UNKNOWN) {
 			entries->may_hold_directories = true;
+			entries->has_unknown_types |= dirent->type == DT_UNKNOWN;
+		}
 	}
 	return 0;
 }
@@ -153,15 +218,17 @@ void bd_entries_clear(struct bd_entries *entries)
 	entries->count = 0;
 }
 
-void bd_directory_drop_entries(struct bd_directory *directory)
+void bd_entries_free(struct bd_entries *entries)
 {
-	struct bd_entries *entries = directory->entries;
-
-	if (!entries)
-		return;
 	bd_entries_clear(entries);
 	free(entries->names);
 	free(entries->stats);
 	free(entries);
+}
+
+void bd_directory_drop_entries(struct bd_directory *directory)
+{
+	if (directory->entries)
+		bd_entries_free(directory->entries);
 	directory->entries = NULL;
 }

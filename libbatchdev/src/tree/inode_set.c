@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define FIRST_CAPACITY 256
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
@@ -87,22 +86,6 @@ void bd_inode_set_remove(struct bd_inode_set *set, dev_t device, ino_t inode)
 		set->slots[index].tag = 0;
 		*find(set, key) = key;
 	}
-}
-
-int bd_inode_set_copy(struct bd_inode_set *copy, const struct bd_inode_set *set)
-{
-	const size_t size = set->capacity * sizeof(*set->slots);
-
-	*copy = *set;
-	if (!size)
-		return 0;
-	copy->slots = malloc(size);
-	if (!copy->slots) {
-		*copy = (struct bd_inode_set){ 0 };
-		return -ENOMEM;
-	}
-	memcpy(copy->slots, set->slots, size);
-	return 0;
 }
 
 void bd_inode_set_destroy(struct bd_inode_set *set)

@@ -19,7 +19,6 @@ struct bd_inode_set {
 int bd_inode_set_add(struct bd_inode_set *set, dev_t device, ino_t inode);
 bool bd_inode_set_has(const struct bd_inode_set *set, dev_t device, ino_t inode);
 void bd_inode_set_remove(struct bd_inode_set *set, dev_t device, ino_t inode);
-int bd_inode_set_copy(struct bd_inode_set *copy, const struct bd_inode_set *set);
 void bd_inode_set_destroy(struct bd_inode_set *set);
 
 #endif

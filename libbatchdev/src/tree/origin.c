@@ -9,10 +9,9 @@
 #include "base/spare.h"
 #include "engine/lane.h"
 
-int bd_origin_init(struct bd_origin *origin, int dir_fd, const char *top)
+int bd_origin_pin(struct bd_origin *origin, const char *top)
 {
-	*origin = (struct bd_origin){ .fd = dir_fd };
-	if (dir_fd != AT_FDCWD || top[0] == '/' || !top[0])
+	if (origin->fd != AT_FDCWD || top[0] == '/' || !top[0])
 		return 0;
 
 	const int fd = (int)bd_syscall3(SYS_openat, AT_FDCWD, (long)".", O_PATH | O_CLOEXEC);
@@ -38,16 +37,14 @@ void bd_origin_destroy(struct bd_origin *origin)
 	if (origin->owns_fd)
 		bd_close(origin->fd);
 	free(origin->absolute);
-	*origin = (struct bd_origin){ 0 };
 }
 
 const char *bd_origin_path(const struct bd_origin *origin, const char *top)
 {
 	struct stat now;
 
-	if (!origin || !origin->absolute ||
-	    (!stat(".", &now) && now.st_dev == origin->working.st_dev &&
-	     now.st_ino == origin->working.st_ino))
-		return top;
+	if (!origin->absolute || (!stat(".", &now) && now.st_dev == origin->working.st_dev &&
+				  now.st_ino == origin->working.st_ino))
+		return origin->name ? origin->name : top;
 	return origin->absolute;
 }

@@ -11,18 +11,18 @@
 
 struct group {
 	unsigned int count;
-	struct bd_directory *members[BD_TREE_GROUP];
+	struct bd_directory *directories[BD_TREE_GROUP];
 	/* Where each one's new entries begin. */
 	size_t first_entry[BD_TREE_GROUP];
 };
 
-static char *read_buffer(const struct bd_tree *tree, unsigned int member, unsigned int read)
+static char *read_buffer(const struct bd_tree *tree, unsigned int place, unsigned int read)
 {
-	return tree->dirents + (size_t)(read * BD_TREE_GROUP + member) * BD_READ_SIZE;
+	return tree->dirents + (size_t)(read * BD_TREE_GROUP + place) * BD_READ_SIZE;
 }
 
 /* With `opened`, the descriptor is the result of the op just before these. */
-static void fill_reads(struct batchdev_op *ops, const struct bd_tree *tree, unsigned int member,
+static void fill_reads(struct batchdev_op *ops, const struct bd_tree *tree, unsigned int place,
 		       bool opened)
 {
 	for (unsigned int read = 0; read < BD_READS_PER_PART; read++) {
@@ -35,7 +35,7 @@ static void fill_reads(struct batchdev_op *ops, const struct bd_tree *tree, unsi
 			.skip = { [BATCHDEV_JUMP_FAILED] = reads_left,
 				  [BATCHDEV_JUMP_ZERO] = reads_left },
 			.args = { opened ? (int)read + 1 : tree->current->fd,
-				  (uintptr_t)read_buffer(tree, member, read), BD_READ_SIZE },
+				  (uintptr_t)read_buffer(tree, place, read), BD_READ_SIZE },
 		};
 	}
 }
@@ -46,17 +46,17 @@ static void end_reading(struct bd_directory *directory, int error)
 	directory->read_to_end = true;
 }
 
-static int collect_reads(struct bd_tree *tree, const struct group *group, unsigned int member,
+static int collect_reads(struct bd_tree *tree, const struct group *group, unsigned int place,
 			 int first_op)
 {
-	struct bd_directory *directory = group->members[member];
+	struct bd_directory *directory = group->directories[place];
 
 	for (unsigned int read = 0; read < BD_READS_PER_PART && !directory->read_to_end; read++) {
 		const int size = bd_tree_result(tree, first_op + (int)read);
 
 		if (size <= 0)
 			end_reading(directory, size);
-		else if (bd_entries_add(directory->entries, read_buffer(tree, member, read), size))
+		else if (bd_entries_add(directory->entries, read_buffer(tree, place, read), size))
 			return -ENOMEM;
 	}
 	return 0;
@@ -66,8 +66,8 @@ static int collect_reads(struct bd_tree *tree, const struct group *group, unsign
 static bool is_spent(const struct bd_tree *tree, const struct bd_directory *directory)
 {
 	return directory->read_to_end && !directory->entries->may_hold_directories &&
-	       !tree->job->follows_links && !tree->job->opens_entries &&
-	       !(directory->is_in_parts && tree->job->unlinks) && directory->depth != BD_TOP_DEPTH;
+	       !tree->job->keeps_open && !(directory->is_in_parts && tree->job->unlinks) &&
+	       directory->depth != BD_TOP_DEPTH;
 }
 
 static int call_on_entries(struct bd_tree *tree, const struct group *group)
@@ -76,12 +76,14 @@ static int call_on_entries(struct bd_tree *tree, const struct group *group)
 	bool any_call = false;
 	int error = 0;
 
-	for (unsigned int member = 0; member < group->count; member++) {
-		struct bd_directory *directory = group->members[member];
+	for (unsigned int place = 0; place < group->count; place++) {
+		struct bd_directory *directory = group->directories[place];
 		const uint32_t queued = batch->count;
 
+		if (!directory->entries)
+			continue;
 		directory->is_in_parts |= !directory->read_to_end;
-		error = bd_calls_queue(tree, directory, group->first_entry[member]);
+		error = bd_calls_queue(tree, directory, group->first_entry[place]);
 		if (error)
 			return error;
 		any_call |= batch->count > queued;
@@ -90,8 +92,11 @@ static int call_on_entries(struct bd_tree *tree, const struct group *group)
 	}
 	if (any_call)
 		error = bd_tree_run(tree);
-	for (unsigned int member = 0; !error && member < group->count; member++)
-		bd_calls_collect(tree, group->members[member], group->first_entry[member]);
+	for (unsigned int place = 0; !error && place < group->count; place++) {
+		if (group->directories[place]->entries)
+			bd_calls_collect(tree, group->directories[place],
+					 group->first_entry[place]);
+	}
 	return error;
 }
 
@@ -128,13 +133,14 @@ int bd_tree_read_more(struct bd_tree *tree)
 /* Take the unread among the next few children, and make room for their descriptors. */
 static void choose_group(struct bd_tree *tree, struct group *group)
 {
-	const unsigned int share =
-		tree->job->reads_in_turn ? 1 : tree->budget * BD_TREE_GROUP / BD_TREE_HELD;
+	const unsigned int share = tree->job->is_ordered && tree->job->is_pulled
+					   ? 1
+					   : tree->budget * BD_TREE_GROUP / BD_TREE_HELD;
 	struct bd_directory *child = tree->current->first_child;
 
 	for (unsigned int seen = 0; child && (!seen || seen < share); seen++, child = child->next) {
 		if (!child->entries)
-			group->members[group->count++] = child;
+			group->directories[group->count++] = child;
 	}
 	while (tree->held_count + group->count > tree->budget && bd_tree_evict(tree))
 		;
@@ -143,14 +149,14 @@ static void choose_group(struct bd_tree *tree, struct group *group)
 static bool identifies(const struct bd_tree *tree, const struct bd_directory *directory)
 {
 	return tree->job->identifies ||
-	       (tree->job->is_confined && directory->depth == BD_TOP_DEPTH);
+	       (tree->traversal->filter.one_file_system && directory->depth == BD_TOP_DEPTH);
 }
 
 /* Each one's ops are the open, the reads, and maybe an fstat. */
 static int queue_opens(struct bd_tree *tree, const struct group *group)
 {
-	for (unsigned int member = 0; member < group->count; member++) {
-		struct bd_directory *directory = group->members[member];
+	for (unsigned int place = 0; place < group->count; place++) {
+		struct bd_directory *directory = group->directories[place];
 		const bool has_fstat = identifies(tree, directory);
 
 		if (has_fstat && !directory->identity &&
@@ -162,10 +168,10 @@ static int queue_opens(struct bd_tree *tree, const struct group *group)
 
 		if (!ops)
 			return -ENOMEM;
-		ops[0] = BD_CALL(openat, tree->current->fd,
-				 (uintptr_t)bd_tree_open_name(tree, directory),
-				 bd_tree_open_flags(directory));
-		fill_reads(ops + 1, tree, member, true);
+		ops[0] =
+			BD_CALL(openat, tree->current->fd, (uintptr_t)bd_tree_name(tree, directory),
+				bd_tree_open_flags(directory));
+		fill_reads(ops + 1, tree, place, true);
 		if (has_fstat) {
 			ops[OP_FSTAT] = BD_CALL(fstat, OP_FSTAT, (uintptr_t)directory->identity);
 			ops[OP_FSTAT].references = 1;
@@ -175,7 +181,7 @@ static int queue_opens(struct bd_tree *tree, const struct group *group)
 }
 
 /* Why the directory's entries are not to be had, or 0. */
-static int refusal_of(struct bd_tree *tree, const struct bd_directory *directory)
+static int refusal_of(struct bd_tree *tree, struct bd_directory *directory)
 {
 	if (directory->fd < 0)
 		return bd_tree_result(tree, directory->op);
@@ -183,9 +189,12 @@ static int refusal_of(struct bd_tree *tree, const struct bd_directory *directory
 		return 0;
 	if (bd_tree_result(tree, directory->op + OP_FSTAT))
 		return bd_tree_result(tree, directory->op + OP_FSTAT);
+	directory->device = directory->identity->st_dev;
+	directory->inode = directory->identity->st_ino;
+	directory->is_identified = true;
 	if (directory->depth == BD_TOP_DEPTH)
-		tree->device = directory->identity->st_dev;
-	return tree->job->is_confined && directory->identity->st_dev != tree->device ? -EXDEV : 0;
+		tree->traversal->device = directory->device;
+	return bd_tree_is_foreign(tree, directory->identity) ? -EXDEV : 0;
 }
 
 static int start_entries(struct bd_directory *directory, int error)
@@ -196,42 +205,37 @@ static int start_entries(struct bd_directory *directory, int error)
 	return directory->entries ? 0 : -ENOMEM;
 }
 
-/* Those that found no free descriptor leave the group. Returns the first one's errno, or 0. */
-static int hold_opened(struct bd_tree *tree, struct group *group)
+/* Each descriptor is held, even after an error. One that found none free is left unread. */
+static int collect_group(struct bd_tree *tree, const struct group *group)
 {
-	int first_shortage = 0;
+	int error = 0;
 
-	for (unsigned int member = 0; member < group->count; member++) {
-		const int fd = bd_tree_result(tree, group->members[member]->op);
+	for (unsigned int place = 0; place < group->count; place++) {
+		struct bd_directory *directory = group->directories[place];
+		const int fd = bd_tree_result(tree, directory->op);
 
-		if (fd >= 0) {
-			bd_tree_hold(tree, group->members[member], fd);
-		} else if (bd_is_shortage(fd)) {
-			group->members[member] = NULL;
-			tree->budget =
-				tree->held_count < tree->budget ? tree->held_count : tree->budget;
-			first_shortage = member ? first_shortage : fd;
-		}
+		if (fd >= 0)
+			bd_tree_hold(tree, directory, fd);
+		if (bd_is_shortage(fd))
+			tree->budget = bd_min(tree->budget, tree->held_count);
+		else if (!error && !(error = start_entries(directory, refusal_of(tree, directory))))
+			error = collect_reads(tree, group, place, directory->op + 1);
 	}
-	return first_shortage;
+	return error;
 }
 
-static int collect_group(struct bd_tree *tree, struct group *group)
+/* To get a descriptor, the hook may close others of the group, which are then unread again. */
+static int enter_group(struct bd_tree *tree, const struct group *group)
 {
-	unsigned int kept = 0;
+	int error = 0;
 
-	for (unsigned int member = 0; member < group->count; member++) {
-		struct bd_directory *directory = group->members[member];
-
-		if (!directory)
-			continue;
-		if (start_entries(directory, refusal_of(tree, directory)) ||
-		    collect_reads(tree, group, member, directory->op + 1))
-			return -ENOMEM;
-		group->members[kept++] = directory;
+	for (unsigned int place = 0; !error && place < group->count; place++) {
+		tree->entering = group->directories[place];
+		if (tree->entering->entries && !tree->entering->error)
+			error = tree->job->enter(tree, tree->entering);
 	}
-	group->count = kept;
-	return 0;
+	tree->entering = NULL;
+	return error;
 }
 
 int bd_tree_read_group(struct bd_tree *tree)
@@ -250,16 +254,18 @@ int bd_tree_read_group(struct bd_tree *tree)
 	if (error)
 		return error;
 
-	const int shortage = hold_opened(tree, &group);
+	const int opened = bd_tree_result(tree, first->op);
 
 	error = collect_group(tree, &group);
+	if (!error && tree->job->enter)
+		error = enter_group(tree, &group);
 	if (!error)
 		error = call_on_entries(tree, &group);
-	if (error || !shortage)
+	if (error || !bd_is_shortage(opened))
 		return error;
 
 	/* If a descriptor can be had, the first child stays unread, and is tried again. */
 	const int retries = bd_tree_make_room(tree, true);
 
-	return retries > 0 ? 0 : retries ? retries : start_entries(first, shortage);
+	return retries > 0 ? 0 : retries ? retries : start_entries(first, opened);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading a group of directories in two chunks: their names, then a call on each name. */
+/* Reading a group of directories in two batches: their names, then a call on each name. */
 #ifndef BD_TREE_READ_H
 #define BD_TREE_READ_H
 

@@ -12,17 +12,14 @@ enum bd_removal_step {
 	BD_STEP_RMDIR,
 };
 
-/* error is 0 if the step is about to be taken. Non-zero ends the job with that value. */
-typedef int bd_removal_observer(void *context, const char *path, int error,
-				enum bd_removal_step step);
+/* The handler may mend a failure, so the parent's rmdir waits for it. */
+#define BD_RMTREE_MENDS (1U << 0)
+/* Call the handler, with an error of 0, before each unlink and rmdir. */
+#define BD_RMTREE_ANNOUNCES (1U << 1)
 
-/* The observer may mend a failure, so the parent's rmdir waits for it. */
-#define BD_RMTREE_MENDS (1U << 30)
-/* Tell the observer before each unlink and rmdir. Only the calling thread works then. */
-#define BD_RMTREE_ANNOUNCES (1U << 29)
-
-/* As batchdev_rmtree_with(). */
-int bd_rmtree(int dir_fd, const char *path, unsigned int flags, bd_removal_observer *observer,
-	      void *context, const struct batchdev_options *options);
+/* As batchdev_rmtree(). During each call of the handler, *step says what was tried. */
+int bd_rmtree(int dir_fd, const char *path, const struct batchdev_filter *filter,
+	      batchdev_failure_handler *on_failure, void *context, unsigned int flags, int *step,
+	      const struct batchdev_options *options);
 
 #endif

@@ -5,13 +5,8 @@
 
 #include <batchdev/walk.h>
 
-/* For a caller that changes nothing: read several directories together. */
-#define BD_WALK_READS_AHEAD (1U << 30)
 /* Give a listing for each directory that is tried. One that would be left out has an error of 1. */
-#define BD_WALK_GIVES_ALL (1U << 29)
-
-/* As batchdev_walk_new(), with these flags too. */
-int bd_walk_new(struct batchdev_walk **walk, int dir_fd, const char *top, unsigned int flags);
+void bd_walk_give_all(struct batchdev_walk *walk);
 
 /* The depth of the directory that will be tried next, or 0 at the end. It ends any choosing. */
 int bd_walk_next_depth(struct batchdev_walk *walk);
