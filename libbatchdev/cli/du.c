@@ -5,14 +5,15 @@
 #include <batchdev/diagnose.h>
 #include <errno.h>
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "du_list.h"
 #include "output.h"
 
-static int count_path(struct bd_du_run *run, char *path)
+static int count_path(void *context, char *path)
 {
+	struct bd_du_run *run = context;
+
 	/* As GNU prints them, several slashes at the end are one. */
 	for (size_t end = strlen(path); end > 2 && !strcmp(path + end - 2, "//");)
 		path[--end] = '\0';
@@ -38,14 +39,21 @@ static int explain(const char *command, int error)
 
 static int count_paths(struct bd_du_run *run, const char *command, char **paths, int count)
 {
+	const char *list = run->settings.paths_from;
 	char working_directory[] = ".";
 
-	bd_du_run_begin(run, count > 1);
+	bd_du_run_begin(run, count > 1 || list);
 
-	int error = count ? 0 : count_path(run, working_directory);
+	int error = list    ? bd_du_read_lines(list, '\0', count_path, run)
+		    : count ? 0
+			    : count_path(run, working_directory);
 
 	for (int i = 0; !error && i < count; i++)
 		error = count_path(run, paths[i]);
+	if (error && list && error != -ECANCELED) {
+		bd_complain(command, list, strerror(-error));
+		return 1;
+	}
 	if (error)
 		return explain(command, error);
 	if (run->settings.prints_total)
@@ -61,6 +69,6 @@ int bd_du_command(int count, char **words)
 	if (status == BD_GO_ON)
 		status = count_paths(&run, words[0], words + optind, count - optind);
 	bd_inode_set_destroy(&run.du.counted);
-	free(run.settings.patterns);
+	bd_du_forget(&run.settings);
 	return status;
 }

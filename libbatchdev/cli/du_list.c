@@ -2,7 +2,7 @@
 /*
  * The order of the lines, and which name of a file is the one that counts, follow from
  * taking entries in order. So one thread does the levels that get lines, and others only
- * help to measure each directory of the last.
+ * help to measure each directory of the last. With -L or -S, that thread does every level.
  */
 
 #include "du_list.h"
@@ -23,7 +23,7 @@
 
 struct entry {
 	const char *name;
-	const struct batchdev_stat *stat;
+	struct batchdev_stat *stat;
 	bool is_excluded, is_entered;
 };
 
@@ -32,6 +32,8 @@ struct level {
 	struct bd_entries *listing;
 	bd_amount sum;
 	size_t next;
+	/* A link led to it first, so it is not counted again. */
+	bool is_repeated;
 	struct entry entries[];
 };
 
@@ -77,6 +79,7 @@ static bool is_measured_whole(const struct bd_tree *tree, const struct entry *en
 	const struct bd_du_run *run = tree->job->context;
 
 	return tree->current->depth == run->settings.max_depth &&
+	       !bd_du_needs_order(&run->settings) &&
 	       tree->current->path_length + 1 + strlen(entry->name) < PATH_MAX &&
 	       !bd_tree_is_foreign(tree, &entry->stat->status);
 }
@@ -107,7 +110,7 @@ static int count(struct bd_tree *tree, struct level *level, const struct entry *
 
 	result = path ? 0 : -ENOMEM;
 	if (path && !is_directory) {
-		bd_du_print(&run->settings, amount_of(run, status), path);
+		bd_du_print_entry(&run->settings, amount_of(run, status), path);
 	} else if (path && !(result = bd_tree_pause(tree))) {
 		run->du.ancestors = &tree->ancestors;
 		result = bd_du_run_measure(run, path, &level->sum);
@@ -130,6 +133,34 @@ static int count_up_to_child(struct bd_tree *tree, struct level *level)
 	return error;
 }
 
+static bool follows_links(const struct bd_tree *tree)
+{
+	return ((const struct bd_du_run *)tree->job->context)->settings.follows == BD_ALL_LINKS;
+}
+
+static int enter(struct bd_tree *tree, const char *name, const struct stat *status)
+{
+	const struct bd_du_run *run = tree->job->context;
+	const int error = bd_du_enter(tree, name, status);
+
+	if (!error)
+		tree->current->last_child->follows =
+			tree->current->parent ? follows_links(tree) : run->du.follows_top;
+	return error;
+}
+
+static int follow(struct bd_tree *tree, struct entry *entry)
+{
+	struct batchdev_stat *stat = entry->stat;
+
+	if (!follows_links(tree) || stat->error || !S_ISLNK(stat->status.st_mode))
+		return 0;
+	return bd_tree_call(tree,
+			    BD_CALL(newfstatat, tree->current->fd, (uintptr_t)entry->name,
+				    (uintptr_t)&stat->status, 0),
+			    &stat->error);
+}
+
 static int choose(struct bd_tree *tree, struct entry *entry)
 {
 	struct bd_du_run *run = tree->job->context;
@@ -137,15 +168,21 @@ static int choose(struct bd_tree *tree, struct entry *entry)
 	int result = run->du.excludes ? bd_du_selects(&run->du, tree->current, entry->name) : 1;
 
 	entry->is_excluded = !result;
-	if (result > 0 && S_ISDIR(status->st_mode) && !is_measured_whole(tree, entry)) {
-		result = bd_du_is_new(tree, &run->du, status);
-		entry->is_entered = result > 0;
-	}
-	return entry->is_entered ? bd_du_enter(tree, entry->name, status) : result < 0 ? result : 0;
+	if (result <= 0 || (result = follow(tree, entry)) || !S_ISDIR(status->st_mode) ||
+	    is_measured_whole(tree, entry))
+		return result;
+
+	/* A link below an earlier entry may reach it first, so its visit will decide. */
+	struct batchdev_du uncounted = { .counts_links = true };
+
+	result = bd_du_is_new(tree, follows_links(tree) ? &uncounted : &run->du, status);
+	entry->is_entered = result > 0;
+	return entry->is_entered ? enter(tree, entry->name, status) : result;
 }
 
 static int visit(struct bd_tree *tree)
 {
+	struct batchdev_du *du = &((struct bd_du_run *)tree->job->context)->du;
 	struct bd_directory *directory = tree->current;
 	struct bd_entries *listing = directory->entries;
 	struct level *level = calloc(1, sizeof(*level) + listing->count * sizeof(struct entry));
@@ -155,6 +192,14 @@ static int visit(struct bd_tree *tree)
 	level->listing = listing;
 	directory->entries = NULL;
 	bd_directory_set_state(directory, level, free_level);
+	if (follows_links(tree) && !du->counts_links && directory->depth > BD_TOP_DEPTH) {
+		const int added =
+			bd_inode_set_add(&du->counted, directory->device, directory->inode);
+
+		level->is_repeated = added <= 0;
+		if (level->is_repeated)
+			return added;
+	}
 	for (size_t index = 0; index < listing->count; index++)
 		level->entries[index] =
 			(struct entry){ listing->names[index], .stat = &listing->stats[index] };
@@ -172,16 +217,17 @@ static int leave(struct bd_tree *tree, struct bd_directory *directory)
 {
 	struct bd_du_run *run = tree->job->context;
 	struct level *above = directory->parent->state;
+	const struct level *level = directory->state;
 	const struct stat *status = above ? &above->entries[above->next++].stat->status : &run->top;
-	const bd_amount sum = ((struct level *)directory->state)->sum + amount_of(run, status);
+	const bd_amount sum = level->is_repeated ? 0 : level->sum + amount_of(run, status);
 
-	*(above ? &above->sum : &run->total) += sum;
-	if (directory->depth - BD_TOP_DEPTH <= run->settings.max_depth) {
+	*(above && !run->settings.separates ? &above->sum : &run->total) += sum;
+	if (!level->is_repeated && directory->depth - BD_TOP_DEPTH <= run->settings.max_depth) {
 		char *path = bd_directory_path(directory, NULL);
 
 		if (!path)
 			return -ENOMEM;
-		bd_du_print(&run->settings, sum, path);
+		bd_du_print_entry(&run->settings, sum, path);
 		free(path);
 	}
 	return above ? count_up_to_child(tree, above) : 0;
@@ -195,7 +241,7 @@ static int start(struct bd_tree *tree)
 
 	const int wanted = bd_du_is_new(tree, &run->du, &run->top);
 
-	return wanted > 0 ? bd_du_enter(tree, tree->traversal->options.top, &run->top) : wanted;
+	return wanted > 0 ? enter(tree, tree->traversal->options.top, &run->top) : wanted;
 }
 
 int bd_du_list(struct bd_du_run *run, const char *path)
@@ -213,7 +259,9 @@ int bd_du_list(struct bd_du_run *run, const char *path)
 					 .reads_whole = true,
 					 .is_ordered = true };
 
-	if (!run->settings.max_depth || lstat(path, &run->top) || !S_ISDIR(run->top.st_mode))
+	if (!(run->settings.max_depth || bd_du_needs_order(&run->settings)) ||
+	    fstatat(AT_FDCWD, path, &run->top, run->du.follows_top ? 0 : AT_SYMLINK_NOFOLLOW) ||
+	    !S_ISDIR(run->top.st_mode))
 		return bd_du_run_measure(run, path, &run->total);
 	return bd_traverse(&job, &options);
 }

@@ -69,10 +69,13 @@ void bd_du_run_begin(struct bd_du_run *run, bool has_several_paths)
 
 	run->du = (struct batchdev_du){
 		.flags = (settings->is_confined ? BATCHDEV_WALK_ONE_FILE_SYSTEM : 0) |
-			 (has_several_paths ? BATCHDEV_DU_OVERLAPPING : 0),
+			 (has_several_paths || settings->follows == BD_ALL_LINKS
+				  ? BATCHDEV_DU_OVERLAPPING
+				  : 0),
 		.on_failure = complain,
 		.context = run,
 		.excludes = settings->pattern_count ? excludes : NULL,
+		.follows_top = settings->follows != BD_NO_LINKS,
 		.counts_links = settings->counts_links,
 		.only_tells = true,
 	};
@@ -99,7 +102,7 @@ int bd_du_run_measure(struct bd_du_run *run, const char *path, bd_amount *sum)
 	run->done.bytes += size.bytes;
 	run->size = (struct batchdev_size){ 0 };
 	if (!error && size.files + size.directories) {
-		bd_du_print(&run->settings, amount_of(run, &size), path);
+		bd_du_print_entry(&run->settings, amount_of(run, &size), path);
 		*sum += amount_of(run, &size);
 	}
 	return error;

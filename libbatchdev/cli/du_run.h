@@ -3,7 +3,7 @@
 #ifndef BD_CLI_DU_RUN_H
 #define BD_CLI_DU_RUN_H
 
-#include "du_settings.h"
+#include "du_print.h"
 #include "tree/du.h"
 
 struct bd_du_run {

@@ -25,6 +25,8 @@ from tests.trees.support import gnu_du, make, make_links, unprivileged
 PROGRAM = CHECKOUT / "build/bin/batchdev"
 OPTIONS = ["-a", "-b", "-c", "-d0", "-d1", "-d2", "-h", "-k", "-l", "-m", "-0", "--si"]
 OPTIONS += ["--inodes", "--apparent-size", "--exclude=a*", "--exclude=*/?/b"]
+OPTIONS += ["-S", "-D", "-P", "-t2", "-t-9K", "-B3"]
+MISTAKES = ["-sa", "-sd1", "-B0", "-B1x", "-B-1", "-t-0", "-t1x", "-t", "--files0-from=-"]
 
 
 @pytest.fixture
@@ -96,6 +98,34 @@ def test_hard_links_and_nested_arguments(check):
 )
 def test_arguments(check, words):
     check(*words.split())
+
+
+@pytest.mark.host
+@pytest.mark.usefixtures("tree")
+def test_links_thresholds_and_separate_directories(check):
+    make("outside/deep/file")
+    links = {"a/over": "../b", "b/back": "../a", "b/up": "..", "a/out": "../../outside"}
+    links |= {"b/out": "../../outside/deep", "b/plain": "../sparse", "dangling": "none"}
+    for name, target in (links | {"loop": "loop"}).items():
+        os.symlink(target, f"top/{name}")
+    follows = "-L -Ll -D -H -LP -LS -S -Sl"
+    amounts = "-t5K -t-4K -t+1 --threshold=1MB -BK -B512 -BkB -Bhuman --block-size=2M"
+    for option in (*follows.split(), *amounts.split()):
+        for depth in ("-s", "-a", "-d1"):
+            check(option, depth, "-c", "link")
+            check(option, depth, "-c", "top/a/out", "top", "top/dangling", "top/b/plain")
+
+
+@pytest.mark.usefixtures("tree")
+def test_patterns_and_paths_from_files(check):
+    Path("patterns").write_bytes(b"file  \r\n\ntop/e*")
+    Path("paths").write_bytes(b"top/b\0top\0\0none\0top/a/file")
+    check("-aX", "patterns", "--exclude=sparse", "top")
+    check("-c", "--files0-from=paths")
+    assert b"none" in check("-X", "none", "top") + check("--files0-from=none")
+    saved_by_notepad = b"\xef\xbb\xbfsparse\r\n"
+    ours = subprocess.check_output([PROGRAM, "du", "-aX-", "top"], input=saved_by_notepad)
+    assert ours == gnu_du("-a", "--exclude=sparse", "top")[1]
 
 
 @pytest.mark.host
@@ -198,7 +228,7 @@ def test_as_a_program(program):
     assert run("-h").stdout == gnu_du("-h")[1]
     assert batchdev.__version__.encode() in run("--version").stdout
     assert b"'\\x1b[2J'" in run("\x1b[2J").stderr
-    for mistake in "-z", "-d", "-d-1", "-dx", "--threads=0", "--threads=", "-sa", "-sd1":
+    for mistake in "-z", "-d", "-d-1", "-dx", "--threads=0", "--threads=", *MISTAKES:
         refused = run("top", mistake)
         assert (refused.returncode, refused.stdout) == (2, b""), mistake
         assert b"--help" in refused.stderr
