@@ -22,7 +22,7 @@ FLOORS = [
     ["driver/uapi/linux"],
     ["driver/shared"],
     ["driver/arch", f"{LIBRARY}/base"],
-    ["driver", f"{LIBRARY}/device"],
+    ["driver", f"{LIBRARY}/device", f"{LIBRARY}/pattern"],
     [f"{LIBRARY}/batch"],
     [f"{LIBRARY}/run"],
     [f"{LIBRARY}/ring", f"{LIBRARY}/diagnose"],
