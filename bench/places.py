@@ -36,7 +36,8 @@ def run_natively(
         if orders.chosen(catalog.REAL) and not quick:
             rivals = programs.find().values()
             environment["PATH"] += "".join(f":{rival.parent}" for rival in rivals)
-            facts["rivals"] = ", ".join(_output_of(str(rival), "--version") for rival in rivals)
+            versions = (_output_of(str(rival), "--version").splitlines()[0] for rival in rivals)
+            facts["rivals"] = ", ".join(versions)
         if orders.chosen(catalog.REAL + catalog.ON_FILES):
             small = quick or not orders.chosen(catalog.REAL)
             source, size = (_SMALL_TREE, "512M") if small else (debug_kernel.source(), "3G")

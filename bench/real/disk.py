@@ -12,6 +12,8 @@ from tests.vm import cache, host
 
 # Else a kernel thread would write to the disk during the runs.
 _NOTHING_LAZY = "lazy_itable_init=0,lazy_journal_init=0"
+# Half the default, so that the repository fits beside the tree.
+_BYTES_AN_INODE = "8192"
 
 
 class NoDiskError(Exception):
@@ -65,7 +67,7 @@ def holding(source: Path, size: str) -> Iterator[Disk]:
     def fill(home: Path) -> None:
         new = Disk(home)
         new.root.mkdir()
-        _run("mkfs.ext4", "-q", "-E", _NOTHING_LAZY, new.image, size)
+        _run("mkfs.ext4", "-q", "-i", _BYTES_AN_INODE, "-E", _NOTHING_LAZY, new.image, size)
         try:
             new.mount()
             # Not mkfs's own copy, which lays files out as the kernel would not.
@@ -73,7 +75,7 @@ def holding(source: Path, size: str) -> Iterator[Disk]:
         finally:
             new.unmount()
 
-    key = f"bench-disk-{source.name}"
+    key = f"bench-disk-{source.name}-{_BYTES_AN_INODE}"
     disk = Disk(cache.entry(key, fill))
     with cache.locked(cache.CACHE / "locks" / f"{key}-mounted", "another benchmark to finish"):
         try:

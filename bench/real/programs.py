@@ -15,6 +15,7 @@ _INSTALLERS = {
     "cpz": (*_CARGO, "cpz@3.2.1", "--root"),
     "rmz": (*_CARGO, "rmz@3.2.1", "--root"),
     "fd": (*_CONDA, "fd-find=10", "--prefix"),
+    "rg": (*_CONDA, "ripgrep", "--prefix"),
 }
 
 
