@@ -11,7 +11,7 @@ from ._copy import failure
 from ._native import ffi, lib
 from ._run import Threads
 from ._slices import AnyPath
-from ._trees import Job, OnError, Patterns, callback, encode, require_callable
+from ._trees import Job, OnError, Patterns, callback, encode, os_error, require_callable
 
 Destination = TypeVar("Destination", bound=AnyPath)
 Ignore = Callable[[Any, list[Any]], Container[Any]] | None
@@ -29,6 +29,7 @@ def copytree(
     link: bool = False,
     dir_fd: int | None = None,
     exclude: Patterns = None,
+    gitignore: bool = False,
     one_file_system: bool = False,
     onerror: OnError = None,
     threads: Threads = "auto",
@@ -39,15 +40,15 @@ def copytree(
     shutil.copy2 leaves the job to shutil, and is a TypeError with any keyword but `threads`.
 
     With `link`, a file is copied only if no hard link to it can be made. Relative paths start at
-    `dir_fd`. Names that match a glob in `exclude` are left out, with all below them. With
-    `one_file_system`, a mount point is copied empty.
+    `dir_fd`. What matches a pattern in `exclude` is left out, with all below it, and with
+    `gitignore` so is what git would ignore. With `one_file_system`, a mount point is copied empty.
 
     Everything that can be copied is. `onerror` is called with each OSError. Without it, the one
     whose path sorts first is raised, as a shutil.Error too: its args[0] has (src, dst, reason) for
     each. The audit event shutil.copytree is raised once, and none for the entries.
     """
     require_callable("ignore", ignore)
-    job = _Copy(src, dir_fd, exclude, one_file_system, onerror, threads)
+    job = _Copy(src, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
     given: AnyPath = dst
     job.destination, job.ignore, job.failures = os.fspath(given), ignore, []
     destination = encode(job.destination)
@@ -55,7 +56,7 @@ def copytree(
         import shutil
 
         if copy_function is not shutil.copy2:
-            if link or one_file_system or (dir_fd, exclude, onerror) != (None, None, None):
+            if link or gitignore or one_file_system or (dir_fd, exclude, onerror) != (None,) * 3:
                 raise TypeError("a copy_function goes only with the arguments of shutil.copytree()")
             theirs: Any = src, dst, symlinks, ignore, copy_function, ignore_dangling_symlinks
             theirs += (dirs_exist_ok,)
@@ -85,6 +86,9 @@ class _Copy(Job):
 
     def error_at(self, path: str | bytes, number: int) -> OSError:
         top = self.destination
+        # One of git's files, which may be anywhere.
+        if not os.fsencode(path).startswith(self.place[1]):
+            return os_error(number, path)
         below = os.fsencode(path)[len(self.place[1]) :].lstrip(b"/")
         if number == errno.EINVAL and not below:
             return OSError(number, "Can't copy a directory into itself", path, None, top)

@@ -101,16 +101,21 @@ def thread_interrupt(thread: object, /) -> bool:
 def thread_result(thread: object, index: int, /) -> object:
     """A value or an exception; or NotImplemented, if it must be asked for again."""
 
-def walk_listing(state: int, /) -> tuple[Any, list[Any], bytes, bool]:
+def walk_listing(state: int, /) -> tuple[Any, list[Any], bytes | None, bool]:
     """The latest listing's path, names and records, and whether anything in it failed."""
 
-def walk_next(state: int, /) -> tuple[Any, list[Any], bytes, bool] | None:
+def walk_next(state: int, /) -> tuple[Any, list[Any], bytes | None, bool] | None:
     """The next listing, more cheaply than through _run.call(). None at the end or an error."""
 
 def scan_ready_entries(
     scan: int, entry_type: type, origin: object, as_bytes: bool, /
 ) -> tuple[list[Any], list[tuple[Any, Any, int]]]:
     """Entries, and for each failure its directory, a name or None, and the errno."""
+
+def scan_ready_paths(
+    scan: int, paths: list[Any], records: bytearray | None, as_bytes: bool, /
+) -> list[tuple[Any, Any, int]]:
+    """Add each entry's path and record to those, and return the failures."""
 
 def walk_closed_names(state: int, listed: list[Any], /) -> set[Any]: ...
 def walk_choose(state: int, names: tuple[Any, ...], /) -> None: ...

@@ -37,7 +37,7 @@ def rmtree(
     """Remove a directory and all that is in it, following no link.
 
     `path` may not be a symbolic link, nor be "/", nor end in "." or "..". If relative, it starts at
-    `dir_fd`. Names that match a glob in `exclude` stay, and so do the directories above them. With
+    `dir_fd`. Entries that match `exclude` stay, and so do the directories above them. With
     `one_file_system`, a directory on another file system is left alone, and fails with EXDEV.
 
     Everything that can be removed is, and then the first OSError is raised, unless `ignore_errors`

@@ -3,7 +3,7 @@
 import os
 import stat as modes
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from operator import index
 from typing import Any, AnyStr, Generic
 
@@ -11,6 +11,7 @@ from . import _native, _run
 from ._entry import TYPE_SHIFT, Entry, origin_of
 from ._native import ffi, lib
 from ._slices import address_of
+from ._stats import Stats
 from ._trees import Job, OnError, Patterns, patterns
 
 # Each also goes by the letter that find -type has for it.
@@ -24,14 +25,17 @@ _TYPES = [
     ("char", "c", modes.S_IFCHR),
 ]
 _TYPE_BITS = {word: 1 << (mode >> TYPE_SHIFT) for *words, mode in _TYPES for word in words}
+# A directory, a name in it or None, and an errno.
+_Failures = list[tuple[Any, Any, int]]
 
 
 class Scan(Generic[AnyStr]):
     """An iterator of entries. It owns threads and descriptors until it ends or is closed."""
 
-    def __init__(self, entries: Generator[Entry[AnyStr], None, None]) -> None:
+    def __init__(self, scanner: "_Scanner") -> None:
         """Private."""
-        self._entries: Generator[Entry[AnyStr], None, None] = entries
+        self._scanner = scanner
+        self._entries: Generator[Entry[AnyStr], None, None] = _each(scanner)
 
     def __iter__(self) -> Iterator[Entry[AnyStr]]:
         return self
@@ -42,6 +46,22 @@ class Scan(Generic[AnyStr]):
     def close(self) -> None:
         """End the scan now. Closing twice is harmless."""
         self._entries.close()
+        self._scanner.close()
+
+    def paths(self) -> list[AnyStr]:
+        """Finish the scan, and return the path of each entry that it has not yet given."""
+        return self._finish(None)
+
+    def columns(self) -> tuple[list[AnyStr], Stats[os.stat_result]]:
+        """As paths(), with the lstat of each in the same order. It needs stat=True."""
+        if not self._scanner.job.filter.flags & lib.BATCHDEV_SCAN_STAT:
+            raise ValueError("columns() needs a scan with stat=True")
+        records = bytearray()
+        return self._finish(records), Stats(records)
+
+    def _finish(self, records: bytearray | None) -> list[AnyStr]:
+        self._entries.close()
+        return self._scanner.rest(records)
 
     def __enter__(self) -> "Scan[AnyStr]":
         return self
@@ -55,6 +75,7 @@ def scan(
     *,
     include: Patterns = None,
     exclude: Patterns = None,
+    gitignore: bool = False,
     types: Iterable[str] | None = None,
     max_depth: int | None = None,
     stat: bool = False,
@@ -65,7 +86,8 @@ def scan(
 ) -> Scan[AnyStr]:
     """Return an iterator of every Entry below `top`, in no fixed order, following no link.
 
-    `include` and `exclude` hold globs for the name, and an excluded directory is not entered.
+    `include` and `exclude` hold patterns, for a name or, with a slash, for the path from `top`. An
+    excluded directory is not entered. `gitignore` excludes .git and what git would ignore.
     `types` holds "file", "directory", "symlink", "fifo", "socket", "block" or "char". The top's own
     entries have depth 1. With `stat`, each entry comes with its lstat. With `one_file_system`, a
     mount point is given but not entered. A relative `top` starts at `dir_fd`, which must stay open,
@@ -74,7 +96,7 @@ def scan(
     `onerror` is called with each OSError. Without it, the first is raised after the last entry.
     A child of fork that goes on with a scan gets ChildProcessError.
     """
-    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads)
+    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
     depth = sys.maxsize if max_depth is None else min(index(max_depth), sys.maxsize)
     if depth < 0:
         raise ValueError(f"max_depth must not be negative, but is {max_depth}")
@@ -86,7 +108,7 @@ def scan(
     job.filter.max_depth, job.filter.types = depth or 1, type_bits or 0
     job.filter.flags |= lib.BATCHDEV_SCAN_STAT if stat else 0
     sys.audit("os.walk", top, True, onerror, False)
-    return Scan(_each(_Scanner(job, origin_of(job.top) if dir_fd is None else index(dir_fd))))
+    return Scan(_Scanner(job, origin_of(job.top) if dir_fd is None else index(dir_fd)))
 
 
 def _type_bits(types: Iterable[str]) -> int:
@@ -101,32 +123,63 @@ def _type_bits(types: Iterable[str]) -> int:
 
 def _each(scanner: "_Scanner") -> Generator[Entry[Any], None, None]:
     # No `try` or `with` here: it would run in the generator's destructor, and swallow a Ctrl-C.
-    while (entries := scanner.next_entries()) is not None:
-        yield from entries
+    while scanner.advance(scanner.take_entries):
+        yield from scanner.ready
 
 
 class _Scanner:
     """Owns the library's scan. Dropping it frees that."""
 
     def __init__(self, job: Job, origin: bytes | int | None) -> None:
-        self._job = job
-        self._handle = ffi.gc(ffi.new("struct batchdev_scan **"), lib.bdpy_free_scan)
-        _run.checked(lib.batchdev_scan_new(self._handle, *job.place, job.filter))
-        self._arguments = address_of(self._handle[0]), Entry, origin, job.as_bytes
+        self.job, self._origin = job, origin
+        handle = ffi.gc(ffi.new("struct batchdev_scan **"), lib.bdpy_free_scan)
+        _run.checked(lib.batchdev_scan_new(handle, *job.place, job.filter))
+        # Taken out while it is in use, so that no other thread or handler can use it or free it.
+        self._unused = [handle]
+        self._is_closed = False
+        self.ready: Iterator[Entry[Any]] = iter(())
 
-    def next_entries(self) -> list[Entry[Any]] | None:
-        """Wait for an entry, and return all that are ready. None at the end."""
+    def close(self) -> None:
+        self._is_closed = True
+        self.ready = iter(())
+        self._unused.clear()
+
+    def advance(self, take: Callable[[int], _Failures]) -> bool:
+        """Wait for an entry, and have all that are ready taken. False at the end."""
+        if self._is_closed:
+            return False
         try:
-            result = _run.call(lib.bd_scan_fill, self._handle[0], threads=self._job.threads)
+            handle = self._unused.pop()
+        except IndexError:
+            raise ValueError("the scan is already running") from None
+        try:
+            result = _run.call(lib.bd_scan_fill, handle[0], threads=self.job.threads)
             if result <= 0:
-                self._job.finish(result)
-                return None
-            entries: list[Entry[Any]]
-            entries, failed = _native.scan_ready_entries(*self._arguments)
-            for directory, name, number in failed:
-                self._job.fail(os.path.join(directory, name) if name else directory, number)
-            return entries
+                self.job.finish(result)
+                self.close()
+                return False
+            for directory, name, number in take(address_of(handle[0])):
+                self.job.fail(os.path.join(directory, name) if name else directory, number)
         except BaseException:
-            # The traceback keeps this object, but must not keep its threads.
-            ffi.release(self._handle)
+            # The traceback keeps this frame, but must not keep the threads.
+            self.close()
+            ffi.release(handle)
             raise
+        if not self._is_closed:
+            self._unused.append(handle)
+        return True
+
+    def take_entries(self, scan: int) -> _Failures:
+        entries, failures = _native.scan_ready_entries(scan, Entry, self._origin, self.job.as_bytes)
+        self.ready = iter(entries)
+        return failures
+
+    def rest(self, records: bytearray | None) -> list[Any]:
+        ready: list[Any] = list(self.ready)
+        paths = [entry.path for entry in ready]
+        if records is not None:
+            records += b"".join(entry._lstat for entry in ready)
+        as_bytes = self.job.as_bytes
+        while self.advance(lambda scan: _native.scan_ready_paths(scan, paths, records, as_bytes)):
+            pass
+        return paths

@@ -23,18 +23,20 @@ def tree_size(
     *,
     dir_fd: int | None = None,
     exclude: Patterns = None,
+    gitignore: bool = False,
     one_file_system: bool = False,
     onerror: OnError = None,
     threads: _run.Threads = "auto",
 ) -> TreeSize:
     """Measure `top` and all below it, as du does. A file with several links counts once.
 
-    A relative `top` starts at `dir_fd`. Names that match a glob in `exclude` are left out, with all
-    below them. With `one_file_system`, so is whatever is on another file system than `top`.
+    A relative `top` starts at `dir_fd`. What matches a pattern in `exclude` is left out, with all
+    below it. With `gitignore`, so is what git would ignore, and with `one_file_system`, whatever is
+    on another file system than `top`.
 
     `onerror` is called with each OSError. Without it, the first is raised in place of the result.
     """
-    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads)
+    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
     sys.audit("os.walk", top, True, onerror, False)
     size = ffi.new("struct batchdev_size *")
     job.run(lib.batchdev_tree_size, (), size)

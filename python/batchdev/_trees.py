@@ -36,8 +36,8 @@ def patterns(texts: Patterns, kept: list[Any]) -> Any:
         return ffi.NULL
     encoded = [encode(text) for text in iterate(texts, "patterns")]
     for text in encoded:
-        if b"/" in text:
-            raise ValueError(f"{os.fsdecode(text)!r} can match no name, as it has a slash")
+        if fault := lib.bd_pattern_fault(text):
+            raise ValueError(f"the pattern {os.fsdecode(text)!r} {ffi.string(fault).decode()}")
     strings = [ffi.new("char[]", text) for text in encoded]
     kept += strings, ffi.new("const char *[]", [*strings, ffi.NULL])
     return kept[-1]
@@ -54,6 +54,7 @@ class Job:
         one_file_system: bool,
         onerror: OnError,
         threads: _run.Threads,
+        gitignore: bool = False,
     ) -> None:
         require_callable("onerror", onerror)
         self.given, self.dir_fd = top, dir_fd
@@ -65,6 +66,7 @@ class Job:
         self.filter = ffi.new("struct batchdev_filter *")
         self.filter.exclude = patterns(exclude, self.kept)
         self.filter.flags = lib.BATCHDEV_WALK_ONE_FILE_SYSTEM if one_file_system else 0
+        self.filter.flags |= lib.BATCHDEV_WALK_GITIGNORE if gitignore else 0
         self.onerror = onerror
         # The errno of each failure, and the first that no handler was given.
         self.numbers: set[int] = set()

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Generator
-from typing import Any, AnyStr
+from typing import Any, AnyStr, Literal, overload
 
 from . import _audit, _native, _run
 from ._native import ffi, lib
@@ -15,35 +15,67 @@ from ._trees import Job, OnError, Patterns
 # A failed item is an OSError, but callers that pass over those should not need a cast.
 _Stats = Stats[os.stat_result | Any]
 _Listing = tuple[AnyStr, list[AnyStr], _Stats]
-_Listings = Generator[_Listing[Any], None, None]
+_Listings = Generator[tuple[Any, list[Any], Any], None, None]
 
 
+@overload
+def walk(
+    top: AnyStr | os.PathLike[AnyStr],
+    *,
+    topdown: bool = ...,
+    followlinks: bool = ...,
+    stat: Literal[True] = ...,
+    dir_fd: int | None = ...,
+    exclude: Patterns = ...,
+    gitignore: bool = ...,
+    one_file_system: bool = ...,
+    onerror: OnError = ...,
+    threads: _run.Threads = ...,
+) -> Generator[_Listing[AnyStr], None, None]: ...
+@overload
+def walk(
+    top: AnyStr | os.PathLike[AnyStr],
+    *,
+    topdown: bool = ...,
+    followlinks: bool = ...,
+    stat: bool,
+    dir_fd: int | None = ...,
+    exclude: Patterns = ...,
+    gitignore: bool = ...,
+    one_file_system: bool = ...,
+    onerror: OnError = ...,
+    threads: _run.Threads = ...,
+) -> Generator[tuple[AnyStr, list[AnyStr], _Stats | None], None, None]: ...
 def walk(
     top: AnyStr | os.PathLike[AnyStr],
     *,
     topdown: bool = True,
     followlinks: bool = False,
+    stat: bool = True,
     dir_fd: int | None = None,
     exclude: Patterns = None,
+    gitignore: bool = False,
     one_file_system: bool = False,
     onerror: OnError = None,
     threads: _run.Threads = 1,
-) -> Generator[_Listing[AnyStr], None, None]:
+) -> _Listings:
     """Yield (dirpath, names, stats) for each directory in the tree, in the order of os.walk().
 
     `names` lists every entry, and `stats` holds the lstat of each, by its place or its name.
     Change `names` in place to skip directories or to order them; stats[name] stays right.
+    With stat=False no stats are made, and `stats` is None.
 
-    Names that match a glob in `exclude` are left out. With `one_file_system`, a mount point is
-    listed but not entered. A relative `top` starts at `dir_fd`, which must stay open, or else at
-    the directory that is current now. `threads` share only the stats of large directories.
+    What matches a pattern in `exclude` is left out, and with `gitignore` so is what git would
+    ignore. With `one_file_system`, a mount point is listed but not entered. A relative `top` starts
+    at `dir_fd`, which must stay open, or else at the directory that is current now. `threads` share
+    only the stats of large directories.
 
     `onerror` is called with each OSError. Without it, the first is raised after the last
     directory. With `followlinks`, a link that leads back to its own ancestor fails with ELOOP.
     """
-    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads)
+    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
     sys.audit("os.walk", top, topdown, onerror, followlinks)
-    walker = _Walker(job, lib.BATCHDEV_WALK_FOLLOW_LINKS if followlinks else 0)
+    walker = _Walker(job, lib.BATCHDEV_WALK_FOLLOW_LINKS if followlinks else 0, bool(stat))
     return _top_down(walker) if topdown else _bottom_up(walker)
 
 
@@ -66,7 +98,7 @@ def _bottom_up(walker: "_Walker") -> _Listings:
 class _Walker:
     """Owns the library's walk. Dropping it frees that."""
 
-    def __init__(self, job: Job, flags: int) -> None:
+    def __init__(self, job: Job, flags: int, wants_stats: bool) -> None:
         self._job = job
         self._state = state = ffi.gc(ffi.new("struct bdpy_walk *"), lib.bdpy_free_walk)
         handle = ffi.addressof(state[0], "walk")
@@ -74,6 +106,9 @@ class _Walker:
         lib.bd_walk_give_all(state.walk)
         _run.checked(lib.batchdev_walk_filter(state.walk, job.filter))
         state.as_bytes, state.run.options.threads = job.as_bytes, job.threads
+        state.wants_stats = self._wants_stats = wants_stats
+        if not wants_stats:
+            lib.bd_walk_omit_stats(state.walk)
         self._address = address_of(state)
         # The latest directory, its names as the program has left them, and as they were listed.
         self._latest: tuple[Any, list[Any], list[Any]] | None = None
@@ -90,6 +125,7 @@ class _Walker:
                 record(self._state.run.report)
             if taken is None and (taken := self._begin_or_end()) is None:
                 return None
+            records: Any
             dirpath, names, records, has_failures = taken
             listed = names.copy()
             failed = self._report(dirpath, listed, records) if has_failures else {}
@@ -98,7 +134,10 @@ class _Walker:
             else:
                 self._choose(dirpath, names, listed)
                 self.next_depth = _run.checked(lib.bd_walk_next_depth(self._state.walk))
-            return () if failed is None else (dirpath, names, Stats(records, failed, listed))
+            if failed is None:
+                return ()
+            stats: Any = Stats(records, failed, listed) if self._wants_stats else None
+            return dirpath, names, stats
         except BaseException:
             # The traceback keeps this object, but must not keep its descriptors.
             ffi.release(self._state)
@@ -131,7 +170,7 @@ class _Walker:
         """Return the path of each entry whose lstat failed, or None if there is no listing."""
         if error := self._state.listing.error:
             if error < 0:
-                self._job.fail(dirpath, -error)
+                self._job.fail(self._job.decode(self._state.listing.failed_path), -error)
             return None
         errors = Stats(records).errno
         failed = {i: os.path.join(dirpath, name) for i, name in enumerate(names) if errors[i]}

@@ -18,6 +18,7 @@ import batchdev
 from . import _jobs, _native
 from ._aio.calls import make
 from ._aio.jobs import changing, iterable, reading
+from ._aio.scan import scanning
 from ._native import lib
 from ._slices import AnyPath, pin
 from ._trees import encode
@@ -175,7 +176,7 @@ async def scandir(
 
 
 iter_read = iterable(batchdev.iter_read)
-scan = iterable(batchdev.scan)
+scan = scanning(batchdev.scan)
 
 read_many = reading(batchdev.read_many)
 readlink_many = reading(batchdev.readlink_many)

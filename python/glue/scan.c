@@ -68,7 +68,89 @@ static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
 	return lists;
 }
 
+/* The paths of a directory's entries are put together in one buffer. */
+struct joiner {
+	char *path;
+	size_t start, capacity;
+};
+
+static PyObject *join(struct joiner *joiner, const struct batchdev_entry *entry, bool is_first,
+		      bool as_bytes)
+{
+	const size_t name_length = strlen(entry->name);
+
+	if (is_first)
+		joiner->start = strlen(entry->directory);
+	if (joiner->start + 1 + name_length > joiner->capacity) {
+		char *path = PyMem_Realloc(joiner->path, 2 * (joiner->start + 1 + name_length));
+
+		if (!path)
+			return PyErr_NoMemory();
+		joiner->path = path;
+		joiner->capacity = 2 * (joiner->start + 1 + name_length);
+	}
+	if (is_first) {
+		memcpy(joiner->path, entry->directory, joiner->start);
+		if (joiner->path[joiner->start - 1] != '/')
+			joiner->path[joiner->start++] = '/';
+	}
+	memcpy(joiner->path + joiner->start, entry->name, name_length);
+	return (as_bytes ? PyBytes_FromStringAndSize : PyUnicode_DecodeFSDefaultAndSize)(
+		joiner->path, (Py_ssize_t)(joiner->start + name_length));
+}
+
+static int add_record(PyObject *records, const struct stat *status)
+{
+	const struct batchdev_stat record = { .status = *status };
+	const Py_ssize_t size = PyByteArray_Size(records);
+
+	if (size < 0 || PyByteArray_Resize(records, size + (Py_ssize_t)sizeof(record)))
+		return -1;
+	memcpy(PyByteArray_AsString(records) + size, &record, sizeof(record));
+	return 0;
+}
+
+/* Adds to a list of paths, and to a bytearray unless that is None. Returns a list of failures. */
+static PyObject *scan_ready_paths(PyObject *module, PyObject *args)
+{
+	struct batchdev_scan *scan;
+	struct batchdev_entry entry;
+	struct maker maker = { 0 };
+	struct joiner joiner = { 0 };
+	PyObject *paths, *records;
+	bool is_first, is_new_directory = true;
+
+	(void)module;
+	if (!PyArg_ParseTuple(args, "O&O!Op", bdpy_to_pointer, &scan, &PyList_Type, &paths,
+			      &records, &maker.as_bytes))
+		return NULL;
+
+	PyObject *failures = PyList_New(0);
+
+	for (int left = ENOUGH_ENTRIES; failures && left && bd_scan_take(scan, &entry, &is_first);
+	     left--) {
+		PyObject *made;
+
+		is_new_directory |= is_first;
+		if (entry.error) {
+			maker.directory = bdpy_path(entry.directory, maker.as_bytes);
+			made = maker.directory ? make(&maker, &entry) : NULL;
+			Py_XDECREF(maker.directory);
+		} else {
+			made = join(&joiner, &entry, is_new_directory, maker.as_bytes);
+			is_new_directory = false;
+		}
+		if (!made || PyList_Append(entry.error ? failures : paths, made) ||
+		    (records != Py_None && entry.status && add_record(records, entry.status)))
+			Py_CLEAR(failures);
+		Py_XDECREF(made);
+	}
+	PyMem_Free(joiner.path);
+	return failures;
+}
+
 PyMethodDef bdpy_scan_functions[] = {
 	{ "scan_ready_entries", scan_ready_entries, METH_VARARGS, NULL },
+	{ "scan_ready_paths", scan_ready_paths, METH_VARARGS, NULL },
 	{ NULL, NULL, 0, NULL },
 };

@@ -13,15 +13,16 @@
 static bool fill(const struct bdpy_walk *state, PyObject *names, PyObject *records)
 {
 	const struct batchdev_listing *listing = &state->listing;
-	char *bytes = PyBytes_AsString(records);
+	char *bytes = records == Py_None ? NULL : PyBytes_AsString(records);
 
 	for (size_t index = 0; index < listing->count; index++) {
 		PyObject *name = bdpy_path(listing->names[index], state->as_bytes);
 
 		if (!name || PyList_SetItem(names, (Py_ssize_t)index, name))
 			return false;
-		memcpy(bytes + index * sizeof(*listing->stats), &listing->stats[index],
-		       sizeof(*listing->stats));
+		if (bytes)
+			memcpy(bytes + index * sizeof(*listing->stats), &listing->stats[index],
+			       sizeof(*listing->stats));
 		if ((index + 1) % NAMES_PER_SIGNAL_CHECK == 0 && PyErr_CheckSignals())
 			return false;
 	}
@@ -40,10 +41,12 @@ static PyObject *walk_listing(PyObject *module, PyObject *address)
 	const Py_ssize_t count = (Py_ssize_t)listing->count;
 	PyObject *path = bdpy_path(listing->path, state->as_bytes);
 	PyObject *names = path ? PyList_New(count) : NULL;
-	PyObject *records =
-		names ? PyBytes_FromStringAndSize(NULL, count * sizeof(*listing->stats)) : NULL;
-	PyObject *taken = NULL;
+	PyObject *records = NULL, *taken = NULL;
 
+	if (names && !state->wants_stats && !listing->failed_stats)
+		records = Py_NewRef(Py_None);
+	else if (names)
+		records = PyBytes_FromStringAndSize(NULL, count * sizeof(*listing->stats));
 	if (records && fill(state, names, records))
 		taken = PyTuple_Pack(4, path, names, records,
 				     listing->error || listing->failed_stats ? Py_True : Py_False);

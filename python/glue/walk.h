@@ -13,6 +13,8 @@ struct bdpy_walk {
 	struct bdpy_run run;
 	/* Paths are bytes, not str. */
 	bool as_bytes;
+	/* If not, a listing has records only if one of them holds an error. */
+	bool wants_stats;
 };
 
 /* For ffi.gc(). */

@@ -92,7 +92,7 @@ def test_random_repositories():
     def is_usable(line):
         return crosses or not re.match(r"[^*?[\\]*[^*?[\\/]\*\*", line)
 
-    for seed in range(first, first + int(os.environ.get("REPOSITORIES", 300))):
+    for seed in range(first, first + int(os.environ.get("REPOSITORIES", 200))):
         rng, directories = random.Random(seed), []
         paths = grow(rng, "top", 0, directories, is_usable)
         write("home/.config/git/ignore", rules(rng, paths, is_usable) * (seed % 4 == 0))

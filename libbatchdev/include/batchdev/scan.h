@@ -16,7 +16,7 @@ BATCHDEV_BEGIN_DECLS
 /* What it points to is the scan's, and good until the next entry. */
 struct batchdev_entry {
 	const char *directory; /* the top as given, joined with the names below it */
-	const char *name;      /* NULL if the failure is that directory can't be read */
+	const char *name;      /* NULL if directory, or the file of git's that it names, failed */
 	size_t depth;	       /* 1 for the top's own entries, and 0 if the top can't be read */
 	uint64_t inode;
 	const struct stat *status; /* NULL unless BATCHDEV_SCAN_STAT, and after a failure */

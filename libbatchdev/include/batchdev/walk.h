@@ -23,6 +23,11 @@ BATCHDEV_BEGIN_DECLS
 
 /* For any job: enter no directory on another device than the top's. */
 #define BATCHDEV_WALK_ONE_FILE_SYSTEM (1U << 0)
+/*
+ * For the filter of any job but batchdev_rmtree(): leave out .git and what git would ignore. A file
+ * of rules or settings that can't be read is a failure, and its directory is not listed.
+ */
+#define BATCHDEV_WALK_GITIGNORE (1U << 2)
 
 /*
  * The part of a tree that a job works on. Zero is the default for each field, and NULL stands for
@@ -30,8 +35,9 @@ BATCHDEV_BEGIN_DECLS
  */
 struct batchdev_filter {
 	/*
-	 * Arrays of fnmatch(3) patterns for the name, each ending with NULL. A directory
-	 * that is not included is still entered, and one that is excluded is not.
+	 * Arrays of the patterns that libbatchdev(3) describes, each ending with NULL. A malformed
+	 * one is -EINVAL. A directory that is excluded is not entered. One that is not included
+	 * is, if something below it may be.
 	 */
 	const char *const *include;
 	const char *const *exclude;
@@ -63,7 +69,8 @@ struct batchdev_listing {
 	const struct batchdev_stat *stats; /* lstat(2) of each */
 	size_t failed_stats;		   /* how many of those hold an error */
 	int error; /* a negative errno if it could not be read; count is then 0 */
-	int reserved[3];
+	int reserved;
+	const char *failed_path; /* with an error: path, or the file of git's that failed */
 };
 
 /*

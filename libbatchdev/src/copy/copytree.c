@@ -337,7 +337,7 @@ static int start(struct bd_tree *tree)
 
 	if (!worker)
 		return -ENOMEM;
-	copy->top.exclude = tree->traversal->filter.exclude;
+	copy->top.filter = &tree->traversal->filter;
 	while (makes_room(tree, copy->top_fd = bd_top_make(&worker->copier, &copy->top)))
 		continue;
 	worker->cursor.top_fd = copy->top_fd;

@@ -2,6 +2,7 @@
 
 #include "top.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "directory.h"
@@ -16,28 +17,24 @@ static void step(struct bd_copier *copier, int *fd, const char *name)
 	*fd = next;
 }
 
-static bool is_excluded(const struct bd_pattern *exclude, const char *name)
-{
-	return exclude && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-	       bd_patterns_match(exclude, name);
-}
-
-/* 1 if the child's name in this directory is left out, 0 if not, or an error. */
-static int excludes_child(struct bd_copier *copier, int parent, struct bd_identity child,
-			  const struct bd_pattern *exclude)
+/* Put the child's name in this directory before *path. 1 if that was found, 0 if not, or an error.
+ */
+static int prepend_name(struct bd_copier *copier, int parent, struct bd_identity child, char **path)
 {
 	const int fd = bd_copier_open(copier, (struct bd_place){ parent, "." }, O_RDONLY, 0);
+	const struct bd_dirent *entry = NULL;
 	int size = fd, found = 0;
+	char *longer;
 
 	while (!found && size >= 0 &&
 	       (size = BD_DO(copier, getdents64, fd, (uintptr_t)copier->buffer, BD_COPY_BUFFER)) >
 		       0) {
-		const struct bd_dirent *entry;
 		struct stat status;
 
 		for (int at = 0; !found && at < size; at += entry->size) {
 			entry = (const void *)(copier->buffer + at);
-			found = is_excluded(exclude, entry->name) &&
+			found = (entry->type == DT_DIR || entry->type == DT_UNKNOWN) &&
+				strcmp(entry->name, ".") != 0 && strcmp(entry->name, "..") != 0 &&
 				!bd_copier_stat(copier, (struct bd_place){ fd, entry->name },
 						&status, AT_SYMLINK_NOFOLLOW) &&
 				bd_is_same(child, &status);
@@ -45,12 +42,18 @@ static int excludes_child(struct bd_copier *copier, int parent, struct bd_identi
 	}
 	if (fd >= 0)
 		bd_close(fd);
-	return size < 0 && size != -EACCES ? size : found;
+	if (!found)
+		return size == -EACCES ? 0 : size;
+	if (asprintf(&longer, "%s/%s", entry->name, *path) < 0)
+		return -ENOMEM;
+	free(*path);
+	*path = longer;
+	return 1;
 }
 
-/* As bd_is_within(), but 0 too if a name on the way down is left out. */
-static int is_reached(struct bd_copier *copier, struct bd_place directory, struct bd_identity outer,
-		      const struct bd_pattern *exclude)
+/* As bd_is_within(). Given a path, it puts the way down before that, or as much as is known. */
+static int go_up_to(struct bd_copier *copier, struct bd_place directory, struct bd_identity outer,
+		    char **path)
 {
 	struct bd_identity below = { 0 };
 	struct stat status;
@@ -59,12 +62,12 @@ static int is_reached(struct bd_copier *copier, struct bd_place directory, struc
 	for (bool is_first = true; fd >= 0; step(copier, &fd, ".."), is_first = false) {
 		int end = bd_copier_fstat(copier, fd, &status);
 
-		if (!end && exclude && !is_first)
-			end = excludes_child(copier, fd, below, exclude);
+		if (!end && path && !is_first && (end = prepend_name(copier, fd, below, path)) == 0)
+			**path = '\0';
 		/* The root is its own parent. */
-		if (end || bd_is_same(outer, &status) || bd_is_same(below, &status)) {
+		if (end < 0 || bd_is_same(outer, &status) || bd_is_same(below, &status)) {
 			bd_close(fd);
-			return end < 0 ? end : !end && bd_is_same(outer, &status);
+			return end < 0 ? end : bd_is_same(outer, &status);
 		}
 		below = bd_identity_of(&status);
 	}
@@ -74,32 +77,35 @@ static int is_reached(struct bd_copier *copier, struct bd_place directory, struc
 
 int bd_is_within(struct bd_copier *copier, struct bd_place directory, struct bd_identity outer)
 {
-	return is_reached(copier, directory, outer, NULL);
+	return go_up_to(copier, directory, outer, NULL);
 }
 
-static int check_unreached(struct bd_copier *copier, const struct bd_top *top, int fd)
+static bool goes_up(const char *path)
+{
+	for (const char *dots = path; (dots = strstr(dots, "..")); dots++) {
+		if ((dots == path || dots[-1] == '/') && (!dots[2] || dots[2] == '/'))
+			return true;
+	}
+	return false;
+}
+
+/* For the directory that is to be at this path from fd. */
+static int check_unreached(struct bd_copier *copier, const struct bd_top *top, int fd,
+			   const char *missing)
 {
 	const struct bd_place place = { fd, "." };
 	int reached = top->may_be_within ? 0 : bd_is_within(copier, place, top->source);
 
-	if (reached > 0 && top->exclude)
-		reached = is_reached(copier, place, top->source, top->exclude);
-	return reached > 0 ? -EINVAL : reached;
-}
+	if (reached > 0 && top->filter->selection) {
+		char *path = strdup(goes_up(missing) ? "" : missing);
 
-/* Whether one of these names is left out, and none after it leads back up. */
-static bool excludes_any(const struct bd_top *top, const char *names)
-{
-	bool found = false;
-
-	for (size_t length; *(names += strspn(names, "/")); names += length) {
-		char name[NAME_MAX + 1] = "";
-
-		length = strcspn(names, "/");
-		memcpy(name, names, bd_min(length, NAME_MAX));
-		found = (found && strcmp(name, "..") != 0) || is_excluded(top->exclude, name);
+		reached = path ? go_up_to(copier, place, top->source, &path) : -ENOMEM;
+		if (reached > 0)
+			reached = bd_filter_reaches(top->filter, top->from.dir_fd, top->from.path,
+						    path);
+		free(path);
 	}
-	return found;
+	return reached > 0 ? -EINVAL : reached;
 }
 
 /* rest is the path from this name on. Returns 1 if it made the directory, and 0 if that was there.
@@ -112,7 +118,7 @@ static int make_missing(struct bd_copier *copier, const struct bd_top *top, stru
 
 	if (error != -ENOENT)
 		return error;
-	error = excludes_any(top, rest) ? 0 : check_unreached(copier, top, place.dir_fd);
+	error = check_unreached(copier, top, place.dir_fd, rest);
 	if (!error)
 		error = is_last ? bd_make_directory(copier, top->from, place)
 				: BD_DO(copier, mkdirat, place.dir_fd, (uintptr_t)place.path,
@@ -177,7 +183,7 @@ int bd_top_make(struct bd_copier *copier, struct bd_top *top)
 	free(names);
 	if (fd < 0 || top->is_new)
 		return fd;
-	error = top->may_exist ? check_unreached(copier, top, fd) : -EEXIST;
+	error = top->may_exist ? check_unreached(copier, top, fd, "") : -EEXIST;
 	if (error)
 		bd_close(fd);
 	return error ? error : fd;

@@ -4,15 +4,14 @@
 #define BD_COPY_TOP_H
 
 #include "replace/copier.h"
-#include "tree/patterns.h"
+#include "tree/filter.h"
 
 /* 1 if the directory is the outer one or below it, 0 if not, or an error. */
 int bd_is_within(struct bd_copier *copier, struct bd_place directory, struct bd_identity outer);
 
 struct bd_top {
 	struct bd_place from, to;
-	/* NULL, or the names that are left out. */
-	const struct bd_pattern *exclude;
+	const struct bd_filter *filter;
 	bool may_exist;
 	/* The job may leave out other names too, so only the traversal can tell if it meets it. */
 	bool may_be_within;

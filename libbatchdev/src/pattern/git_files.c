@@ -83,16 +83,18 @@ char *bd_git_join(struct bd_git_files *files, const char *directory, const char 
 
 char *bd_git_real_path(struct bd_git_files *files, const char *path)
 {
-	char directory[sizeof("/proc/thread-self/fd/2147483647")] = ".";
+	char directory[sizeof("/proc/thread-self/fd/2147483647")];
 
-	if (files->dir_fd != AT_FDCWD)
-		sprintf(directory, "/proc/thread-self/fd/%d", files->dir_fd);
+	sprintf(directory, "/proc/thread-self/fd/%d", files->dir_fd);
 
 	char *joined = bd_git_join(files, directory, path);
 	char *real = joined ? realpath(joined, NULL) : NULL;
 
-	if (joined && !real)
+	/* What is absent is no failure, unless that is /proc. */
+	if (joined && !real && errno != ENOENT)
 		bd_git_fail(files, -errno, path);
+	else if (joined && !real && *path != '/' && access(directory, F_OK))
+		bd_git_fail(files, -ENOTSUP, directory);
 	free(joined);
 	return real;
 }
@@ -115,8 +117,6 @@ static long read_whole(int fd, char **text, size_t expected)
 
 		const long got = bd_syscall3(SYS_read, fd, (long)(*text + size), capacity - size);
 
-		if (got == -EINTR)
-			continue;
 		if (got < 0)
 			return got;
 		size += got;
@@ -146,11 +146,8 @@ static long read_regular(int dir_fd, const char *path, int flags, char **text)
 
 	/* It may have become a FIFO since. */
 	const int how = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (follows ? 0 : O_NOFOLLOW);
-	int fd;
+	const int fd = bd_syscall3(SYS_openat, dir_fd, (long)path, how);
 
-	do
-		fd = bd_syscall3(SYS_openat, dir_fd, (long)path, how);
-	while (fd == -EINTR);
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
 	result = read_whole(fd, text, status.st_size);

@@ -2,6 +2,7 @@
 
 #include "git_repository.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,8 @@ static bool has_entry(struct bd_git_files *files, const char *directory, const c
 	struct stat status;
 	const bool exists = path && !fstatat(files->dir_fd, path, &status, AT_SYMLINK_NOFOLLOW);
 
+	if (path && !exists && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
+		bd_git_fail(files, -errno, path);
 	free(path);
 	return exists;
 }

@@ -2,9 +2,9 @@
 
 #include "gitignore.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "git_config.h"
 #include "git_repository.h"
@@ -80,18 +80,29 @@ static void descend(struct bd_gitignore *ignore, struct bd_git_files *files, cha
 	}
 }
 
-void bd_gitignore_start(struct bd_gitignore *ignore, struct bd_git_files *files, int base_fd,
-			const char *path)
+/* The path may be from another directory than the current one, but /proc may not be mounted. */
+static char *real_path_of_top(struct bd_git_files *files, const char *path)
+{
+	struct stat named, held;
+
+	if (!stat(path, &named) && !fstat(files->dir_fd, &held) && named.st_dev == held.st_dev &&
+	    named.st_ino == held.st_ino) {
+		char *real_path = realpath(path, NULL);
+
+		if (real_path)
+			return real_path;
+	}
+	return bd_git_real_path(files, "");
+}
+
+void bd_gitignore_start(struct bd_gitignore *ignore, struct bd_git_files *files, const char *path)
 {
 	struct bd_repository repository = { 0 };
 	char *real_path = NULL;
 
 	if (!bd_git_getenv(files, "GIT_DIR"))
 		repository = bd_repository_at(files, "");
-	/* The second way needs /proc. */
-	if (!repository.work_tree && (base_fd == AT_FDCWD || *path == '/'))
-		real_path = realpath(path, NULL);
-	if (!repository.work_tree && (real_path = real_path ?: bd_git_real_path(files, "")))
+	if (!repository.work_tree && (real_path = real_path_of_top(files, path)))
 		repository = bd_repository_find(files, real_path);
 	if (repository.work_tree) {
 		enter_repository(ignore, files, &repository);

@@ -17,9 +17,8 @@ struct bd_gitignore {
 #define BD_HAS_DOT_GIT 1U
 #define BD_HAS_GITIGNORE 2U
 
-/* Fill in a zeroed one for the top, which is files->dir_fd. path is the top from base_fd. */
-void bd_gitignore_start(struct bd_gitignore *ignore, struct bd_git_files *files, int base_fd,
-			const char *path);
+/* Fill in a zeroed one for the top, which is files->dir_fd. path may lead there. */
+void bd_gitignore_start(struct bd_gitignore *ignore, struct bd_git_files *files, const char *path);
 
 /* Add the files of files->dir_fd, once the scope has descended to that. */
 void bd_gitignore_read(struct bd_gitignore *ignore, struct bd_git_files *files, unsigned int has);

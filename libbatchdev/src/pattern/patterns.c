@@ -98,7 +98,7 @@ static const char *add_pattern(struct expansion *expansion, char *pattern)
 static const char *expand(struct expansion *expansion, const char *head, int head_length,
 			  const char *middle, int middle_length, const char *tail, size_t rules)
 {
-	const char *fault = NULL, *open, *close;
+	const char *fault = NULL, *open, *close = NULL;
 	char *pattern;
 	const int length =
 		asprintf(&pattern, "%.*s%.*s%s", head_length, head, middle_length, middle, tail);

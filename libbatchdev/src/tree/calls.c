@@ -9,15 +9,37 @@
 /* Fewer entries would not repay starting threads. */
 #define FEWEST_SHARED 256
 
-static bool passes_filter(const struct bd_tree *tree, struct bd_directory *directory,
+/* An unknown type waits for its stat. But an unlink comes with none, and can't be undone. */
+static int is_kept(const struct bd_tree *tree, const struct bd_directory *directory,
+		    const char *name, unsigned int type)
+{
+	const struct bd_filter *filter = &tree->traversal->filter;
+	struct stat status;
+
+	if (type != DT_UNKNOWN)
+		return bd_filter_match(filter, directory, name, type) != 0;
+
+	const bool as_file = bd_selection_match(directory->selection, name, false);
+	const bool as_directory = bd_selection_match(directory->selection, name, true);
+
+	if (as_file == as_directory || !tree->job->unlinks)
+		return as_file || as_directory;
+	if (fstatat(directory->fd, name, &status, AT_SYMLINK_NOFOLLOW))
+		return bd_means_gone(-errno) ? 1 : -errno;
+	return S_ISDIR(status.st_mode) ? as_directory : as_file;
+}
+
+static int passes_filter(const struct bd_tree *tree, struct bd_directory *directory,
 			  const char *name, unsigned int type)
 {
-	if (bd_filter_keeps(&tree->traversal->filter, name, type))
-		return true;
+	const int kept = is_kept(tree, directory, name, type);
+
+	if (kept)
+		return kept;
 	while (tree->job->leave && directory &&
 	       !__atomic_exchange_n(&directory->has_excluded, true, __ATOMIC_RELAXED))
 		directory = directory->parent;
-	return false;
+	return 0;
 }
 
 static int filter(struct bd_tree *tree, struct bd_directory *directory, size_t first)
@@ -29,7 +51,7 @@ static int filter(struct bd_tree *tree, struct bd_directory *directory, size_t f
 		const char *name = entries->names[index];
 		int keeps = passes_filter(tree, directory, name, bd_entry_type(name));
 
-		if (keeps && tree->job->select)
+		if (keeps > 0 && tree->job->select)
 			keeps = tree->job->select(tree, directory, name);
 		if (keeps < 0)
 			return keeps;

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pattern/selection.h"
+
 struct bd_names {
 	struct bd_names *next;
 	char dirents[];
@@ -87,6 +89,7 @@ static void free_one(struct bd_directory *directory)
 {
 	bd_directory_set_state(directory, NULL, NULL);
 	bd_directory_drop_entries(directory);
+	bd_selection_free(directory->selection);
 	free(directory->identity);
 	free(directory);
 }
@@ -150,6 +153,13 @@ char *bd_directory_path(const struct bd_directory *directory, const char *name)
 		memcpy(path + length, name, name_size);
 	}
 	return path;
+}
+
+char *bd_directory_failed_path(const struct bd_directory *directory)
+{
+	const char *file = directory->selection ? directory->selection->failed_path : NULL;
+
+	return file && *file == '/' ? strdup(file) : bd_directory_path(directory, file);
 }
 
 static int reserve(struct bd_entries *entries, size_t extra)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 struct bd_names;
+struct bd_selection;
 
 struct bd_entries {
 	size_t count;
@@ -31,6 +32,8 @@ struct bd_directory {
 	/* For the job's own use. It is the parent's, until the directory is given its own. */
 	void *state;
 	void (*free_state)(void *state);
+	/* What the filter's patterns say in it, once it has been open. A stand-in has none. */
+	struct bd_selection *selection;
 	/* Set if is_identified: from its identity, or by a job that has its stat. */
 	dev_t device;
 	ino_t inode;
@@ -130,6 +133,9 @@ void bd_directory_put_path(const struct bd_directory *directory, char *path);
 
 /* The path of the directory or, given a name, of that in it. To be freed, or NULL. */
 char *bd_directory_path(const struct bd_directory *directory, const char *name);
+
+/* The path to name in reporting its error: that of git's file, if reading one failed. Likewise. */
+char *bd_directory_failed_path(const struct bd_directory *directory);
 
 /* Add what getdents64 gave, but for . and .. */
 int bd_entries_add(struct bd_entries *entries, const char *dirents, size_t size);

@@ -3,11 +3,15 @@
 #ifndef BD_TREE_FILTER_H
 #define BD_TREE_FILTER_H
 
+#include <dirent.h>
+
 #include "directory.h"
-#include "patterns.h"
+#include "pattern/selection.h"
 
 struct bd_filter {
-	struct bd_pattern *include, *exclude;
+	/* For the top. Each directory gets its own once it is open. */
+	struct bd_selection *selection;
+	char **environment;
 	size_t max_depth;
 	unsigned int types;
 	bool one_file_system;
@@ -19,13 +23,32 @@ void bd_filter_destroy(struct bd_filter *filter);
 
 static inline bool bd_filter_keeps_all(const struct bd_filter *filter)
 {
-	return !filter->include && !filter->exclude && filter->types == BD_EVERY_TYPE;
+	return !filter->selection && filter->types == BD_EVERY_TYPE;
 }
 
-/* Whether the entry stays in its directory's listing, to be given or entered. */
-bool bd_filter_keeps(const struct bd_filter *filter, const char *name, unsigned int type);
+/* Give an open directory its selection. top is the path by which it was opened, if it is the top.
+ */
+int bd_filter_enter(const struct bd_filter *filter, struct bd_directory *directory,
+		    const char *top);
 
-/* Whether a search gives an entry that was kept. */
-bool bd_filter_gives(const struct bd_filter *filter, const char *name, unsigned int type);
+/* As bd_selection_match(), for any name in a directory that was entered. type is not DT_UNKNOWN. */
+static inline unsigned int bd_filter_match(const struct bd_filter *filter,
+					   const struct bd_directory *directory, const char *name,
+					   unsigned int type)
+{
+	const unsigned int possible =
+		(filter->types >> type & 1 ? BD_GIVES : 0) | (type == DT_DIR ? BD_ENTERS : 0);
+
+	return possible && directory->selection
+		       ? possible & bd_selection_match(directory->selection, name, type == DT_DIR)
+		       : possible;
+}
+
+/*
+ * 1 if a traversal of top would enter the directory at this path from it, 0 if not, or an error.
+ * The path has no "..", and need not exist. It takes two descriptors.
+ */
+int bd_filter_reaches(const struct bd_filter *filter, int dir_fd, const char *top,
+		      const char *path);
 
 #endif

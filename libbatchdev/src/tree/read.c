@@ -224,15 +224,39 @@ static int collect_group(struct bd_tree *tree, const struct group *group)
 	return error;
 }
 
+/* A directory whose rules can't be read is not listed, as they might leave out any entry. */
+static int enter_filter(struct bd_tree *tree, struct bd_directory *directory)
+{
+	const char *top = directory->depth == BD_TOP_DEPTH ? bd_tree_name(tree, directory) : NULL;
+	int error, retries;
+
+	do {
+		error = bd_filter_enter(&tree->traversal->filter, directory, top);
+		if (error == -EINTR)
+			retries = bd_lane_is_abandoned(tree->lane, true) ? -ECANCELED : 1;
+		else
+			retries = bd_is_shortage(error) ? bd_tree_make_room(tree, false) : 0;
+	} while (retries > 0);
+	if (error)
+		bd_directory_refuse(directory, error);
+	return error == -ENOMEM ? error : retries;
+}
+
 /* To get a descriptor, the hook may close others of the group, which are then unread again. */
 static int enter_group(struct bd_tree *tree, const struct group *group)
 {
 	int error = 0;
 
 	for (unsigned int place = 0; !error && place < group->count; place++) {
-		tree->entering = group->directories[place];
-		if (tree->entering->entries && !tree->entering->error)
-			error = tree->job->enter(tree, tree->entering);
+		struct bd_directory *directory = group->directories[place];
+
+		tree->entering = directory;
+		if (directory->entries && !directory->error && tree->job->enter)
+			error = tree->job->enter(tree, directory);
+		/* One whose listing failed part-way still has entries to filter. */
+		if (!error && directory->entries && tree->traversal->filter.selection &&
+		    (!directory->error || directory->entries->count))
+			error = enter_filter(tree, directory);
 	}
 	tree->entering = NULL;
 	return error;
@@ -257,7 +281,7 @@ int bd_tree_read_group(struct bd_tree *tree)
 	const int opened = bd_tree_result(tree, first->op);
 
 	error = collect_group(tree, &group);
-	if (!error && tree->job->enter)
+	if (!error && (tree->job->enter || tree->traversal->filter.selection))
 		error = enter_group(tree, &group);
 	if (!error)
 		error = call_on_entries(tree, &group);

@@ -73,8 +73,9 @@ int bd_tree_report(struct bd_tree *tree, const struct bd_directory *directory, c
 		return 0;
 	}
 
-	struct failure failure = { tree->traversal, bd_directory_path(directory, name), error,
-				   detail };
+	char *path = !name && error == directory->error ? bd_directory_failed_path(directory)
+							: bd_directory_path(directory, name);
+	struct failure failure = { tree->traversal, path, error, detail };
 	const int result =
 		failure.path ? bd_tree_ask_caller(tree, call_handler, &failure) : -ENOMEM;
 

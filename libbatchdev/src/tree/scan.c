@@ -34,12 +34,14 @@ struct batchdev_scan {
 	ssize_t size, given;
 };
 
-/* With room for the entries from number first on. */
-static bool begin_record(struct bd_tree *tree, struct record *record, size_t first, int error)
+/* With room for the entries from number first on; or, given its path, for the directory's error. */
+static bool begin_record(struct bd_tree *tree, struct record *record, size_t first,
+			 const char *failed_path)
 {
 	const struct batchdev_scan *scan = tree->job->context;
 	const struct bd_directory *directory = tree->current;
-	const size_t head_size = sizeof(struct head) + (directory->path_length + 8) / 8 * 8;
+	const size_t length = failed_path ? strlen(failed_path) : directory->path_length;
+	const size_t head_size = sizeof(struct head) + (length + 8) / 8 * 8;
 	size_t size = head_size;
 
 	for (size_t index = first; index < directory->entries->count; index++)
@@ -51,8 +53,11 @@ static bool begin_record(struct bd_tree *tree, struct record *record, size_t fir
 
 	if (!head)
 		return false;
-	*head = (struct head){ head_size, directory->depth, error };
-	bd_directory_put_path(directory, head->path);
+	*head = (struct head){ head_size, directory->depth, failed_path ? directory->error : 0 };
+	if (failed_path)
+		memcpy(head->path, failed_path, length + 1);
+	else
+		bd_directory_put_path(directory, head->path);
 	record->start = (char *)head;
 	record->end = record->start + head_size;
 	return true;
@@ -83,14 +88,16 @@ static int visit_entry(struct bd_tree *tree, size_t index, struct record *record
 	if (error) {
 		bd_tree_fail(tree, name, error);
 	} else if (type == DT_DIR || type != bd_entry_type(name)) {
-		if (type == DT_DIR && tree->current->depth < filter->max_depth &&
+		const unsigned int verdict = bd_filter_match(filter, tree->current, name, type);
+
+		if (verdict & BD_ENTERS && tree->current->depth < filter->max_depth &&
 		    !(stat && bd_tree_is_foreign(tree, &stat->status)) &&
 		    !bd_tree_enter(tree, name))
 			return -ENOMEM;
-		if (!bd_filter_gives(filter, name, type))
+		if (!(verdict & BD_GIVES))
 			return 0;
 	}
-	if (!record->start && !begin_record(tree, record, index, 0))
+	if (!record->start && !begin_record(tree, record, index, NULL))
 		return -ENOMEM;
 
 	const struct bd_dirent *listed = bd_entry_dirent(name);
@@ -117,9 +124,12 @@ static int visit(struct bd_tree *tree)
 	if (error || !bd_directory_has_failed(directory))
 		return error;
 	bd_tree_fail(tree, NULL, directory->error);
-	return begin_record(tree, &record, SIZE_MAX, directory->error)
-		       ? send_record(tree, &record, 0)
-		       : -ENOMEM;
+
+	char *path = bd_directory_failed_path(directory);
+	const bool has_record = path && begin_record(tree, &record, SIZE_MAX, path);
+
+	free(path);
+	return has_record ? send_record(tree, &record, 0) : -ENOMEM;
 }
 
 int batchdev_scan_new(struct batchdev_scan **scan, int dir_fd, const char *top,

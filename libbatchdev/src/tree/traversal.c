@@ -54,6 +54,9 @@ int bd_traversal_init(struct bd_traversal *traversal, const struct bd_tree_job *
 			    ? bd_filter_init(&traversal->filter, options->filter, job->is_search)
 			    : -EINVAL;
 
+	/* Nobody means to remove all that git would keep. */
+	if (!error && job->unlinks && traversal->filter.environment)
+		error = -EINVAL;
 	if (!error && job->is_pulled)
 		error = bd_origin_pin(&traversal->origin, options->top);
 	if (error)

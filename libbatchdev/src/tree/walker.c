@@ -16,7 +16,7 @@ struct batchdev_walk {
 	/* The entries given out last, until their directories have been entered. */
 	const struct bd_entries *listed;
 	bool *skipped;
-	char *path;
+	char *path, *failed_path;
 	size_t path_capacity;
 };
 
@@ -52,6 +52,11 @@ void bd_walk_give_all(struct batchdev_walk *walk)
 	walk->gives_all = true;
 }
 
+void bd_walk_omit_stats(struct batchdev_walk *walk)
+{
+	walk->traversal.job.called_types = 1U << DT_UNKNOWN | (walk->traversal.filter.one_file_system ? 1U << DT_DIR : 0);
+}
+
 int batchdev_walk_filter(struct batchdev_walk *walk, const struct batchdev_filter *filter)
 {
 	struct bd_traversal *traversal = &walk->traversal;
@@ -73,6 +78,7 @@ void batchdev_walk_free(struct batchdev_walk *walk)
 	bd_traversal_end(&walk->traversal, 0);
 	free(walk->skipped);
 	free(walk->path);
+	free(walk->failed_path);
 	free(walk);
 }
 
@@ -165,6 +171,10 @@ static int give_listing(struct batchdev_walk *walk, struct batchdev_listing *lis
 	/* Parents come first, so the rest of the path is there already. */
 	bd_directory_put_name(directory, walk->path);
 	walk->path[directory->path_length] = '\0';
+	free(walk->failed_path);
+	walk->failed_path = directory->error ? bd_directory_failed_path(directory) : NULL;
+	if (directory->error && !walk->failed_path)
+		return -ENOMEM;
 	if (directory->error)
 		entries->count = 0;
 	*listing = (struct batchdev_listing){
@@ -174,11 +184,16 @@ static int give_listing(struct batchdev_walk *walk, struct batchdev_listing *lis
 		.names = entries->names,
 		.stats = entries->stats,
 		.error = is_passed_over(directory) ? 1 : directory->error,
+		.failed_path = walk->failed_path,
 	};
 	if (listing->error < 0)
 		bd_tree_fail(tree, NULL, listing->error);
 	for (size_t index = 0; index < entries->count; index++) {
-		if (entries->stats[index].error) {
+		if (!bd_tree_calls_on(tree, entries->names[index])) {
+			entries->stats[index].error = 0;
+			entries->stats[index].status.st_mode =
+				DTTOIF(bd_entry_type(entries->names[index]));
+		} else if (entries->stats[index].error) {
 			bd_tree_fail(tree, entries->names[index], entries->stats[index].error);
 			listing->failed_stats++;
 		}

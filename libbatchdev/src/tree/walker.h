@@ -8,6 +8,9 @@
 /* Give a listing for each directory that is tried. One that would be left out has an error of 1. */
 void bd_walk_give_all(struct batchdev_walk *walk);
 
+/* Once it has its filter: give only the error and the type of each stat, and so make few. */
+void bd_walk_omit_stats(struct batchdev_walk *walk);
+
 /* The depth of the directory that will be tried next, or 0 at the end. It ends any choosing. */
 int bd_walk_next_depth(struct batchdev_walk *walk);
 
