@@ -183,13 +183,24 @@ static size_t step_byte(const struct subject *subject, char byte, uint16_t *offs
 	return kept;
 }
 
-static size_t step_star(const struct subject *subject, uint16_t *offsets, size_t count)
+/* next is the rest of the glob. Where that is empty or starts plainly, few offsets can go on. */
+static size_t step_star(const struct subject *subject, const char *next, const char *end,
+			uint16_t *offsets, size_t count)
 {
-	const size_t first = offsets[0];
+	const char *at = subject->name + offsets[0], *name_end = subject->name + subject->length;
 
-	count = count ? subject->length + 1 - first : 0;
-	for (size_t index = 0; index < count; index++)
-		offsets[index] = first + index;
+	if (!count || next == end) {
+		offsets[0] = subject->length;
+		return count > 0;
+	}
+
+	const bool is_plain = !strchr("*?[\\{,}", *next);
+
+	for (count = 0; at <= name_end; at++) {
+		if (is_plain && !(at = memchr(at, *next, name_end - at)))
+			break;
+		offsets[count++] = at - subject->name;
+	}
 	return count;
 }
 
@@ -248,7 +259,7 @@ static size_t step_sequence(const struct subject *subject, const char **glob, co
 
 		*glob = bd_glob_next(token, end, subject->syntax);
 		if (*token == '*')
-			count = step_star(subject, offsets, count);
+			count = step_star(subject, *glob, end, offsets, count);
 		else if (*token == '?' || *token == '[')
 			count = step_character(subject, token, *glob, offsets, count);
 		else if (*token == '{' && subject->syntax == BD_SYNTAX_OURS)
