@@ -37,6 +37,7 @@ def _repository(tree: Tree) -> tuple[str, int]:
         shutil.rmtree(partial, ignore_errors=True)
         _build(tree.top, partial)
         partial.rename(top)
+        subprocess.run(["sync", "-f", top], check=True)
     return str(top), sum(len(some) + len(others) for _, some, others in os.walk(top))
 
 

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import batchdev
+from tests.fuse.fixture import fuse  # noqa: F401
 from tests.trees.support import below, make, opens_in
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
@@ -166,3 +167,16 @@ def test_random_patterns_against_regular_expressions():
             regexes.append("".join(regex for _, regex in pieces))
         matches = re.compile("|".join(regexes)).fullmatch
         assert found(include=globs) == [path for path in paths if matches(f"/{path}")], globs
+
+
+@pytest.mark.root
+def test_listings_with_no_types(fuse):  # noqa: F811
+    os.symlink(fuse("--no-d-type").path, "top")
+    make("top/a/x", "top/b/x/y", "top/b/z")
+    assert found(include=["x/"]) == ["b/x"]
+    assert found(exclude=["x/"]) == ["a", "a/x", "b", "b/z"]
+    listings = batchdev.walk("top", exclude=["x/"], stat=False)
+    assert sorted(name for _, names, _ in listings for name in names) == ["a", "b", "x", "z"]
+    for top in "top/a", "top/b":
+        batchdev.rmtree(top, exclude=["x/"])
+    assert found() == ["b", "b/x", "b/x/y"]
