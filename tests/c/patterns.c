@@ -3,6 +3,9 @@
 
 #include "trees.h"
 
+#define PATTERNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define FILTER(...) (&(struct batchdev_filter){ __VA_ARGS__ })
+
 static const char *const pieces[] = {
 	"a",
 	"b",

@@ -18,14 +18,21 @@ void bd_repository_free(struct bd_repository *repository)
 	*repository = (struct bd_repository){ 0 };
 }
 
+/* What can't be reached is no part of a repository, as to git. Any other error is a failure. */
+static bool look_up(struct bd_git_files *files, const char *path, struct stat *status)
+{
+	if (!fstatat(files->dir_fd, path, status, AT_SYMLINK_NOFOLLOW))
+		return true;
+	if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
+		bd_git_fail(files, -errno, path);
+	return false;
+}
+
 static bool has_entry(struct bd_git_files *files, const char *directory, const char *name)
 {
 	char *path = bd_git_join(files, directory, name);
-	struct stat status;
-	const bool exists = path && !fstatat(files->dir_fd, path, &status, AT_SYMLINK_NOFOLLOW);
+	const bool exists = path && look_up(files, path, &(struct stat){ 0 });
 
-	if (path && !exists && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
-		bd_git_fail(files, -errno, path);
 	free(path);
 	return exists;
 }
@@ -97,14 +104,14 @@ static bool go_up(struct bd_git_files *files, char *path)
 	const char *across = bd_git_getenv(files, "GIT_DISCOVERY_ACROSS_FILESYSTEM") ?: "false";
 	struct stat below, above;
 
-	if (!path[1] || stat(path, &below))
+	if (!path[1] || !look_up(files, path, &below))
 		return false;
 
 	char *slash = strrchr(path, '/');
 
 	slash[slash == path] = '\0';
-	return !stat(path, &above) && (above.st_dev == below.st_dev || bd_git_is_true(across)) &&
-	       !is_ceiling(files, path);
+	return look_up(files, path, &above) &&
+	       (above.st_dev == below.st_dev || bd_git_is_true(across)) && !is_ceiling(files, path);
 }
 
 /* The variables describe one work tree, so they do nothing to a path outside it. */
