@@ -249,6 +249,11 @@ JOBS = {
         lambda: os.lstat("src").st_size + sum(sizes().values()),
     ),
     "scan": Job(TREE, scan, sizes),
+    "scan-gitignore": Job(
+        TREE | {"src/.gitignore": PLAIN._replace(data=b"/plain/\n")},
+        lambda threads: set(batchdev.scan("src", gitignore=True, threads=threads).paths()),
+        lambda: {path for path in sizes() if not path.startswith("src/plain")},
+    ),
     "walk": Job(TREE, partial(walk, topdown=True), sizes, has_threads=False),
     "walk-up": Job(TREE, partial(walk, topdown=False), sizes, has_threads=False),
 }

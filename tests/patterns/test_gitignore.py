@@ -71,7 +71,10 @@ def test_the_repository_is_found_from_a_descriptor_and_after_chdir():
     make("top/sub/a", "top/sub/b", "elsewhere/top/sub/")
     write("top/.gitignore", "/sub/a\n")
     fd = os.open("top", os.O_PATH)
-    scans = batchdev.scan("sub", dir_fd=fd, gitignore=True), batchdev.scan("top/sub", gitignore=True)
+    scans = (
+        batchdev.scan("sub", dir_fd=fd, gitignore=True),
+        batchdev.scan("top/sub", gitignore=True),
+    )
     os.chdir("elsewhere")
     assert [each.paths() for each in scans] == [["sub/b"], ["top/sub/b"]]
     os.close(fd)
@@ -101,7 +104,9 @@ def test_what_is_no_regular_file_has_no_rules():
 
 
 @pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize("rules", ["top/sub/.gitignore", "top/.git/info/exclude", "home/.gitconfig"])
+@pytest.mark.parametrize(
+    "rules", ["top/sub/.gitignore", "top/.git/info/exclude", "home/.gitconfig"]
+)
 def test_rules_that_cannot_be_read_are_a_failure(job, rules):
     init("top")
     make("top/sub/secret")
@@ -123,7 +128,9 @@ def test_many_rules():
     forms = "file{}", "*.x{}", "y{}*", "/sub/{}/", "**/z{}/*", "*w{}w*"
     lines = (form.format(number) for number in range(40_000) for form in forms)
     write("top/.gitignore", "\n".join(lines))
-    make("top/file39999", "top/a.x7", "top/y8a", "top/sub/9/a", "top/z1/a", "top/aw5wa", "top/sub/1")
+    make(
+        "top/file39999", "top/a.x7", "top/y8a", "top/sub/9/a", "top/z1/a", "top/aw5wa", "top/sub/1"
+    )
     assert by_scan("top") == [".gitignore", "sub/1"]
 
 

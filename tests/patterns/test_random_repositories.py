@@ -69,7 +69,9 @@ def grow(rng, directory, depth, directories, is_usable):
         path = f"{directory}/{name}"
         paths.append(name)
         if rng.random() < 0.7 - 0.2 * depth:
-            paths += [f"{name}/{each}" for each in grow(rng, path, depth + 1, directories, is_usable)]
+            paths += [
+                f"{name}/{each}" for each in grow(rng, path, depth + 1, directories, is_usable)
+            ]
         elif rng.random() < 0.1:
             os.symlink(".", path)
         else:

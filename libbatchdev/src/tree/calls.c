@@ -11,7 +11,7 @@
 
 /* An unknown type waits for its stat. But an unlink comes with none, and can't be undone. */
 static int is_kept(const struct bd_tree *tree, const struct bd_directory *directory,
-		    const char *name, unsigned int type)
+		   const char *name, unsigned int type)
 {
 	const struct bd_filter *filter = &tree->traversal->filter;
 	struct stat status;
@@ -30,7 +30,7 @@ static int is_kept(const struct bd_tree *tree, const struct bd_directory *direct
 }
 
 static int passes_filter(const struct bd_tree *tree, struct bd_directory *directory,
-			  const char *name, unsigned int type)
+			 const char *name, unsigned int type)
 {
 	const int kept = is_kept(tree, directory, name, type);
 

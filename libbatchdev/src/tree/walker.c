@@ -54,7 +54,8 @@ void bd_walk_give_all(struct batchdev_walk *walk)
 
 void bd_walk_omit_stats(struct batchdev_walk *walk)
 {
-	walk->traversal.job.called_types = 1U << DT_UNKNOWN | (walk->traversal.filter.one_file_system ? 1U << DT_DIR : 0);
+	walk->traversal.job.called_types =
+		1U << DT_UNKNOWN | (walk->traversal.filter.one_file_system ? 1U << DT_DIR : 0);
 }
 
 int batchdev_walk_filter(struct batchdev_walk *walk, const struct batchdev_filter *filter)
