@@ -1,4 +1,4 @@
-"""List the files of a repository that were added (A), modified (M) or deleted (D) since last run."""
+"""List what was added (A), modified (M) or deleted (D) in a repository since the last run."""
 
 import argparse
 import hashlib

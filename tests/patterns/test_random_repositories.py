@@ -38,10 +38,9 @@ def blurred(rng, name):
     """A glob that is likely to match the name."""
     cut = rng.randrange(len(name) + 1)
     quoted = re.sub(r"[][*?\\ #!]", r"\\\g<0>", name)
-    return rng.choice(
-        [name, quoted, quoted, "*", "**", f"{name[:cut]}*", f"*{name[cut:]}", f"{name[:cut]}**"]
-        + [f"{name[:cut]}?{name[cut + 1 :]}", f"*{name[cut : cut + 2]}*", name.swapcase()]
-    )
+    starred = f"{name[:cut]}*", f"*{name[cut:]}", f"{name[:cut]}**", f"*{name[cut : cut + 2]}*"
+    marked = f"{name[:cut]}?{name[cut + 1 :]}"
+    return rng.choice([name, quoted, quoted, "*", "**", *starred, marked, name.swapcase()])
 
 
 def rule(rng, paths):
@@ -88,13 +87,13 @@ def grow(rng, directory, depth, directories, is_usable):
 
 
 def test_random_repositories():
-    first = int(os.environ.get("SEED", 0))
+    first = int(os.environ.get("SEED", "0"))
     crosses = crosses_after_plain_start()
 
     def is_usable(line):
         return crosses or not re.match(r"[^*?[\\]*[^*?[\\/]\*\*", line)
 
-    for seed in range(first, first + int(os.environ.get("REPOSITORIES", 200))):
+    for seed in range(first, first + int(os.environ.get("REPOSITORIES", "200"))):
         rng, directories = random.Random(seed), []
         paths = grow(rng, "top", 0, directories, is_usable)
         write("home/.config/git/ignore", rules(rng, paths, is_usable) * (seed % 4 == 0))

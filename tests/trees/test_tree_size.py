@@ -86,7 +86,7 @@ def test_bad_arguments():
     for error, options in [
         (TypeError, {"exclude": "*.c"}),
         (TypeError, {"onerror": 1}),
-        (ValueError, {"exclude": ["a/b"]}),
+        (ValueError, {"exclude": ["[a"]}),
         (ValueError, {"threads": "many"}),
     ]:
         with pytest.raises(error):
