@@ -11,7 +11,7 @@ from ._copy import failure
 from ._native import ffi, lib
 from ._run import Threads
 from ._slices import AnyPath
-from ._trees import Job, OnError, Patterns, callback, encode, os_error, require_callable
+from ._trees import Job, OnError, Patterns, Progress, callback, encode, os_error, require_callable
 
 Destination = TypeVar("Destination", bound=AnyPath)
 Ignore = Callable[[Any, list[Any]], Container[Any]] | None
@@ -31,6 +31,7 @@ def copytree(
     exclude: Patterns = None,
     gitignore: bool = False,
     one_file_system: bool = False,
+    progress: Progress = None,
     onerror: OnError = None,
     threads: Threads = "auto",
 ) -> Destination:
@@ -46,9 +47,11 @@ def copytree(
     Everything that can be copied is. `onerror` is called with each OSError. Without it, the one
     whose path sorts first is raised, as a shutil.Error too: its args[0] has (src, dst, reason) for
     each. The audit event shutil.copytree is raised once, and none for the entries.
+    `progress(entries, bytes)` is called five times a second, and at the end.
     """
     require_callable("ignore", ignore)
     job = _Copy(src, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
+    job.watch(progress)
     given: AnyPath = dst
     job.destination, job.ignore, job.failures = os.fspath(given), ignore, []
     destination = encode(job.destination)
@@ -56,7 +59,8 @@ def copytree(
         import shutil
 
         if copy_function is not shutil.copy2:
-            if link or gitignore or one_file_system or (dir_fd, exclude, onerror) != (None,) * 3:
+            ours = dir_fd, exclude, progress, onerror
+            if link or gitignore or one_file_system or ours != (None,) * 4:
                 raise TypeError("a copy_function goes only with the arguments of shutil.copytree()")
             theirs: Any = src, dst, symlinks, ignore, copy_function, ignore_dangling_symlinks
             theirs += (dirs_exist_ok,)

@@ -9,7 +9,7 @@ from typing import Any
 from . import _audit, _run
 from ._native import ffi, lib
 from ._slices import AnyPath
-from ._trees import Job, OnError, Patterns, encode, os_error, require_callable
+from ._trees import Job, OnError, Patterns, Progress, encode, os_error, require_callable
 
 OnExc = Callable[[Callable[..., Any], Any, OSError], object]
 ShutilOnError = Callable[[Callable[..., Any], Any, Any], object]
@@ -32,6 +32,7 @@ def rmtree(
     dir_fd: int | None = None,
     exclude: Patterns = None,
     one_file_system: bool = False,
+    progress: Progress = None,
     threads: _run.Threads = "auto",
 ) -> None:
     """Remove a directory and all that is in it, following no link.
@@ -43,10 +44,12 @@ def rmtree(
     Everything that can be removed is, and then the first OSError is raised, unless `ignore_errors`
     is set or a handler was told of each. That is `onexc(function, path, error)`, or
     `onerror(function, path, exc_info)` if it can take three arguments, or else `onerror(error)`.
+    `progress(entries, 0)` is called five times a second, and at the end.
     """
     require_callable("onexc", onexc)
     handler: Any = onerror
     job = _Removal(path, dir_fd, exclude, one_file_system, handler, threads)
+    job.watch(progress)
     job.step = ffi.new("int *")
     if ignore_errors:
         job.onerror = lambda _: None

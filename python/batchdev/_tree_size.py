@@ -6,7 +6,7 @@ from typing import NamedTuple
 from . import _run
 from ._native import ffi, lib
 from ._slices import AnyPath
-from ._trees import Job, OnError, Patterns
+from ._trees import Job, OnError, Patterns, Progress
 
 
 class TreeSize(NamedTuple):
@@ -25,6 +25,7 @@ def tree_size(
     exclude: Patterns = None,
     gitignore: bool = False,
     one_file_system: bool = False,
+    progress: Progress = None,
     onerror: OnError = None,
     threads: _run.Threads = "auto",
 ) -> TreeSize:
@@ -35,8 +36,10 @@ def tree_size(
     on another file system than `top`.
 
     `onerror` is called with each OSError. Without it, the first is raised in place of the result.
+    `progress(entries, apparent_size)` is called five times a second, and at the end.
     """
     job = Job(top, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
+    job.watch(progress)
     sys.audit("os.walk", top, True, onerror, False)
     size = ffi.new("struct batchdev_size *")
     job.run(lib.batchdev_tree_size, (), size)

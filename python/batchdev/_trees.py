@@ -12,6 +12,7 @@ from ._slices import AnyPath, directory, iterate
 
 OnError = Callable[[OSError], object] | None
 Patterns = Iterable[str | bytes] | None
+Progress = Callable[[int, int], object] | None
 
 
 def encode(path: str | bytes) -> bytes:
@@ -45,6 +46,8 @@ def patterns(texts: Patterns, kept: list[Any]) -> Any:
 
 class Job:
     """The arguments that every job on a tree takes, and what becomes of its failures."""
+
+    progress: Progress = None
 
     def __init__(
         self,
@@ -94,15 +97,28 @@ class Job:
         if self.first is not None:
             raise os_error(*self.first)
 
+    def watch(self, progress: Progress) -> None:
+        require_callable("progress", progress)
+        self.progress = progress
+
     def run(self, function: Callable[..., int], before: tuple[Any, ...], *after: Any) -> None:
         """Call function(dir_fd, top, *before, filter, handler, context, *after, options)."""
-        arguments = *self.place, *before, self.filter, lib.bdpy_hear_failure
-        result = _run.call(function, *arguments, ffi.new_handle(self), *after, threads=self.threads)
+        context = ffi.new_handle(self)
+        done = ffi.new("struct batchdev_tree_progress *", (lib.bdpy_show_progress, context))
+
+        def watched(*arguments: Any) -> int:
+            arguments[-1].progress = ffi.NULL if self.progress is None else done
+            return function(*arguments)
+
+        arguments = *self.place, *before, self.filter, lib.bdpy_hear_failure, context, *after
+        result = _run.call(watched, *arguments, threads=self.threads)
         if self.exception is not None:
             try:
                 raise self.exception
             finally:
                 self.exception = None
+        if self.progress is not None and result != -errno.ECANCELED:
+            self.progress(done.entries, done.bytes)
         self.finish(result)
 
 
@@ -122,4 +138,10 @@ def callback(function: Callable[..., int]) -> None:
 def bdpy_hear_failure(context: Any, path: Any, error: int) -> int:
     job = ffi.from_handle(context)
     job.fail(job.decode(path), -error)
+    return 0
+
+
+@callback
+def bdpy_show_progress(context: Any, entries: int, size: int) -> int:
+    ffi.from_handle(context).progress(entries, size)
     return 0

@@ -66,6 +66,17 @@ struct batchdev_report {
 /* A job that can overwrite tries every item, and does not stop at its first failure. */
 #define BATCHDEV_KEEP_GOING (UINT64_C(1) << 0)
 
+/* How far a job that copies, mirrors, removes or measures a tree has come. Zero the rest. */
+struct batchdev_tree_progress {
+	/* Called five times a second, on the calling thread. Non-zero abandons the job. */
+	int (*show)(void *context, uint64_t entries, uint64_t bytes);
+	void *context;
+	/* The job adds to these. The bytes are those copied or measured, as by st_size. */
+	uint64_t entries, bytes;
+	/* The library's. */
+	int64_t due;
+};
+
 /* Zero is the default for each field, and NULL stands for all of them. */
 struct batchdev_options {
 	/*
@@ -95,9 +106,9 @@ struct batchdev_options {
 	 * Results keep their order, and only the calling thread calls the program back.
 	 */
 	uint64_t threads;
-	/* 0 or BATCHDEV_KEEP_GOING. Any other bit, here or in reserved, is -EINVAL. */
+	/* 0 or BATCHDEV_KEEP_GOING. Any other bit is -EINVAL. */
 	uint64_t flags;
-	uint64_t reserved[1];
+	struct batchdev_tree_progress *progress;
 };
 
 /*

@@ -32,7 +32,7 @@ struct batchdev_batch {
 
 static inline bool bd_options_are_valid(const struct batchdev_options *options)
 {
-	return !((options->flags & ~BATCHDEV_KEEP_GOING) | options->reserved[0]);
+	return !(options->flags & ~BATCHDEV_KEEP_GOING);
 }
 
 /* In a child of fork, the thread that was running the batch is gone. */

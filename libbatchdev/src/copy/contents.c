@@ -5,6 +5,7 @@
 
 #include <sys/ioctl.h>
 
+#include "engine/progress.h"
 #include "replace/replace.h"
 #include "run/backends.h"
 
@@ -17,7 +18,14 @@ struct transfer {
 	int from, to;
 	int64_t at, expected_size;
 	bool needs_buffer, has_ended, doubts_holes;
+	int64_t counted;
 };
+
+static void count_until(struct transfer *transfer, int64_t end)
+{
+	bd_progress_add(transfer->copier->progress, 0, end - transfer->counted);
+	transfer->counted = end;
+}
 
 /* The emulator is also the way to live under a filter that kills on ioctl. */
 static bool clones(struct bd_copier *copier, const struct bd_file *from, int to)
@@ -77,6 +85,7 @@ static int move_until(struct transfer *transfer, int64_t end)
 	while (!error && !transfer->has_ended && transfer->at < end) {
 		if (!moves_in_kernel(transfer, bd_min(end - transfer->at, BD_PIECE)))
 			error = write_buffer(transfer, fill_buffer(transfer, end));
+		count_until(transfer, transfer->at);
 	}
 	return error;
 }
@@ -203,8 +212,10 @@ int bd_copy_contents(struct bd_copier *copier, const struct bd_file *from, int t
 				     from->status.st_size,
 				     .doubts_holes = !lacks_blocks(&from->status) };
 
-	if (!read_ahead && clones(copier, from, to))
+	if (!read_ahead && clones(copier, from, to)) {
+		count_until(&transfer, from->status.st_size);
 		return 0;
+	}
 
 	int error = write_buffer(&transfer, read_ahead);
 

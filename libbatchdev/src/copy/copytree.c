@@ -64,6 +64,7 @@ static struct worker *worker_of(struct bd_tree *tree)
 	worker->copy = tree->job->context;
 	worker->cursor.top_fd = worker->copy->top_fd;
 	bd_copier_init(&worker->copier, &worker->lane);
+	worker->copier.progress = bd_tree_progress(tree);
 	bd_lane_obey(&worker->lane, &tree->lane->options);
 	worker->copier.error = bd_lane_open(&worker->lane, 1);
 	tree->budget = bd_min(tree->budget, BD_TREE_HELD - OWN_DESCRIPTORS);
@@ -294,6 +295,7 @@ static int ask_to_ignore(void *argument)
 
 static int copy_entries(struct bd_tree *tree)
 {
+	const struct worker *worker = tree->state;
 	const struct copy *copy = tree->job->context;
 	const struct bd_entries *entries = tree->current->entries;
 	int error = copy->ignore ? bd_tree_ask_caller(tree, ask_to_ignore, tree) : 0;
@@ -304,6 +306,7 @@ static int copy_entries(struct bd_tree *tree)
 		while (name &&
 		       makes_room(tree, error = copy_entry(tree, name, &entries->stats[index])))
 			continue;
+		bd_progress_add(worker->copier.progress, name && !error, 0);
 		error = report(tree, tree->current, name, error);
 		/* Workers may be waiting to call the program back. */
 		if (!error)
@@ -343,6 +346,7 @@ static int start(struct bd_tree *tree)
 	worker->cursor.top_fd = copy->top_fd;
 	if (copy->top_fd < 0)
 		return report(tree, tree->base, copy->top.from.path, copy->top_fd);
+	bd_progress_add(worker->copier.progress, 1, 0);
 	return give_twin(bd_traversal_enter_top(tree->traversal), copy->top.is_new);
 }
 

@@ -2,6 +2,8 @@
 
 #include "lane.h"
 
+#include "progress.h"
+
 void bd_lane_obey(struct bd_lane *lane, const struct batchdev_options *options)
 {
 	lane->options = options ? *options : (struct batchdev_options){ 0 };
@@ -26,6 +28,8 @@ bool bd_lane_is_abandoned(struct bd_lane *lane, bool signalled)
 	const bool interrupted =
 		options->interrupt && __atomic_load_n(options->interrupt, __ATOMIC_RELAXED);
 
+	if (bd_progress_stops(options->progress))
+		return true;
 	if (!options->check)
 		return interrupted;
 	if (interrupted)

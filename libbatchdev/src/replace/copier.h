@@ -42,6 +42,8 @@ struct bd_new_files {
 
 struct bd_copier {
 	struct bd_lane *lane;
+	/* NULL, or what the bytes of contents are added to. */
+	struct batchdev_tree_progress *progress;
 	/* Why the job must end. From then on no call is made, and each gives -ECANCELED. */
 	int error;
 	struct bd_new_files new_files;

@@ -103,6 +103,7 @@ static void publish(const struct bd_tree *tree, const struct batchdev_size *sum)
 	struct measure *measure = tree->job->context;
 	struct batchdev_size *total = &measure->total;
 
+	bd_progress_add(bd_tree_progress(tree), sum->files + sum->directories, sum->apparent_bytes);
 	pthread_mutex_lock(&tree->traversal->crew.lock);
 	add_wide(&total->bytes, &total->bytes_high, sum->bytes, sum->bytes_high);
 	add_wide(&total->apparent_bytes, &total->apparent_bytes_high, sum->apparent_bytes,

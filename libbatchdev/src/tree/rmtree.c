@@ -59,6 +59,7 @@ static int visit(struct bd_tree *tree)
 	struct pass *pass = tree->state;
 	struct bd_directory *directory = tree->current;
 	const struct bd_entries *entries = directory->entries;
+	size_t removed = 0;
 	int error = 0;
 
 	for (size_t index = 0; !error && index < entries->count; index++) {
@@ -66,6 +67,7 @@ static int visit(struct bd_tree *tree)
 		const int result =
 			bd_tree_calls_on(tree, name) ? entries->stats[index].error : -EISDIR;
 
+		removed += !result;
 		if (!result || result == -ENOENT)
 			pass->has_shrunk = true;
 		else if (result == -EISDIR)
@@ -75,11 +77,13 @@ static int visit(struct bd_tree *tree)
 		else
 			pass->has_failures = true;
 	}
+	bd_progress_add(bd_tree_progress(tree), removed, 0);
 	return error || !directory->read_to_end ? error : end_pass(tree, pass);
 }
 
 static int complete(struct bd_tree *tree, struct bd_directory *directory, int result)
 {
+	bd_progress_add(bd_tree_progress(tree), !result, 0);
 	/* Someone else was quicker, unless this is a top that was never there. */
 	if (!result ||
 	    (result == -ENOENT && (directory->depth != BD_TOP_DEPTH || directory->was_opened)))

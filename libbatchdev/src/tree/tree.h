@@ -19,6 +19,7 @@
 #include <fcntl.h>
 
 #include "directory.h"
+#include "engine/progress.h"
 #include "engine/queue.h"
 #include "engine/shortage.h"
 #include "filter.h"
@@ -172,6 +173,12 @@ static inline bool bd_tree_is_foreign(const struct bd_tree *tree, const struct s
 
 /* An enter hook for a job that follows links: one that leads back to an ancestor gets -ELOOP. */
 int bd_tree_refuse_cycle(struct bd_tree *tree, struct bd_directory *directory);
+
+/* NULL, or what the job adds its entries and bytes to. */
+static inline struct batchdev_tree_progress *bd_tree_progress(const struct bd_tree *tree)
+{
+	return tree->traversal->crew.leader.lane.options.progress;
+}
 
 /* Run the queued ops. Their results are good until another is queued. */
 int bd_tree_run(struct bd_tree *tree);
