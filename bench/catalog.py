@@ -26,7 +26,7 @@ NEED_MODULE = ("sys_batch", "floor")
 
 JOBS = (
     *("stat_many", "read_many", "readlink_many", "write_many", "unlink_many", "send_many"),
-    *("Sampler", "walk", "rmtree", "stat_many_contended", "stat_shuffled", "c_du"),
+    *("Sampler", "walk", "rmtree", "sync", "stat_many_contended", "stat_shuffled", "c_du"),
 )
 MEMORY_THREADS = 2
 THREADED_MEMORY_JOBS = ("scan", "tree_size")
@@ -40,6 +40,7 @@ HEADLINE = ("getuid", *SHORT_PATH_JOBS)
 REAL = (
     *("disk_usage", "find", "stat_tree", "copy_tree", "remove_tree"),
     *("list_repository", "columns", "walk_names"),
+    *("mirror_unchanged", "mirror_changed", "mirror_first", "mirror_slow_mount"),
     *("stat_files", "read_files", "read_few", "stream_files", "write_files"),
     *("await_reads", "await_alone", "await_listings", "await_slow_mount", "serve"),
 )

@@ -46,6 +46,11 @@ _REAL_RATIOS = (
     ("warm", "copy_tree", "copytree", "cp -a", 2.5),
     ("warm", "copy_tree", "copytree", "shutil.copytree", 4.0),
     ("warm", "remove_tree", 'rmtree(threads="auto")', "rmz", 1.0),
+    ("warm", "mirror_unchanged", "sync", "rsync", 3.5),
+    ("cold", "mirror_unchanged", "sync", "rsync", 2.0),
+    ("warm", "mirror_slow_mount", "sync", "rsync", 3.0),
+    ("warm", "mirror_changed", "sync", "rsync", 3.0),
+    ("warm", "mirror_first", "sync", "rsync", 2.5),
     ("warm", "stream_files", "iter_read", "read_many", 0.9),
     ("warm", "stream_files", "iter_read", 'read_many(threads="auto")', 0.9),
     ("warm", "read_few", 'read_many(threads="auto")', "one thread", 0.95),
@@ -55,7 +60,7 @@ _REAL_RATIOS = (
     ("warm", "await_listings", "aio.scandir", "asyncio.to_thread", 1.5),
     ("warm", "await_slow_mount", "aio.read_bytes", "asyncio.to_thread", 2.0),
 )
-_DRIVER_GAINS = {"stat_many": 1.8, "c_du": 1.8, "walk": 1.7, "read_many": 1.4}
+_DRIVER_GAINS = {"stat_many": 1.8, "c_du": 1.8, "walk": 1.7, "read_many": 1.4, "sync": 1.7}
 # Under Podman's default seccomp profile, against the same with no filter.
 _FILTERED_OVER_FREE = 15
 _GAINS_KEPT = {"stat_many": 0.9, "read_many": 0.9}

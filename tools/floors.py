@@ -30,6 +30,7 @@ FLOORS = [
     [f"{LIBRARY}/replace"],
     [f"{LIBRARY}/jobs", f"{LIBRARY}/tree", f"{LIBRARY}/map"],
     [f"{LIBRARY}/copy"],
+    [f"{LIBRARY}/sync"],
     ["libbatchdev/cli", "libbatchdev/compat/src", "python/glue"],
 ]
 FLOOR_OF = {Path(folder): floor for floor, folders in enumerate(FLOORS) for folder in folders}

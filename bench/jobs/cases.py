@@ -258,6 +258,22 @@ def _rmtree(files: Files, _: ExitStack) -> Case:
     )
 
 
+def _sync(files: Files, stack: ExitStack) -> Case:
+    """Nothing has changed. The loop only looks at the sizes."""
+    mirror = str(files.work / "mirror")
+    stack.callback(shutil.rmtree, mirror)
+    batchdev.sync(files.tree, mirror)
+    return Case(
+        len(files.paths),
+        lambda: batchdev.sync(files.tree, mirror, delete=True, threads=1).copied == 0,
+        {"loop": lambda: _sizes(files.tree) == _sizes(mirror)},
+    )
+
+
+def _sizes(top: str) -> list[int]:
+    return [os.lstat(path).st_size for path in files_in(top)]
+
+
 def _c_du(files: Files, _: ExitStack) -> Case:
     # Always the large tree, as starting a process would swamp a small one.
     tree = str(files.work / "tree")
@@ -281,6 +297,7 @@ _CASES: dict[str, Callable[[Files, ExitStack], Case]] = {
     "Sampler": _sampler,
     "walk": _walk,
     "rmtree": _rmtree,
+    "sync": _sync,
     "c_du": _c_du,
 }
 

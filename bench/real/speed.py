@@ -13,11 +13,11 @@ from pathlib import Path
 from .. import catalog
 from ..jobs.cases import files_in
 from ..jobs.speed import digest
-from . import repository, works
+from . import mirror, repository, works
 from .disk import Disk, NoDiskError
 from .works import Tree, Way, Work
 
-WORKS = works.WORKS | repository.WORKS
+WORKS = works.WORKS | repository.WORKS | mirror.WORKS
 
 
 def _sample(work: Work, way: Way, empty_cache: Callable[[], None] | None) -> tuple[int, str]:

@@ -7,6 +7,7 @@
 #include "doctor.h"
 #include "du.h"
 #include "output.h"
+#include "sync.h"
 
 static const char help[] = "usage: batchdev [--help] [--version] COMMAND ...\n"
 			   "\n"
@@ -14,6 +15,7 @@ static const char help[] = "usage: batchdev [--help] [--version] COMMAND ...\n"
 			   "\n"
 			   "commands:\n"
 			   "  du      print the disk usage of each path\n"
+			   "  sync    mirror a directory\n"
 			   "  doctor  say which backend programs get, and how to get the driver\n";
 
 static const struct command {
@@ -23,6 +25,7 @@ static const struct command {
 	int (*run)(int count, char **words);
 } commands[] = {
 	{ "du", "batchdev du", bd_du_command },
+	{ "sync", "batchdev sync", bd_sync_command },
 	{ "doctor", "batchdev doctor", bd_doctor_command },
 };
 

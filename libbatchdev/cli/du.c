@@ -2,8 +2,6 @@
 
 #include "du.h"
 
-#include <batchdev/diagnose.h>
-#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -26,17 +24,6 @@ static int count_path(void *context, char *path)
 	return error;
 }
 
-static int explain(const char *command, int error)
-{
-	if (error == -ECANCELED)
-		return 128 + SIGINT;
-	bd_complain(command, NULL,
-		    batchdev_probe(BATCHDEV_BACKEND_DEFAULT, NULL) < 0
-			    ? batchdev_reason_cause(batchdev_diagnose(BATCHDEV_BACKEND_DEFAULT))
-			    : strerror(-error));
-	return 1;
-}
-
 static int count_paths(struct bd_du_run *run, const char *command, char **paths, int count)
 {
 	const char *list = run->settings.paths_from;
@@ -55,7 +42,7 @@ static int count_paths(struct bd_du_run *run, const char *command, char **paths,
 		return 1;
 	}
 	if (error)
-		return explain(command, error);
+		return bd_explain_ending(command, error);
 	if (run->settings.prints_total)
 		bd_du_print(&run->settings, run->total, "total");
 	return run->has_failed;

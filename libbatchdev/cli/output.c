@@ -2,7 +2,7 @@
 
 #include "output.h"
 
-#include <batchdev/backend.h>
+#include <batchdev/diagnose.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -50,11 +50,11 @@ void bd_show_progress(const char *format, ...)
 	shows_progress = true;
 }
 
-static void write_quoted(const char *text)
+static void write_quoted(FILE *stream, const char *text)
 {
 	const char *plain = text, *end = text + strlen(text);
 
-	(void)fputc('\'', stderr);
+	(void)fputc('\'', stream);
 	while (text < end) {
 		wchar_t character;
 		const ssize_t size =
@@ -64,11 +64,19 @@ static void write_quoted(const char *text)
 			text += size;
 			continue;
 		}
-		(void)fprintf(stderr, "%.*s\\x%02x", (int)(text - plain), plain,
+		(void)fprintf(stream, "%.*s\\x%02x", (int)(text - plain), plain,
 			      (unsigned char)*text);
 		plain = ++text;
 	}
-	(void)fprintf(stderr, "%s': ", plain);
+	(void)fprintf(stream, "%s'", plain);
+}
+
+void bd_print_quoted(const char *text)
+{
+	erase_progress();
+	write_quoted(stdout, text);
+	if (ferror(stdout) && !write_error)
+		write_error = errno;
 }
 
 void bd_complain(const char *command, const char *subject, const char *complaint)
@@ -77,8 +85,19 @@ void bd_complain(const char *command, const char *subject, const char *complaint
 	bd_flush();
 	(void)fprintf(stderr, "%s: ", command);
 	if (subject)
-		write_quoted(subject);
-	(void)fprintf(stderr, "%s\n", complaint);
+		write_quoted(stderr, subject);
+	(void)fprintf(stderr, "%s%s\n", subject ? ": " : "", complaint);
+}
+
+int bd_explain_ending(const char *command, int error)
+{
+	if (error == -ECANCELED)
+		return 128 + SIGINT;
+	bd_complain(command, NULL,
+		    batchdev_probe(BATCHDEV_BACKEND_DEFAULT, NULL) < 0
+			    ? batchdev_reason_cause(batchdev_diagnose(BATCHDEV_BACKEND_DEFAULT))
+			    : strerror(-error));
+	return 1;
 }
 
 int bd_refuse_usage(const char *command)

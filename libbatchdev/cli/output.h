@@ -18,6 +18,8 @@ enum {
 	}
 
 __attribute__((format(printf, 1, 2))) void bd_print(const char *format, ...);
+/* Quoted as the subject of a complaint is. */
+void bd_print_quoted(const char *text);
 void bd_flush(void);
 
 /* The subject may be NULL. It is quoted, so that a file's name can't control the terminal. */
@@ -28,6 +30,7 @@ __attribute__((format(printf, 1, 2))) void bd_show_progress(const char *format, 
 
 /* These return the exit status. The first also takes an option that getopt has refused. */
 int bd_answer_common_option(int option, const char *command, const char *help);
+int bd_explain_ending(const char *command, int error);
 int bd_refuse_usage(const char *command);
 int bd_end_output(int status);
 

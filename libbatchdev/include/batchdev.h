@@ -27,6 +27,7 @@
 #include <batchdev/reader.h>
 #include <batchdev/ring.h>
 #include <batchdev/scan.h>
+#include <batchdev/sync.h>
 #include <batchdev/walk.h>
 
 #endif

@@ -16,6 +16,7 @@ from ._run import BackendError, backend
 from ._sampler import Sampler
 from ._scan import Scan, scan
 from ._stats import Stats
+from ._sync import SyncResult, sync
 from ._tree_size import TreeSize, tree_size
 from ._walk import walk
 
@@ -38,6 +39,7 @@ __all__ = [
     "Sampler",
     "Scan",
     "Stats",
+    "SyncResult",
     "TreeSize",
     "backend",
     "chmod_many",
@@ -54,6 +56,7 @@ __all__ = [
     "send_many",
     "stat_many",
     "symlink_many",
+    "sync",
     "tree_size",
     "unlink_many",
     "utime_many",

@@ -47,6 +47,7 @@ __all__ = [
     "stat",
     "stat_many",
     "symlink_many",
+    "sync",
     "tree_size",
     "unlink",
     "unlink_many",
@@ -191,6 +192,7 @@ mkdir_many = changing(batchdev.mkdir_many)
 rename_many = changing(batchdev.rename_many)
 rmtree = changing(batchdev.rmtree)
 symlink_many = changing(batchdev.symlink_many)
+sync = changing(batchdev.sync)
 unlink_many = changing(batchdev.unlink_many)
 utime_many = changing(batchdev.utime_many)
 write_many = changing(batchdev.write_many)

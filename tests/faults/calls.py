@@ -22,11 +22,12 @@ _ROWS = [
     ("fgetxattr flistxattr fremovexattr", 0, None, _LOOK),
     ("fcntl dup sendto", 0, None, ()),
     ("openat openat2 newfstatat statx readlinkat faccessat faccessat2", 0, 1, _LOOK),
-    ("unlinkat fchmodat fchownat utimensat", 0, 1, _LOOK),
-    ("mkdirat", 0, 1, _GROW),
+    ("unlinkat fchmodat fchownat utimensat listxattrat", 0, 1, _LOOK),
+    ("mkdirat mknodat", 0, 1, _GROW),
     ("symlinkat", 1, 2, _GROW),
     ("linkat renameat renameat2", 2, 3, _GROW),
-    ("getxattr lgetxattr listxattr llistxattr lremovexattr statfs readlink chmod", None, 0, _LOOK),
+    ("getxattr lgetxattr listxattr llistxattr removexattr lremovexattr", None, 0, _LOOK),
+    ("statfs readlink chmod", None, 0, _LOOK),
     ("setxattr lsetxattr", None, 0, _GROW),
     ("rename", None, 1, _GROW),
     ("clone clone3 eventfd2", None, None, ()),
@@ -41,6 +42,8 @@ _OTHERS = """
 """
 _TABLE = {name: row for names, *row in _ROWS for name in names.split()}
 NAMES = {getattr(lib, f"__NR_{name}", None): name for name in [*_TABLE, *_OTHERS.split()]}
+# It is newer than most headers.
+NAMES[465] = "listxattrat"
 COUNT_AT = {"read": 2, "pread64": 2, "write": 2, "pwrite64": 2, "copy_file_range": 4}
 WRITES = ("write", "pwrite64", "copy_file_range")
 FLUSHES = ("close", "fsync", "fdatasync")

@@ -131,6 +131,17 @@ def copytree(layout, **options):
     return Job(layout, run, loop, rights_from="src", may_raise=errno.EEXIST)
 
 
+def sync(layout):
+    def run(threads):
+        batchdev.sync("src", "dst", delete=True, threads=threads)
+
+    def loop():
+        shutil.rmtree("dst", ignore_errors=True)
+        shutil.copytree("src", "dst", symlinks=True)
+
+    return Job(layout, run, loop, rights_from="src", is_atomic=True)
+
+
 def below(top):
     for parent, directories, names in os.walk(top):
         yield from (os.path.join(parent, name) for name in directories + names)
@@ -238,6 +249,9 @@ JOBS = {
     "copytree": copytree(TREE),
     "copytree-over": copytree(OLD_TREE, dirs_exist_ok=True),
     "copytree-link": copytree(OLD_TREE, dirs_exist_ok=True, link=True),
+    "sync": sync(
+        OLD_TREE | files("dst/extra", PLAIN) | {"src/plain/linked": PLAIN._replace(links=2)}
+    ),
     "rmtree": Job(
         TREE | files("kept", PLAIN) | {"src/acl/out": link("../../kept")},
         partial(batchdev.rmtree, "src"),

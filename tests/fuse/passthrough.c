@@ -7,8 +7,10 @@
 #include <err.h>
 #include <errno.h>
 #include <fuse3/fuse.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -16,6 +18,7 @@
 #include "quirks.h"
 
 #define CACHE_SECONDS 60
+#define BILLION 1000000000LL
 
 #define MEET(name) quirks_meet(name, fuse_get_context()->pid)
 /* The failure that a switch asks for, or else the call's result or negative errno. */
@@ -28,9 +31,45 @@ static int or_errno(long result)
 	return result < 0 ? -errno : (int)result;
 }
 
+/* Spell the name as the directory does, if it has one like it. */
+static void respell(const char *parent, char *name, size_t length)
+{
+	DIR *directory = opendir(parent);
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		if (strlen(entry->d_name) == length && !strncasecmp(entry->d_name, name, length))
+			memcpy(name, entry->d_name, length);
+	}
+	if (directory)
+		closedir(directory);
+}
+
+/* No call has more than two paths. */
+static const char *fold(const char *path)
+{
+	static __thread char paths[2][PATH_MAX];
+	static __thread int turn;
+	char *folded = paths[turn ^= 1];
+
+	snprintf(folded, PATH_MAX, ".%s", path);
+	for (char *slash = folded; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		respell(folded, slash + 1, strcspn(slash + 1, "/"));
+	}
+	return folded;
+}
+
 static const char *backing(const char *path)
 {
-	return path[1] ? path + 1 : ".";
+	return quirks.fold_case ? fold(path) : path[1] ? path + 1 : ".";
+}
+
+static void round_down(struct timespec *time)
+{
+	const long long total = time->tv_sec * BILLION + time->tv_nsec;
+	const long long kept = total - total % quirks.time_step;
+
+	*time = (struct timespec){ kept / BILLION, kept % BILLION };
 }
 
 static int on_getattr(const char *path, struct stat *status, handle *file)
@@ -40,6 +79,10 @@ static int on_getattr(const char *path, struct stat *status, handle *file)
 
 	if (!error && quirks.fixed_mode && S_ISREG(status->st_mode))
 		status->st_mode = S_IFREG | quirks.mode;
+	if (!error && quirks.time_step) {
+		round_down(&status->st_mtim);
+		round_down(&status->st_ctim);
+	}
 	return error;
 }
 

@@ -82,6 +82,10 @@ bool quirks_parse(const char *word)
 		call_named(name)->hold = word + number;
 	} else if (sscanf(word, "--threads=%d", &number) == 1) {
 		quirks.threads = number;
+	} else if (sscanf(word, "--time-step=%ld", &count) == 1) {
+		quirks.time_step = count;
+	} else if (!strcmp(word, "--fold-case")) {
+		quirks.fold_case = true;
 	} else if (!strcmp(word, "--cache")) {
 		quirks.cache = true;
 	} else if (sscanf(word, "--signal=%15[a-z]:%ld:%d", name, &count, &number) == 3) {

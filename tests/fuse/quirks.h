@@ -8,6 +8,8 @@
  *	--no-d-type		listings say DT_UNKNOWN
  *	--no-xattrs		extended attributes answer EOPNOTSUPP
  *	--mode=OCTAL		every regular file shows these permissions
+ *	--time-step=N		times are shown rounded down to N nanoseconds, at most 2 s
+ *	--fold-case		a name leads to the entry that differs from it only in case
  *	--fail=CALL:ERRNO[:N]	every such call, or the first N, answers with this number
  *	--slow=CALL		every such call takes 20 ms
  *	--delay=CALL:N		every such call takes N microseconds; CALL may be "all"
@@ -29,7 +31,8 @@
 #include <sys/types.h>
 
 struct quirks {
-	bool shifting_offsets, no_d_type, fixed_mode, cache;
+	bool shifting_offsets, no_d_type, fixed_mode, cache, fold_case;
+	long time_step;
 	mode_t mode;
 	unsigned int threads;
 };

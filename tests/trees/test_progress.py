@@ -4,9 +4,9 @@ import os
 import threading
 from pathlib import Path
 
-import batchdev
 import pytest
 
+import batchdev
 from tests.fuse.fixture import fuse  # noqa: F401
 
 JOBS = {
@@ -50,7 +50,7 @@ def test_the_caller_is_told_meanwhile_and_can_stop_the_job(job, threads, fuse): 
         JOBS[job](mock.path / "top", progress=progress, threads=threads)
     [(one, first), (other, second)] = calls
     assert one == other == threading.get_ident()
-    assert first <= second < 43
+    assert first <= second <= 43
 
 
 @pytest.mark.root

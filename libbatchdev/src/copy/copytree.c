@@ -13,8 +13,8 @@
 #include "directory.h"
 #include "links.h"
 #include "top.h"
-#include "tree/descriptors.h"
 #include "tree/traversal.h"
+#include "worker.h"
 
 #define ALL_FLAGS                                                                                \
 	(BATCHDEV_COPYTREE_SYMLINKS | BATCHDEV_COPYTREE_DIRS_EXIST_OK | BATCHDEV_COPYTREE_LINK | \
@@ -63,11 +63,7 @@ static struct worker *worker_of(struct bd_tree *tree)
 	memset(worker, 0, offsetof(struct worker, copier));
 	worker->copy = tree->job->context;
 	worker->cursor.top_fd = worker->copy->top_fd;
-	bd_copier_init(&worker->copier, &worker->lane);
-	worker->copier.progress = bd_tree_progress(tree);
-	bd_lane_obey(&worker->lane, &tree->lane->options);
-	worker->copier.error = bd_lane_open(&worker->lane, 1);
-	tree->budget = bd_min(tree->budget, BD_TREE_HELD - OWN_DESCRIPTORS);
+	bd_copier_join(&worker->copier, &worker->lane, tree, OWN_DESCRIPTORS);
 	return worker;
 }
 
@@ -101,24 +97,14 @@ static int report(struct bd_tree *tree, const struct bd_directory *directory, co
 					      : bd_tree_report(tree, directory, name, error, 0);
 }
 
-/* Whether the error was for want of a descriptor, and the traversal has now given one up. */
-static bool makes_room(struct bd_tree *tree, int error)
-{
-	struct worker *worker = tree->state;
-	const int result = bd_tree_retries(tree, worker->copier.error ? 0 : error);
-
-	if (result < 0)
-		worker->copier.error = result;
-	return result > 0;
-}
-
 static int move_cursor(struct bd_tree *tree, const struct bd_directory *directory)
 {
 	struct worker *worker = tree->state;
 	int error;
 
-	while (makes_room(tree,
-			  error = bd_cursor_move(&worker->copier, &worker->cursor, directory)))
+	while (bd_copier_makes_room(
+		&worker->copier, tree,
+		error = bd_cursor_move(&worker->copier, &worker->cursor, directory)))
 		continue;
 	return error;
 }
@@ -295,7 +281,7 @@ static int ask_to_ignore(void *argument)
 
 static int copy_entries(struct bd_tree *tree)
 {
-	const struct worker *worker = tree->state;
+	struct worker *worker = tree->state;
 	const struct copy *copy = tree->job->context;
 	const struct bd_entries *entries = tree->current->entries;
 	int error = copy->ignore ? bd_tree_ask_caller(tree, ask_to_ignore, tree) : 0;
@@ -304,7 +290,8 @@ static int copy_entries(struct bd_tree *tree)
 		const char *name = entries->names[index];
 
 		while (name &&
-		       makes_room(tree, error = copy_entry(tree, name, &entries->stats[index])))
+		       bd_copier_makes_room(&worker->copier, tree,
+					    error = copy_entry(tree, name, &entries->stats[index])))
 			continue;
 		bd_progress_add(worker->copier.progress, name && !error, 0);
 		error = report(tree, tree->current, name, error);
@@ -341,7 +328,8 @@ static int start(struct bd_tree *tree)
 	if (!worker)
 		return -ENOMEM;
 	copy->top.filter = &tree->traversal->filter;
-	while (makes_room(tree, copy->top_fd = bd_top_make(&worker->copier, &copy->top)))
+	while (bd_copier_makes_room(&worker->copier, tree,
+				    copy->top_fd = bd_top_make(&worker->copier, &copy->top)))
 		continue;
 	worker->cursor.top_fd = copy->top_fd;
 	if (copy->top_fd < 0)

@@ -60,23 +60,32 @@ static int go_up(struct bd_copier *copier, struct bd_cursor *cursor, size_t dept
 	return cursor->depth == depth ? 0 : go_nowhere(cursor, -ENOENT);
 }
 
+int bd_cursor_go_to(struct bd_copier *copier, struct bd_cursor *cursor, char *path)
+{
+	char *rest = NULL;
+
+	go_nowhere(cursor, 0);
+
+	int error = go_down(copier, cursor, ".");
+
+	for (const char *name = strtok_r(path, "/", &rest); name && !error;
+	     name = strtok_r(NULL, "/", &rest))
+		error = go_down(copier, cursor, name);
+	return error;
+}
+
 static int go_from_top(struct bd_copier *copier, struct bd_cursor *cursor,
 		       const struct bd_directory *directory)
 {
 	const struct bd_directory *top = directory;
-	char *path = bd_directory_path(directory, NULL), *rest = NULL;
+	char *path = bd_directory_path(directory, NULL);
 
 	while (top->parent->parent)
 		top = top->parent;
-	go_nowhere(cursor, 0);
-	if (!path)
-		return -ENOMEM;
 
-	int error = go_down(copier, cursor, ".");
+	const int error = path ? bd_cursor_go_to(copier, cursor, path + top->path_length)
+			       : go_nowhere(cursor, -ENOMEM);
 
-	for (const char *name = strtok_r(path + top->path_length, "/", &rest); name && !error;
-	     name = strtok_r(NULL, "/", &rest))
-		error = go_down(copier, cursor, name);
 	free(path);
 	return error;
 }

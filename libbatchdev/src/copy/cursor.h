@@ -26,6 +26,9 @@ struct bd_cursor {
 int bd_cursor_move(struct bd_copier *copier, struct bd_cursor *cursor,
 		   const struct bd_directory *directory);
 
+/* The same by a path from the top, which is spoilt. */
+int bd_cursor_go_to(struct bd_copier *copier, struct bd_cursor *cursor, char *path);
+
 void bd_cursor_destroy(struct bd_cursor *cursor);
 
 #endif

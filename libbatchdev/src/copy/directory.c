@@ -76,7 +76,7 @@ int bd_begin_directory(struct bd_copier *copier, struct bd_directory_copy *direc
 	bd_xattrs_look(copier, copy);
 	/* If this fails, each entry still sheds what it inherits. */
 	if (directory->is_new && copy->may_have_xattrs)
-		(void)bd_acl_remove(copier, copy->fd, BD_DEFAULT_ACL_NAME);
+		(void)bd_xattr_remove(copier, copy, BD_DEFAULT_ACL_NAME);
 	/* A directory of ours that adds nothing of its own gives its files what the last one did.
 	 */
 	if (!directory->is_new || copy->may_have_xattrs || (copy->status.st_mode & S_ISGID) ||

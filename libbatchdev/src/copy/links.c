@@ -7,7 +7,7 @@
 
 struct link {
 	const struct bd_entry *entry;
-	/* These are for a symbolic link, whose target is in the copier's buffer. */
+	/* These are not for a hard link. A symbolic one's target is in the copier's buffer. */
 	struct bd_file source;
 	struct bd_rights rights;
 };
@@ -52,22 +52,32 @@ int bd_link_or_copy(struct bd_copier *copier, const struct bd_entry *entry)
 	return error == -EMLINK || bd_is_irreplaceable(error) ? bd_copy_file(copier, entry) : error;
 }
 
-static int make_symbolic(struct bd_copier *copier, struct bd_place to, void *context)
+/* A symbolic link, or a special file. */
+static int make_node(struct bd_copier *copier, struct bd_place to, void *context)
 {
 	struct link *link = context;
-	struct bd_file file = {
-		BD_NO_FD, to,
-		.status = { .st_mode = S_IFLNK, .st_uid = BD_ANY_ID, .st_gid = BD_ANY_ID }
-	};
+	const struct stat *source = &link->source.status;
+	const bool is_special = !S_ISLNK(source->st_mode);
+	struct bd_file file = { BD_NO_FD,
+				to,
+				{ .st_mode = S_IFLNK, .st_uid = BD_ANY_ID, .st_gid = BD_ANY_ID },
+				is_special };
 	int error =
-		BD_DO(copier, symlinkat, (uintptr_t)copier->buffer, to.dir_fd, (uintptr_t)to.path);
+		is_special
+			? BD_DO(copier, mknodat, to.dir_fd, (uintptr_t)to.path,
+				(source->st_mode & S_IFMT) | bd_acl_safe_mode(&copier->model_acl),
+				source->st_rdev)
+			: BD_DO(copier, symlinkat, (uintptr_t)copier->buffer, to.dir_fd,
+				(uintptr_t)to.path);
 
 	if (error)
 		return error;
-	if (link->entry->keeps_owner)
+	if (link->entry->keeps_owner || is_special)
 		error = bd_copier_stat(copier, to, &file.status, AT_SYMLINK_NOFOLLOW);
 	if (!error)
 		error = bd_rights_give(copier, &link->rights, &file);
+	if (!error && is_special)
+		bd_rights_finish(copier, &link->rights, &file);
 	if (error) {
 		bd_discard(to);
 		return error;
@@ -91,6 +101,20 @@ int bd_copy_symlink(struct bd_copier *copier, const struct bd_entry *entry)
 		return length;
 	copier->buffer[length] = '\0';
 	link.rights = bd_rights_of_copy(&link.source, entry->keeps_owner);
-	error = make_or_replace(copier, &link, make_symbolic, -EINVAL);
+	error = make_or_replace(copier, &link, make_node, -EINVAL);
+	return error ? error : link.rights.late_error;
+}
+
+int bd_copy_special(struct bd_copier *copier, const struct bd_entry *entry,
+		    const struct stat *status)
+{
+	struct link link = { entry, .source = { BD_NO_FD, entry->from, *status, true } };
+
+	link.rights = bd_rights_of_copy(&link.source, entry->keeps_owner);
+
+	int error = bd_rights_load(copier, &link.rights);
+
+	if (!error)
+		error = bd_replace(copier, entry->to, make_node, &link);
 	return error ? error : link.rights.late_error;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Making links in a tree's copy. Whatever has the name, but for a directory, is replaced. */
+/* Making links and special files in a tree's copy. Whatever has the name, but for a directory, is
+ * replaced. */
 #ifndef BD_COPY_LINKS_H
 #define BD_COPY_LINKS_H
 
@@ -9,5 +10,9 @@
 int bd_link_or_copy(struct bd_copier *copier, const struct bd_entry *entry);
 
 int bd_copy_symlink(struct bd_copier *copier, const struct bd_entry *entry);
+
+/* Make a FIFO, socket or device like the source, which has this status and is never opened. */
+int bd_copy_special(struct bd_copier *copier, const struct bd_entry *entry,
+		    const struct stat *status);
 
 #endif

@@ -89,17 +89,15 @@ static bool goes_up(const char *path)
 	return false;
 }
 
-/* For the directory that is to be at this path from fd. */
-static int check_unreached(struct bd_copier *copier, const struct bd_top *top, int fd,
-			   const char *missing)
+int bd_top_check_unreached(struct bd_copier *copier, const struct bd_top *top,
+			   struct bd_place place, struct bd_identity outer, const char *missing)
 {
-	const struct bd_place place = { fd, "." };
-	int reached = top->may_be_within ? 0 : bd_is_within(copier, place, top->source);
+	int reached = top->may_be_within ? 0 : bd_is_within(copier, place, outer);
 
 	if (reached > 0 && top->filter->selection) {
 		char *path = strdup(goes_up(missing) ? "" : missing);
 
-		reached = path ? go_up_to(copier, place, top->source, &path) : -ENOMEM;
+		reached = path ? go_up_to(copier, place, outer, &path) : -ENOMEM;
 		if (reached > 0)
 			reached = bd_filter_reaches(top->filter, top->from.dir_fd, top->from.path,
 						    path);
@@ -110,7 +108,7 @@ static int check_unreached(struct bd_copier *copier, const struct bd_top *top, i
 
 /* rest is the path from this name on. Returns 1 if it made the directory, and 0 if that was there.
  */
-static int make_missing(struct bd_copier *copier, const struct bd_top *top, struct bd_place place,
+static int make_missing(struct bd_copier *copier, struct bd_top *top, struct bd_place place,
 			const char *rest, bool is_last)
 {
 	struct stat status;
@@ -118,7 +116,12 @@ static int make_missing(struct bd_copier *copier, const struct bd_top *top, stru
 
 	if (error != -ENOENT)
 		return error;
-	error = check_unreached(copier, top, place.dir_fd, rest);
+	error = bd_top_check_unreached(copier, top, (struct bd_place){ place.dir_fd, "." },
+				       top->source, rest);
+	if (!error && top->only_checks) {
+		top->is_new = true;
+		return -ENOENT;
+	}
 	if (!error)
 		error = is_last ? bd_make_directory(copier, top->from, place)
 				: BD_DO(copier, mkdirat, place.dir_fd, (uintptr_t)place.path,
@@ -183,7 +186,9 @@ int bd_top_make(struct bd_copier *copier, struct bd_top *top)
 	free(names);
 	if (fd < 0 || top->is_new)
 		return fd;
-	error = top->may_exist ? check_unreached(copier, top, fd, "") : -EEXIST;
+	error = top->may_exist ? bd_top_check_unreached(copier, top, (struct bd_place){ fd, "." },
+							top->source, "")
+			       : -EEXIST;
 	if (error)
 		bd_close(fd);
 	return error ? error : fd;

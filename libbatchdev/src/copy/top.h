@@ -15,6 +15,8 @@ struct bd_top {
 	bool may_exist;
 	/* The job may leave out other names too, so only the traversal can tell if it meets it. */
 	bool may_be_within;
+	/* Nothing is made. If it would have been, is_new is set and the error is -ENOENT. */
+	bool only_checks;
 	/* These two are results. */
 	struct bd_identity source;
 	bool is_new;
@@ -25,5 +27,12 @@ struct bd_top {
  * read. -EINVAL if it would be within the source, and no name on the way there is left out.
  */
 int bd_top_make(struct bd_copier *copier, struct bd_top *top);
+
+/*
+ * -EINVAL if the directory that is to be at the path missing from place is within the outer one, by
+ * names that the filter would not leave out of the source.
+ */
+int bd_top_check_unreached(struct bd_copier *copier, const struct bd_top *top,
+			   struct bd_place place, struct bd_identity outer, const char *missing);
 
 #endif

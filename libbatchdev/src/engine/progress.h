@@ -25,10 +25,10 @@ static inline bool bd_progress_stops(struct batchdev_tree_progress *progress)
 	if (!progress || !progress->show || bd_clock_now() < progress->due)
 		return false;
 
-	const bool stops =
-		progress->due &&
-		progress->show(progress->context, __atomic_load_n(&progress->entries, __ATOMIC_RELAXED),
-			       __atomic_load_n(&progress->bytes, __ATOMIC_RELAXED));
+	const bool stops = progress->due &&
+			   progress->show(progress->context,
+					  __atomic_load_n(&progress->entries, __ATOMIC_RELAXED),
+					  __atomic_load_n(&progress->bytes, __ATOMIC_RELAXED));
 
 	progress->due = bd_clock_now() + BD_PROGRESS_PERIOD;
 	return stops;

@@ -86,14 +86,26 @@ int bd_xattrs_list(struct bd_copier *copier, const struct bd_file *file)
 	return is_out_of_reach(size) ? 0 : size;
 }
 
+int bd_xattr_get(struct bd_copier *copier, const struct bd_file *file, const char *name,
+		 const void *value)
+{
+	return ON_FILE(copier, file, getxattr, (uintptr_t)name, (uintptr_t)value,
+		       value ? BD_ATTRIBUTE_MAX : 0);
+}
+
+int bd_xattr_set(struct bd_copier *copier, const struct bd_file *file, const char *name,
+		 const void *value, size_t size)
+{
+	return ON_FILE(copier, file, setxattr, (uintptr_t)name, (uintptr_t)value, size, 0);
+}
+
 int bd_xattr_copy(struct bd_copier *copier, const struct bd_file *from, const struct bd_file *to,
 		  const char *name)
 {
-	const uintptr_t value = (uintptr_t)copier->value;
-	int result = ON_FILE(copier, from, getxattr, (uintptr_t)name, value, BD_ATTRIBUTE_MAX);
+	int result = bd_xattr_get(copier, from, name, copier->value);
 
 	if (result >= 0)
-		result = ON_FILE(copier, to, setxattr, (uintptr_t)name, value, result, 0);
+		result = bd_xattr_set(copier, to, name, copier->value, result);
 	return is_out_of_reach(result) ? 0 : result;
 }
 
@@ -123,9 +135,9 @@ int bd_acl_read(struct bd_copier *copier, const struct bd_file *file, struct bd_
 									     : BD_ACL_KNOWN;
 }
 
-int bd_acl_remove(struct bd_copier *copier, int fd, const char *name)
+int bd_xattr_remove(struct bd_copier *copier, const struct bd_file *file, const char *name)
 {
-	const int error = BD_DO(copier, fremovexattr, fd, (uintptr_t)name);
+	const int error = ON_FILE(copier, file, removexattr, (uintptr_t)name);
 
-	return !error || is_absent(BD_DO(copier, fgetxattr, fd, (uintptr_t)name, 0, 0)) ? 0 : error;
+	return !error || is_absent(bd_xattr_get(copier, file, name, NULL)) ? 0 : error;
 }

@@ -19,6 +19,12 @@ void bd_xattrs_look(struct bd_copier *copier, struct bd_file *file);
 /* Fill copier->names, and return their size. */
 int bd_xattrs_list(struct bd_copier *copier, const struct bd_file *file);
 
+/* Returns its size. value has room for BD_ATTRIBUTE_MAX bytes, or is NULL. */
+int bd_xattr_get(struct bd_copier *copier, const struct bd_file *file, const char *name,
+		 const void *value);
+int bd_xattr_set(struct bd_copier *copier, const struct bd_file *file, const char *name,
+		 const void *value, size_t size);
+
 /* One that has gone, or that the caller or the file system may not copy, is no error. */
 int bd_xattr_copy(struct bd_copier *copier, const struct bd_file *from, const struct bd_file *to,
 		  const char *name);
@@ -26,7 +32,7 @@ int bd_xattr_copy(struct bd_copier *copier, const struct bd_file *from, const st
 /* Returns an error or a bd_acl_state. Unless the file's own can be read, acl is from its mode. */
 int bd_acl_read(struct bd_copier *copier, const struct bd_file *file, struct bd_acl *acl);
 
-/* Returns 0 if the open file now has no ACL of this name. */
-int bd_acl_remove(struct bd_copier *copier, int fd, const char *name);
+/* Returns 0 if the file now has no attribute of this name. */
+int bd_xattr_remove(struct bd_copier *copier, const struct bd_file *file, const char *name);
 
 #endif

@@ -59,6 +59,12 @@ int bd_set_group(struct bd_copier *copier, struct bd_file *file, gid_t group)
 	return 0;
 }
 
+bool bd_may_set_ids(const struct stat *status, uid_t owner, gid_t group)
+{
+	return is_privileged() ? owner != status->st_uid || group != status->st_gid
+			       : group != status->st_gid && is_member(group);
+}
+
 int bd_offer_group(struct bd_copier *copier, struct bd_file *file, gid_t group)
 {
 	if (group == copier->refused_group || bd_syscall3(SYS_prctl, PR_GET_SECCOMP, 0, 0) > 0)

@@ -14,7 +14,11 @@
 int bd_set_owner(struct bd_copier *copier, struct bd_file *file, uid_t owner);
 int bd_set_group(struct bd_copier *copier, struct bd_file *file, gid_t group);
 
-/* The same, for a caller that can do without, and so takes no risk under a seccomp filter. */
+/* Whether the caller may give the file either of these, if it lacks them. */
+bool bd_may_set_ids(const struct stat *status, uid_t owner, gid_t group);
+
+/* As bd_set_group(), for a caller that can do without, and so takes no risk under a seccomp filter.
+ */
 int bd_offer_group(struct bd_copier *copier, struct bd_file *file, gid_t group);
 
 #endif

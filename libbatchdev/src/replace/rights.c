@@ -159,8 +159,7 @@ static int set_acl(struct bd_copier *copier, struct bd_rights *rights, struct bd
 	if (has_acl < 0 || has_wanted_acl(copier))
 		return has_acl < 0 ? has_acl : 0;
 	if (bd_acl_is_extended(wanted)) {
-		error = BD_DO(copier, fsetxattr, file->fd, (uintptr_t)BD_ACL_NAME,
-			      (uintptr_t)&wanted->value, wanted->size, 0);
+		error = bd_xattr_set(copier, file, BD_ACL_NAME, &wanted->value, wanted->size);
 		if (!error) {
 			file->may_have_xattrs = true;
 			file->status.st_mode &= ~BD_RWX_BITS;
@@ -171,7 +170,7 @@ static int set_acl(struct bd_copier *copier, struct bd_rights *rights, struct bd
 		if (!bd_is_refusal(error) && outlive(rights, error))
 			return error;
 	}
-	error = has_acl ? bd_acl_remove(copier, file->fd, BD_ACL_NAME) : 0;
+	error = has_acl ? bd_xattr_remove(copier, file, BD_ACL_NAME) : 0;
 	if (!error)
 		return 0;
 	if (bd_acl_mode(wanted) != bd_acl_safe_mode(wanted) && outlive(rights, error))
@@ -198,6 +197,26 @@ static int set_permissions(struct bd_copier *copier, struct bd_rights *rights, s
 		return error ? error : -EPERM;
 	copier->new_files.refuse_chmod |= bd_is_refusal(error);
 	return outlive(rights, error);
+}
+
+int bd_permissions_differ(struct bd_copier *copier, const struct bd_rights *rights,
+			  const struct bd_file *file)
+{
+	const struct stat *status = &file->status;
+	const int error = bd_rights_load(copier, rights);
+	const int has_acl = error ? error : find_acl(copier, file);
+
+	if (has_acl < 0)
+		return has_acl;
+
+	struct bd_acl *wanted = plan(copier, rights, status->st_uid, status->st_gid);
+
+	if (!has_acl && bd_acl_is_extended(wanted) &&
+	    bd_is_refusal(bd_xattr_get(copier, file, BD_ACL_NAME, NULL)))
+		bd_acl_from_mode(wanted, bd_acl_plain_mode(wanted));
+	return !bd_acl_equals(&copier->found_acl, wanted) ||
+	       (status->st_mode & BD_MODE_BITS & ~BD_RWX_BITS) !=
+		       special_bits(rights, status, true);
 }
 
 static bool is_access_list(const char *name)

@@ -46,6 +46,10 @@ int bd_rights_shield(struct bd_copier *copier, const struct bd_rights *rights,
 /* For a file that has no contents yet, a full directory, or a link. Its status is kept true. */
 int bd_rights_give(struct bd_copier *copier, struct bd_rights *rights, struct bd_file *file);
 
+/* Load the model's ACL. Then 1 if a whole copy lacks the mode or ACL that it would get, or 0. */
+int bd_permissions_differ(struct bd_copier *copier, const struct bd_rights *rights,
+			  const struct bd_file *file);
+
 /* For a copy of a regular file: what writing its contents would have taken away. */
 void bd_rights_finish(struct bd_copier *copier, struct bd_rights *rights, struct bd_file *file);
 

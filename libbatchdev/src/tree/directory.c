@@ -228,11 +228,16 @@ void bd_entries_clear(struct bd_entries *entries)
 	entries->count = 0;
 }
 
-void bd_entries_free(struct bd_entries *entries)
+void bd_entries_destroy(struct bd_entries *entries)
 {
 	bd_entries_clear(entries);
 	free(entries->names);
 	free(entries->stats);
+}
+
+void bd_entries_free(struct bd_entries *entries)
+{
+	bd_entries_destroy(entries);
 	free(entries);
 }
 

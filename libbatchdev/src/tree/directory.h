@@ -140,6 +140,7 @@ char *bd_directory_failed_path(const struct bd_directory *directory);
 /* Add what getdents64 gave, but for . and .. */
 int bd_entries_add(struct bd_entries *entries, const char *dirents, size_t size);
 void bd_entries_clear(struct bd_entries *entries);
+void bd_entries_destroy(struct bd_entries *entries);
 void bd_entries_free(struct bd_entries *entries);
 void bd_directory_drop_entries(struct bd_directory *directory);
 

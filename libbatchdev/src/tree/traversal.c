@@ -16,8 +16,9 @@ int bd_traversal_step(struct bd_tree *tree)
 	if (!error && result)
 		bd_task_offer(tree);
 	if (!error)
-		error = bd_progress_stops(tree->lane->options.progress) ? -ECANCELED
-									: bd_crew_attend(tree->worker);
+		error = bd_progress_stops(tree->lane->options.progress)
+				? -ECANCELED
+				: bd_crew_attend(tree->worker);
 	return error ? error : 1;
 }
 

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+
+#include "worker.h"
+
+#include "tree/descriptors.h"
+
+void bd_copier_join(struct bd_copier *copier, struct bd_lane *lane, struct bd_tree *tree,
+		    unsigned int descriptors)
+{
+	bd_copier_init(copier, lane);
+	bd_lane_obey(lane, &tree->lane->options);
+	copier->progress = bd_tree_progress(tree);
+	copier->error = bd_lane_open(lane, 1);
+	tree->budget = bd_min(tree->budget, BD_TREE_HELD - descriptors);
+}
+
+bool bd_copier_makes_room(struct bd_copier *copier, struct bd_tree *tree, int error)
+{
+	const int result = bd_tree_retries(tree, copier->error ? 0 : error);
+
+	if (result < 0)
+		copier->error = result;
+	return result > 0;
+}

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: MIT
+
+#include "explain.h"
+
+#include <errno.h>
+#include <string.h>
+
+const char *bd_sync_explain(int error, bool is_source_top)
+{
+	if (error == -ENODATA && is_source_top)
+		return "The source is empty, so everything would be deleted";
+	if (error == -EINVAL && is_source_top)
+		return "One tree is inside the other, and is not excluded";
+	if (error == -ENOTEMPTY)
+		return "A directory with entries is in the way";
+	if (error == -EEXIST)
+		return "The name collides with another in the destination";
+	return strerror(-error);
+}
