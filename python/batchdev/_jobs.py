@@ -2,20 +2,21 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from operator import index
-from typing import TYPE_CHECKING, Any, AnyStr, Literal, overload
 
-from . import _native, _transports
+from . import _native
 from ._lookahead import always, is_pure
 from ._native import lib
 from ._results import Contents, Counts, Errors, Sizes, StatRecords, Texts
 from ._run import Threads
 from ._slices import AnyPath, audited, checked_slices, directory, pin, slices
 from ._stats import Stats
+from ._stdlib import Any, AnyStr, Callable, Iterable, Iterator, Literal, index, overload
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
+
+    from ._transports import Destination
 
 # What audit hooks are told: the flags that open() gives them.
 READ_FLAGS = os.O_RDONLY | os.O_CLOEXEC
@@ -231,20 +232,20 @@ def unlink_many(
 
 @overload
 def send_many(
-    sockets: Iterable["_transports.Destination"],
+    sockets: Iterable["Destination"],
     data: "ReadableBuffer",
     *,
     return_exceptions: Literal[False] = ...,
 ) -> list[int]: ...
 @overload
 def send_many(
-    sockets: Iterable["_transports.Destination"],
+    sockets: Iterable["Destination"],
     data: "ReadableBuffer",
     *,
     return_exceptions: bool,
 ) -> list[int | OSError]: ...
 def send_many(
-    sockets: Iterable["_transports.Destination"],
+    sockets: Iterable["Destination"],
     data: "ReadableBuffer",
     *,
     return_exceptions: bool = False,
@@ -258,6 +259,8 @@ def send_many(
     An asyncio transport or StreamWriter takes all the data, as by its write(), which it is given
     to if it has TLS or queued bytes. One that is closing or refuses to write fails with EPIPE.
     """
+    from . import _transports
+
     owner, _address, size = pin(data)
     encrypted = getattr(sys.modules.get("ssl"), "SSLSocket", None)
 

@@ -5,11 +5,10 @@ it. So a job that can cost a file batches an iterator only if it plainly does no
 """
 
 import os
-from collections import ChainMap
-from collections.abc import Iterator
 from itertools import count, repeat
 from types import CodeType, GeneratorType, ModuleType
-from typing import Any
+
+from ._stdlib import Any, Iterator
 
 _COLLECTIONS: tuple[Any, ...] = [], (), set(), range(0), "", b"", {}, {}.values(), {}.items()
 _PLAIN_ITERATORS = {count, repeat, *(type(iter(empty)) for empty in _COLLECTIONS)}
@@ -50,7 +49,7 @@ def is_pure(iterator: Any) -> bool:
         return True
     if code.co_name != "<genexpr>" or frame is None or CodeType in map(type, code.co_consts):
         return False
-    variables = ChainMap(frame.f_locals, frame.f_globals)
+    variables = frame.f_globals | dict(frame.f_locals)
     # ".0" is what the first `for` goes through.
     return is_pure(variables.get(".0")) and all(
         name in _PURE_NAMES

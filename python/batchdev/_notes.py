@@ -1,7 +1,6 @@
 """Say where an error or a warning arose."""
 
 import sys
-import warnings
 
 
 def add_note(error: Exception, note: str) -> None:
@@ -19,6 +18,8 @@ def add_note(error: Exception, note: str) -> None:
 
 def warn(message: str, category: type[Warning]) -> None:
     """The warning names the line that called into this package."""
+    import warnings
+
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
         level, frame = level + 1, frame.f_back

@@ -1,13 +1,10 @@
 """Tell the user what runs did."""
 
 import os
-import threading
-from collections.abc import Iterable
 from contextvars import ContextVar
-from functools import cache
-from typing import Any
 
 from ._native import ffi, lib
+from ._stdlib import Any, Iterable, RLock
 
 BACKENDS: dict[str, int] = {
     "auto": lib.BATCHDEV_BACKEND_AUTO,
@@ -19,7 +16,7 @@ BACKEND_NAMES = {number: name for name, number in BACKENDS.items()}
 
 open_reports: ContextVar[tuple["Report", ...]] = ContextVar("batchdev_reports", default=())
 # Threads that share a context share its reports. A signal handler may enter it again.
-_adding = threading.RLock()
+_adding = RLock()
 
 
 class Report:
@@ -54,7 +51,6 @@ class Report:
         )
 
 
-@cache
 def _reason_name(reason: int) -> str | None:
     if reason == lib.BATCHDEV_REASON_NONE:
         return None
@@ -74,7 +70,7 @@ def record(counts: Any, reports: Iterable[Report] | None = None) -> None:
 
 def _unlock() -> None:
     global _adding  # noqa: PLW0603
-    _adding = threading.RLock()
+    _adding = RLock()
 
 
 os.register_at_fork(after_in_child=_unlock)

@@ -1,14 +1,12 @@
 """Run a job's slices, and make objects of what the library gives. One class for each shape."""
 
 import errno
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
 
 from . import _native, _run
 from ._native import ffi, lib
 from ._slices import Slice, address_of
 from ._stats import Stats
+from ._stdlib import Any, Callable, Iterable, partial
 
 # Runs a slice, given the arguments that say where its results go.
 RunSlice = Callable[..., int]

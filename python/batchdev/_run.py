@@ -2,14 +2,12 @@
 
 import errno
 import os
-from collections.abc import Callable
-from operator import index
-from typing import Any, Literal
 
 from . import _native
 from ._native import ffi, lib
 from ._notes import warn
 from ._report import BACKEND_NAMES, BACKENDS, record
+from ._stdlib import Any, Callable, Literal, index
 
 DRIVER_BACKENDS = (BACKENDS["ring"], BACKENDS["write"])
 _GATES = {

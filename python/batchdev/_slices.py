@@ -2,14 +2,12 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
-from operator import index
-from typing import Any
 
 from . import _audit
 from ._lookahead import always
 from ._native import ffi, lib
+from ._stdlib import Any, Callable, Collection, Iterable, Iterator, index
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 # Each item's filename, the array for the library, and what that points into (glue/job_slices.c).

@@ -1,13 +1,19 @@
 """The results of many stat calls, as items and as columns."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
-from operator import index as as_index
-from types import MappingProxyType
-from typing import Any, Generic, TypeVar, overload
 
-from . import _native, _run  # noqa: F401 (_run adds the functions to _native)
+from . import _native
+from ._stdlib import (
+    Any,
+    Generic,
+    Iterator,
+    Mapping,
+    Sequence,
+    TypeVar,
+    index as as_index,
+    overload,
+    partial,
+)
 
 _RECORD_SIZE: int = _native.ffi.sizeof("struct batchdev_stat")
 
@@ -56,17 +62,18 @@ class Stats(Sequence[_Item]):
     st_blocks: _Column["memoryview[int]"] = _Column()
     st_rdev: _Column["memoryview[int]"] = _Column()
     errno: _Column["memoryview[int]"] = _Column()
+    _known_places: dict[str | bytes, int] | None = None
 
     def __init__(
         self,
         records: bytes | bytearray,
-        filenames: Mapping[int, object] = MappingProxyType({}),
+        filenames: Mapping[int, object] | None = None,
         names: Sequence[str | bytes] = (),
     ) -> None:
         """Private. Takes struct batchdev_stat records, the filename of each that failed, and
         from a walk the name of each."""
         self._records = records
-        self._filenames = filenames
+        self._filenames = filenames or {}
         self._names = names
 
     def __len__(self) -> int:
@@ -84,9 +91,11 @@ class Stats(Sequence[_Item]):
             index += len(self)
         return _native.stat_item(os.stat_result, self._records, self._filenames, index)
 
-    @cached_property
+    @property
     def _places(self) -> dict[str | bytes, int]:
-        return {name: place for place, name in enumerate(self._names)}
+        if self._known_places is None:
+            self._known_places = {name: place for place, name in enumerate(self._names)}
+        return self._known_places
 
     def __iter__(self) -> Iterator[_Item]:
         item = partial(_native.stat_item, os.stat_result, self._records, self._filenames)
