@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Copying from C: its arguments, being abandoned at any call, and calls that are refused. */
 
+#include <dirent.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
+#include "copy/links.h"
+#include "replace/replace.h"
 #include "support/filter.h"
 #include "trees.h"
 
@@ -90,7 +94,7 @@ CASE(a_list_is_abandoned_at_each_call, ON_BACKENDS)
 		CHECK_EQ(result, left < 0 ? -ECANCELED : 0);
 		CHECK_EQ(errors[0], file_exists("new") ? 0 : -ECANCELED);
 		CHECK_EQ(errors[1], result);
-		CHECK(is_whole_or_absent("new") && is_whole_or_absent("old"));
+		CHECK(is_whole_or_absent("new") && stat_of("old").st_size == SIZE);
 		CHECK_EQ(count_descriptors(), descriptors);
 	}
 }
@@ -164,6 +168,116 @@ CASE(a_clone_is_tried_first, ONCE)
 	CHECK_EQ(batchdev_copy_many(AT_FDCWD, pairs, 1, &error, NULL), 0);
 	CHECK_EQ(error, 0);
 	CHECK_EQ(stat_of("new").st_size, 0);
+}
+
+CASE(a_list_stops_unless_told_to_go_on, ON_BACKENDS)
+{
+	const struct batchdev_pair some[] = { pairs[0], { "missing", "x" }, pairs[1] };
+	int errors[3];
+
+	make_source();
+	for (unsigned int flags = 0; flags <= BATCHDEV_KEEP_GOING; flags += BATCHDEV_KEEP_GOING) {
+		for (unsigned int threads = 1; threads <= 3; threads++) {
+			const struct batchdev_options options = { .threads = threads,
+								  .flags = flags };
+
+			CHECK_EQ(batchdev_copy_many(AT_FDCWD, some, 3, errors, &options), 0);
+			CHECK(!errors[0] && errors[1] == -ENOENT);
+			CHECK_EQ(errors[2], flags ? 0 : -ECANCELED);
+			CHECK_EQ(file_exists("old"), flags != 0);
+		}
+	}
+}
+
+static void copy_and_write_twice(const struct batchdev_options *options)
+{
+	const struct batchdev_file file = { "src/a/file", "new", 3 };
+	int errors[2];
+
+	for (int round = 0; round < 2; round++) {
+		CHECK_EQ(batchdev_copy_many(AT_FDCWD, pairs, 2, errors, options), 0);
+		CHECK(!errors[0] && !errors[1]);
+		CHECK_EQ(batchdev_copytree(AT_FDCWD, "src", "dst", BATCHDEV_COPYTREE_DIRS_EXIST_OK,
+					   NULL, NULL, NULL, options),
+			 0);
+		CHECK_EQ(batchdev_write_many(AT_FDCWD, &file, 1, 0666, BATCHDEV_WRITE_ATOMIC,
+					     errors, options),
+			 0);
+		CHECK_EQ(errors[0], 0);
+	}
+	CHECK_EQ(stat_of("dst/file").st_size, SIZE);
+}
+
+CASE(filters_that_kill_on_chown_and_ioctl, ONCE)
+{
+	make_source();
+	MUST(chmod("src/file", 0640));
+	/* A group that the copy would be given, if there were no filter. */
+	if (!geteuid())
+		MUST(chown("src/file", -1, 54321));
+	filter_call(SYS_fchown, SECCOMP_RET_KILL_PROCESS);
+	filter_call(SYS_fchownat, SECCOMP_RET_KILL_PROCESS);
+	filter_call(SYS_ioctl, SECCOMP_RET_KILL_PROCESS);
+	copy_and_write_twice(&(struct batchdev_options){ .backend = BATCHDEV_BACKEND_EMULATOR });
+	CHECK_EQ(stat_of("old").st_mode & 0777, geteuid() ? 0640 : 0600);
+}
+
+CASE(a_killed_copy_leaves_the_old_file_and_a_name_that_we_know, ONCE)
+{
+	struct dirent **entries;
+	int error, ours = 0;
+
+	make_source();
+	make_file(AT_FDCWD, "new", 3);
+	if (!MUST(fork())) {
+		filter_call(SYS_renameat2, SECCOMP_RET_KILL_PROCESS);
+		_exit(batchdev_copy_many(AT_FDCWD, pairs, 1, &error, NULL));
+	}
+	MUST(wait(NULL));
+	CHECK_EQ(stat_of("new").st_size, 3);
+	for (int left = MUST(scandir(".", &entries, NULL, NULL)); left--; free(entries[left])) {
+		char *name = entries[left]->d_name;
+
+		ours += bd_is_temporary_name(name);
+		name[strlen(name) - 1] ^= 1;
+		CHECK(!bd_is_temporary_name(name));
+	}
+	free(entries);
+	CHECK_EQ(ours, 1);
+	CHECK(!bd_is_temporary_name(".tmp") && !bd_is_temporary_name(".tmp0000000000000000"));
+}
+
+CASE(an_entry_may_always_replace_and_keep_its_owner, ONCE)
+{
+	static struct bd_copier copier;
+	const uid_t user = geteuid() ? geteuid() : 54321, group = geteuid() ? getegid() : 54322;
+	struct bd_entry entry = { { AT_FDCWD, "src/file" },
+				  { AT_FDCWD, "copy" },
+				  .keeps_owner = true,
+				  .overwrite = BD_ALWAYS_REPLACE };
+	struct bd_lane lane = { 0 };
+	struct stat status;
+
+	make_source();
+	MUST(symlink("file", "src/link"));
+	MUST(lchown("src/link", user, group));
+	MUST(chown("src/file", user, group));
+	MUST(chmod("src/file", 06750));
+	CHECK_EQ(bd_lane_open(&lane, 1), 0);
+	bd_copier_init(&copier, &lane);
+	for (int round = 0; round < 2; round++) {
+		CHECK_EQ(bd_copy_file(&copier, &entry), 0);
+		status = stat_of("copy");
+		CHECK(status.st_uid == user && status.st_gid == group && status.st_size == SIZE);
+		CHECK_EQ(status.st_mode, S_IFREG | 06750);
+		MUST(unlink("copy"));
+		MUST(mkfifo("copy", 0666));
+	}
+	entry.from.path = "src/link";
+	CHECK_EQ(bd_copy_symlink(&copier, &entry), 0);
+	MUST(lstat("copy", &status));
+	CHECK(S_ISLNK(status.st_mode) && status.st_uid == user && status.st_gid == group);
+	bd_lane_close(&lane);
 }
 
 CASE(threads_share_a_tree, ON_EMULATOR)

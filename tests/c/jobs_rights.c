@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Who may do what with the file that an atomic write leaves. The kernel is the judge. */
+/* Who may do what with the file that an atomic write or a copy leaves. The kernel is the judge. */
 
+#include <batchdev/copy.h>
 #include <dirent.h>
 #include <grp.h>
 #include <linux/capability.h>
@@ -56,6 +57,8 @@ static const struct person people[] = {
 static const struct person *writer = &root;
 static int old_rights[COUNT_OF(people)];
 static volatile int looks_at_temporary;
+/* Until it is emptied, it may be as open as it likes. */
+static const char old_copy[] = "longer than the source";
 
 static void act_as(const struct person *person)
 {
@@ -92,7 +95,11 @@ static void look_between_calls(int signal)
 
 	CHECK(signal == SIGIO && directory);
 	while ((entry = readdir(directory))) {
-		if (!strncmp(entry->d_name, ".tmp", 4)) {
+		struct stat status;
+
+		if (!strncmp(entry->d_name, ".tmp", 4) ||
+		    (!strcmp(entry->d_name, "copy") && !stat("copy", &status) &&
+		     status.st_size < (off_t)sizeof(old_copy))) {
 			check_nobody_gained(entry->d_name);
 			looks_at_temporary++;
 		}
@@ -157,21 +164,25 @@ static void check_same_attribute(const char *path, const char *other, const char
 	CHECK(!memcmp(values[0], values[1], sizeof(values[0])));
 }
 
-static void run_trial(int watched, uint64_t *seed)
+static void make_random_file(uint64_t *seed)
 {
-	const struct person *person = &writers[random_below(seed, COUNT_OF(writers))];
-
 	removexattr(".", DEFAULT_ACL);
 	make_old("file", random_below(seed, 01000));
 	if (random_below(seed, 2))
 		set_acl("file", ACCESS_ACL, random_next(seed));
 	if (random_below(seed, 2))
 		set_acl(".", DEFAULT_ACL, 07777777);
-	MUST(link("file", "old"));
 	for (size_t i = 0; i < COUNT_OF(people); i++)
 		old_rights[i] = rights_of(&people[i], "file");
-
 	looks_at_temporary = 0;
+}
+
+static void run_trial(int watched, uint64_t *seed)
+{
+	const struct person *person = &writers[random_below(seed, COUNT_OF(writers))];
+
+	make_random_file(seed);
+	MUST(link("file", "old"));
 	MUST(fcntl(watched, F_NOTIFY, DN_CREATE | DN_ATTRIB | DN_MODIFY | DN_MULTISHOT));
 	replace_at(AT_FDCWD, "file", person);
 	MUST(fcntl(watched, F_NOTIFY, 0));
@@ -196,6 +207,55 @@ CASE(nobody_gains_at_any_moment, ON_BACKENDS_IN_GUEST)
 	handle_signal(SIGIO, look_between_calls, 0);
 	for (int trial = 0; trial < TRIALS; trial++)
 		run_trial(watched, &seed);
+}
+
+/* The first pair teaches the job what new files get, and the second is the one that is watched. */
+static void run_copy_trial(int watched, uint64_t *seed)
+{
+	const struct batchdev_pair pairs[] = { { "file", "first" }, { "file", "copy" } };
+	const size_t first = random_below(seed, 2);
+
+	writer = &writers[random_below(seed, COUNT_OF(writers))];
+	make_random_file(seed);
+	if (random_below(seed, 2)) {
+		put(&(struct batchdev_file){ "copy", old_copy, sizeof(old_copy) });
+		MUST(chown("copy", writer->user, OLD_GROUP + random_below(seed, 3)));
+		MUST(chmod("copy", S_IWUSR | random_below(seed, 01000)));
+		/* It is then written in place, where only readers are kept out from the start. */
+		if (random_below(seed, 2)) {
+			MUST(link("copy", "old"));
+			MUST(chmod("copy", status_of("copy").st_mode & 0744));
+		}
+	}
+
+	const bool is_readable = rights_of(writer, "file") & R_OK;
+
+	MUST(fcntl(watched, F_NOTIFY, DN_CREATE | DN_ATTRIB | DN_MODIFY | DN_MULTISHOT));
+	act_as(writer);
+	CHECK_EQ(batchdev_copy_many(AT_FDCWD, pairs + first, 2 - first, errors, NULL), 0);
+	act_as(&root);
+	MUST(fcntl(watched, F_NOTIFY, 0));
+	CHECK_EQ(errors[0], is_readable ? 0 : -EACCES);
+	if (is_readable) {
+		CHECK_EQ(errors[1 - first], 0);
+		CHECK_GE(looks_at_temporary, 2);
+		check_nobody_gained("copy");
+	}
+	for (const char *const *name = (const char *[]){ "file", "first", "copy", "old", NULL };
+	     *name; name++)
+		unlink(*name);
+}
+
+CASE(nobody_gains_by_a_copy_at_any_moment, ON_BACKENDS_IN_GUEST)
+{
+	const int watched = MUST(open(".", O_RDONLY));
+	uint64_t seed = case_backend;
+
+	MUST(chmod(".", 0777));
+	open_descriptors();
+	handle_signal(SIGIO, look_between_calls, 0);
+	for (int trial = 0; trial < TRIALS; trial++)
+		run_copy_trial(watched, &seed);
 }
 
 CASE(default_acl_is_for_new_files_alone, ON_BACKENDS)

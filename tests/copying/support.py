@@ -4,13 +4,16 @@ import contextlib
 import os
 import signal
 import stat
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
+import batchdev
 from tests.conftest import CHECKOUT
 
 MIB = 1 << 20
+USER, GROUP = 54321, 54322
 LONG_AGO = 1_000_000_000_123_456_789
 
 
@@ -24,6 +27,34 @@ def facts(path, *, timed=True):
     names = os.listxattr(path, follow_symlinks=False)
     attributes = {name: os.getxattr(path, name, follow_symlinks=False) for name in names}
     return status.st_mode, timed and status.st_mtime_ns, content, attributes
+
+
+def errors_of(pairs, **options):
+    results = batchdev.copy_many(pairs, return_exceptions=True, **options)
+    return [result and result.errno for result in results]
+
+
+def failures_of(*tops, **options):
+    heard = []
+    batchdev.copytree(*tops, onerror=heard.append, **options)
+    return sorted((error.filename, error.filename2, error.errno) for error in heard)
+
+
+def rights(path):
+    status = os.lstat(path)
+    return status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)
+
+
+def set_rights(path, owner, group, mode):
+    os.chown(path, owner, group)
+    os.chmod(path, mode)
+
+
+def set_acl(path, kind, *, owner, named, group, mask, other):
+    """`named` is for the user USER."""
+    entries = [(1, owner, -1), (2, named, USER), (4, group, -1), (16, mask, -1), (32, other, -1)]
+    value = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    os.setxattr(path, f"system.posix_acl_{kind}", value)
 
 
 def entries(top):

@@ -6,9 +6,10 @@ import random
 import resource
 import shutil
 import socket
-import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,14 +18,19 @@ import batchdev
 from tests.jobs.support import free_descriptors, pattern, soft_limit, write
 from tests.trees.support import make, opens_in, unprivileged
 
-from .support import LONG_AGO, MIB, decorate, facts, interrupted_when, mount, with_own_mounts
+from .support import (
+    LONG_AGO,
+    MIB,
+    decorate,
+    errors_of,
+    facts,
+    interrupted_when,
+    mount,
+    set_acl,
+    with_own_mounts,
+)
 
 host = pytest.mark.host
-
-
-def errors_of(pairs, **options):
-    results = batchdev.copy_many(pairs, return_exceptions=True, **options)
-    return [result and result.errno for result in results]
 
 
 def test_keeps_what_copy2_keeps(no_leaks):
@@ -101,9 +107,7 @@ def test_holes_stay_holes(places):
 @host
 def test_a_read_only_file_keeps_its_attributes_beside_an_acl():
     make("file")
-    entries = [(1, 4, -1), (2, 4, 1), (4, 4, -1), (16, 4, -1), (32, 4, -1)]
-    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
-    os.setxattr("file", "system.posix_acl_access", acl)
+    set_acl("file", "access", owner=4, named=4, group=4, mask=4, other=4)
     os.chmod("file", 0o644)
     os.setxattr("file", "user.after", b"the list")
     with unprivileged({"file": 0o444}):
@@ -226,6 +230,58 @@ def test_two_descriptors_are_enough():
     with free_descriptors(2):
         batchdev.copy_many([("file", name) for name in ("old", *"abcdef")], threads=4)
     assert facts("old") == facts("f") == facts("file")
+
+
+@host
+def test_jobs_at_once_share_two_descriptors(in_memory):
+    write("file", pattern(100_000))
+    batchdev.backend()
+    lists = [[("file", f"{job}-{number}") for number in range(50)] for job in range(4)]
+    with ThreadPoolExecutor(4) as pool, free_descriptors(2):
+        assert list(pool.map(partial(errors_of, threads=1), lists)) == [[None] * 50] * 4
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_no_pair_begins_after_a_failure(backend, threads):
+    make("file", "old")
+    pairs = [("file", "a"), ("file", "b"), ("missing", "c"), ("file", "old"), ("file", "d")]
+    with pytest.raises(FileNotFoundError) as raised:
+        batchdev.copy_many(pairs, threads=threads)
+    assert (raised.value.done, sorted(os.listdir())) == ([0, 1], ["a", "b", "file", "old"])
+    assert Path("old").read_bytes() == b"old"
+
+
+def test_a_generator_may_delete_what_it_has_given():
+    def move(source, destination):
+        yield source, destination
+        os.unlink(source)
+
+    make("a")
+    batchdev.copy_many(move("a", "b"))
+    with pytest.raises(FileNotFoundError):
+        batchdev.copy_many(move("b", "missing/c"))
+    assert Path("b").read_bytes() == b"a"
+
+
+def test_paths_start_at_dir_fd():
+    make("d/file", "d/old", "d/inside/")
+    os.symlink("old", "d/link")
+    fd = os.open("d", os.O_PATH)
+    pairs = [("file", name) for name in ("new", "link", "inside", ".")]
+    *copied, same = batchdev.copy_many(pairs, dir_fd=fd, return_exceptions=True)
+    os.close(fd)
+    assert (copied, type(same)) == ([None] * 3, shutil.SameFileError)
+    assert facts("d/new") == facts("d/old") == facts("d/inside/file") == facts("d/file")
+
+
+@host
+def test_the_null_device_is_an_empty_file():
+    make("old", "src/")
+    os.symlink(os.devnull, "src/masked")
+    batchdev.copy_many([(os.devnull, "new"), (os.devnull, "old")])
+    batchdev.copytree("src", "dst", link=True)
+    for name in "new", "old", "dst/masked":
+        assert facts(name, timed=False) == facts(shutil.copy2(os.devnull, "theirs"), timed=False)
 
 
 @host

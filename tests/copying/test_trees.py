@@ -17,18 +17,21 @@ from tests.jobs import trees
 from tests.jobs.support import free_descriptors
 from tests.trees.support import NOBODY, make, make_links, unprivileged
 
-from .support import decorate, entries, facts, in_group, mount, snapshot, with_own_mounts
+from .support import (
+    decorate,
+    entries,
+    facts,
+    failures_of,
+    in_group,
+    mount,
+    snapshot,
+    with_own_mounts,
+)
 
 host = pytest.mark.host
 
 test_c = cases.tests_of("copy_api")
 test_c_sanitized = host(cases.tests_of("copy_api", sanitized=True))
-
-
-def failures_of(*tops, **options):
-    heard = []
-    batchdev.copytree(*tops, onerror=heard.append, **options)
-    return sorted((error.filename, error.filename2, error.errno) for error in heard)
 
 
 @pytest.mark.parametrize("symlinks", [False, True])
@@ -107,6 +110,48 @@ def test_a_tree_into_itself(dst):
     error = raised.value
     assert (error.errno, error.filename, error.filename2) == (errno.EINVAL, "src", dst)
     assert snapshot("src") == before
+
+
+@host
+@pytest.mark.parametrize("dst", ["src/build", "src/build/a/b", "src/a/build", "alias/new"])
+@pytest.mark.parametrize("made", [[], ["src/build/old"]])
+def test_a_tree_into_a_directory_that_is_left_out(dst, made):
+    make("src/a/file", "src/a/b/build/", *made)
+    os.symlink("src/a/b/build", "alias")
+    for _ in range(2):
+        batchdev.copytree("src", dst, exclude=["bui*"], dirs_exist_ok=True)
+    assert set(snapshot(dst)) - {"/old"} == {"", "/a", "/a/b", "/a/file"}
+    for other in "src/a/new", "src/build/../new":
+        assert failures_of("src", other, exclude=["bui*"]) == [("src", other, errno.EINVAL)]
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_links_are_copied_again_as_by_cp(link):
+    make("src/file", "src/other", "ours/was_file", "theirs/was_file")
+    for name in "same", "changed", "was_file":
+        os.symlink("file", f"src/{name}")
+    for _ in range(2):
+        batchdev.copytree("src", "ours", symlinks=True, dirs_exist_ok=True, link=link)
+        subprocess.run(["cp", "-aT", "src", "theirs"], check=True)
+        assert snapshot("ours") == snapshot("theirs")
+        os.unlink("src/changed")
+        os.symlink("other", "src/changed")
+
+
+def test_a_link_does_not_replace_what_it_leads_to():
+    make("src/", "dst/file")
+    os.symlink("../dst/file", "src/file")
+    failed = failures_of("src", "dst", symlinks=True, dirs_exist_ok=True)
+    assert failed == [("src/file", "dst/file", errno.EINVAL)]
+    assert Path("dst/file").read_bytes() == b"dst/file"
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_a_link_to_the_source_becomes_a_file(link):
+    make("src/file", "dst/")
+    os.symlink("../src/file", "dst/file")
+    batchdev.copytree("src", "dst", dirs_exist_ok=True, link=link)
+    assert snapshot("dst") == snapshot("src")
 
 
 @host

@@ -83,6 +83,10 @@ static int on_getattr(const char *path, struct stat *status, handle *file)
 		round_down(&status->st_mtim);
 		round_down(&status->st_ctim);
 	}
+	if (!error && quirks.fixed_size && S_ISREG(status->st_mode))
+		status->st_size = quirks.size;
+	if (quirks.no_blocks)
+		status->st_blocks = 0;
 	return error;
 }
 
@@ -158,12 +162,21 @@ static int keep(handle *file, int fd)
 
 static int on_create(const char *path, mode_t mode, handle *file)
 {
-	return keep(file, PASS("open", open(backing(path), file->flags, mode)));
+	const int fd = PASS("open", open(backing(path), file->flags, mode));
+
+	if (fd >= 0 && quirks.create_then_open && !(mode & S_IWUSR)) {
+		close(fd);
+		return -EACCES;
+	}
+	file->nonseekable = quirks.no_seek;
+	return keep(file, fd);
 }
 
 static int on_open(const char *path, handle *file)
 {
-	return on_create(path, 0, file);
+	if (quirks.needs_trunc && (file->flags & O_ACCMODE) != O_RDONLY && !(file->flags & O_TRUNC))
+		return -EPERM;
+	return on_create(path, S_IWUSR, file);
 }
 
 static int on_read(const char *, char *data, size_t size, off_t offset, handle *file)
@@ -181,8 +194,45 @@ static int on_fsync(const char *, int, handle *file)
 	return PASS("fsync", fsync((int)file->fh));
 }
 
-static int on_flush(const char *, handle *)
+static void append_byte(int fd)
 {
+	char path[sizeof("/proc/self/fd/2147483647")];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+
+	const int writable = open(path, O_WRONLY | O_APPEND);
+
+	if (write(writable, "+", 1) != 1 || close(writable))
+		err(1, "%s", path);
+}
+
+static off_t on_lseek(const char *, off_t offset, int whence, handle *file)
+{
+	if (quirks.false_holes)
+		return whence == SEEK_DATA ? -ENXIO : offset;
+
+	const off_t found = lseek((int)file->fh, offset, whence),
+		    answer = found < 0 ? -errno : found;
+
+	/* Not where it finds data, so that a reader does come to the end. */
+	if (quirks.grow && (whence == SEEK_HOLE ? !offset : found < 0))
+		append_byte((int)file->fh);
+	return answer;
+}
+
+static ssize_t on_copy_range(const char *, handle *from, off_t from_offset, const char *,
+			     handle *to, off_t to_offset, size_t size, int)
+{
+	if (!quirks.no_seek)
+		return -ENOSYS;
+	return or_errno(
+		copy_file_range((int)from->fh, &from_offset, (int)to->fh, &to_offset, size, 0));
+}
+
+static int on_flush(const char *, handle *file)
+{
+	if (quirks.stamp_on_close && (fcntl((int)file->fh, F_GETFL) & O_ACCMODE) != O_RDONLY)
+		futimens((int)file->fh, NULL);
 	return MEET("close");
 }
 
@@ -193,6 +243,7 @@ static int on_release(const char *, handle *file)
 
 static int on_opendir(const char *path, handle *file)
 {
+	file->cache_readdir = file->keep_cache = quirks.cache;
 	return keep(file, PASS("opendir", open(backing(path), O_RDONLY | O_DIRECTORY)));
 }
 
@@ -262,7 +313,8 @@ static void *on_init(struct fuse_conn_info *connection, struct fuse_config *conf
 	config->negative_timeout = 0;
 	config->kernel_cache = quirks.cache;
 	config->direct_io = !quirks.cache;
-	config->use_ino = config->hard_remove = config->nullpath_ok = 1;
+	config->use_ino = !quirks.own_inodes;
+	config->hard_remove = config->nullpath_ok = 1;
 	return NULL;
 }
 
@@ -284,6 +336,8 @@ static const struct fuse_operations operations = {
 	.open = on_open,
 	.read = on_read,
 	.write = on_write,
+	.lseek = on_lseek,
+	.copy_file_range = on_copy_range,
 	.fsync = on_fsync,
 	.flush = on_flush,
 	.release = on_release,

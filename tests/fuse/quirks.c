@@ -37,6 +37,24 @@ static struct call {
 	{ .name = "removexattr" },
 };
 
+static const struct {
+	const char *word;
+	bool *value;
+} flags[] = {
+	{ "--shifting-offsets", &quirks.shifting_offsets },
+	{ "--no-d-type", &quirks.no_d_type },
+	{ "--own-inodes", &quirks.own_inodes },
+	{ "--grow", &quirks.grow },
+	{ "--fold-case", &quirks.fold_case },
+	{ "--cache", &quirks.cache },
+	{ "--no-blocks", &quirks.no_blocks },
+	{ "--false-holes", &quirks.false_holes },
+	{ "--no-seek", &quirks.no_seek },
+	{ "--stamp-on-close", &quirks.stamp_on_close },
+	{ "--needs-trunc", &quirks.needs_trunc },
+	{ "--create-then-open", &quirks.create_then_open },
+};
+
 static struct call *call_named(const char *name)
 {
 	for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++) {
@@ -60,12 +78,14 @@ bool quirks_parse(const char *word)
 	int number;
 	long count = 0;
 
-	if (!strcmp(word, "--shifting-offsets")) {
-		quirks.shifting_offsets = true;
-	} else if (!strcmp(word, "--no-d-type")) {
-		quirks.no_d_type = true;
-	} else if (!strcmp(word, "--no-xattrs")) {
+	for (size_t i = 0; i < sizeof(flags) / sizeof(flags[0]); i++) {
+		if (!strcmp(word, flags[i].word))
+			return *flags[i].value = true;
+	}
+	if (!strcmp(word, "--no-xattrs")) {
 		refuse_xattrs();
+	} else if (sscanf(word, "--size=%ld", &quirks.size) == 1) {
+		quirks.fixed_size = true;
 	} else if (sscanf(word, "--mode=%o", &quirks.mode) == 1) {
 		quirks.fixed_mode = true;
 	} else if (sscanf(word, "--fail=%15[a-z]:%d:%ld", name, &number, &count) >= 2) {
@@ -84,10 +104,6 @@ bool quirks_parse(const char *word)
 		quirks.threads = number;
 	} else if (sscanf(word, "--time-step=%ld", &count) == 1) {
 		quirks.time_step = count;
-	} else if (!strcmp(word, "--fold-case")) {
-		quirks.fold_case = true;
-	} else if (!strcmp(word, "--cache")) {
-		quirks.cache = true;
 	} else if (sscanf(word, "--signal=%15[a-z]:%ld:%d", name, &count, &number) == 3) {
 		call_named(name)->signal_at = count;
 		call_named(name)->signal = number;

@@ -2,11 +2,19 @@
 /*
  * Copy files and trees. What <batchdev/jobs.h> says of results holds here too.
  *
- * A copy has the source's contents, holes, mode, times and extended attributes, but not its
- * owner. It is a clone where the file system can make one. If it is left short, by a
- * failure or as the job is abandoned, it is removed. These are found before anything is written:
+ * A copy has the source's contents, holes, mode, times, ACL and extended attributes, as far as
+ * that lets in nobody new. It is a clone where the file system can make one, unless the emulator
+ * was chosen. A new copy is the caller's, and is removed if it is left short. If only its mode,
+ * its times or an attribute can't be set, that is the error, but the copy is in place.
+ *
+ * A file that is there already is replaced by a rename, and keeps its owner, its group and the
+ * attributes that the source lacks. If it is a mount point, or no new file can take its name and
+ * owner, it is written in place as by cp, and a failure can leave it short.
+ *
+ * These are found before anything is written:
  *   -EINVAL  the source and the destination are one file, or a tree would enter its own copy
- *   -ENXIO   a FIFO, socket or device
+ *   -ENXIO   a FIFO, socket or device, but for the null device as a source
+ *   -EPERM   the destination can't be closed to those who may not read the source
  *
  * The default is BATCHDEV_THREADS_AUTO.
  */
@@ -18,16 +26,22 @@
 BATCHDEV_BEGIN_DECLS
 
 /*
- * Copy each source, following links. A destination that is a directory gets a file of the
- * source's name, and one that is a file is written over in place. Pairs that touch the same
- * file keep their order at any number of threads. Each thread needs two descriptors.
+ * Copy each source, following links at both ends. A destination that is a directory gets a file of
+ * the source's name. One that is a file must be writable, and is written in place if it has other
+ * hard links. No pair begins after one has failed, unless the options say BATCHDEV_KEEP_GOING.
+ *
+ * Pairs that touch the same file keep their order at any number of threads. The job knows a file by
+ * its inode number and, as mounts may differ in that, by its name and size too.
  */
 int batchdev_copy_many(int dir_fd, const struct batchdev_pair *pairs, size_t count, int *errors,
 		       const struct batchdev_options *options);
 
 /* Copy a symbolic link as a link, rather than what it leads to. */
 #define BATCHDEV_COPYTREE_SYMLINKS (1U << 0)
-/* Use directories that exist, and replace the files in them. */
+/*
+ * Use directories that exist, and replace the files and symbolic links in them. No link is written
+ * through. A directory where a file goes is -EISDIR, and anything else where one goes -EEXIST.
+ */
 #define BATCHDEV_COPYTREE_DIRS_EXIST_OK (1U << 1)
 /* Make a hard link to each file, and a copy only where that can't be done. */
 #define BATCHDEV_COPYTREE_LINK (1U << 2)

@@ -74,16 +74,17 @@ int bd_begin_directory(struct bd_copier *copier, struct bd_directory_copy *direc
 				   : copy->status.st_gid;
 	bd_xattrs_look(copier, &directory->source);
 	bd_xattrs_look(copier, copy);
-	/* If this fails, each entry still sheds what it inherits. */
 	if (directory->is_new && copy->may_have_xattrs)
-		(void)bd_xattr_remove(copier, copy, BD_DEFAULT_ACL_NAME);
-	/* A directory of ours that adds nothing of its own gives its files what the last one did.
-	 */
+		error = bd_xattr_remove(copier, copy, BD_DEFAULT_ACL_NAME);
+	/* Each entry then sheds what it inherits. */
+	if (bd_is_refusal(error))
+		error = 0;
+	/* A new directory that adds nothing of its own gives its files what the last one did. */
 	if (!directory->is_new || copy->may_have_xattrs || (copy->status.st_mode & S_ISGID) ||
 	    copier->new_files.inherit_acl || copier->new_files.group != copy->status.st_gid ||
 	    copier->new_files.device != copy->status.st_dev)
 		copier->new_files = (struct bd_new_files){ 0 };
-	if (!is_private) {
+	if (!error && !is_private) {
 		error = bd_rights_load(copier, &rights);
 		if (!error)
 			error = bd_rights_shield(copier, &rights, copy);

@@ -207,6 +207,7 @@ static int copy_open_file(struct bd_copier *copier, struct copy *copy)
 		struct bd_destination destination = { .file = { BD_NO_FD, entry->to } };
 
 		error = overwrite(copier, copy, &destination);
+		copy->rights.old = NULL;
 	}
 	return error ? error : copy->rights.late_error;
 }

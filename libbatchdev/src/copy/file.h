@@ -14,8 +14,7 @@ enum bd_overwrite {
 	BD_SPARE_LINKS,
 	/* Likewise, but symbolic and hard links see the copy, and write protection counts. */
 	BD_THROUGH_LINKS,
-	/* Nothing of it stays, nothing is written in place, and even a new name comes by a rename.
-	 */
+	/* Nothing of it stays or is written in place, and even a new name comes by a rename. */
 	BD_ALWAYS_REPLACE,
 };
 

@@ -16,8 +16,7 @@
 /* Two files may share a number, which costs only speed. */
 struct bd_footprint {
 	uint64_t reads, writes;
-	/* The same by name and size, as two mounts may number one file differently. 0: a new name.
-	 */
+	/* The same by name and size, as two mounts may number a file differently. 0 if new. */
 	uint64_t reads_like, writes_like;
 	dev_t written_device;
 	/* The source is a regular file, and the numbers are good. */

@@ -17,8 +17,7 @@ int bd_set_group(struct bd_copier *copier, struct bd_file *file, gid_t group);
 /* Whether the caller may give the file either of these, if it lacks them. */
 bool bd_may_set_ids(const struct stat *status, uid_t owner, gid_t group);
 
-/* As bd_set_group(), for a caller that can do without, and so takes no risk under a seccomp filter.
- */
+/* As bd_set_group(), but not under a seccomp filter: the caller can do without. */
 int bd_offer_group(struct bd_copier *copier, struct bd_file *file, gid_t group);
 
 #endif

@@ -5,8 +5,7 @@
 
 #include "rights.h"
 
-/* Makes something under this name. It gives -EEXIST if that is taken, and a failure leaves nothing.
- */
+/* Makes something under this name, or gives -EEXIST if it is taken. A failure leaves nothing. */
 typedef int bd_maker(struct bd_copier *copier, struct bd_place place, void *context);
 
 /* After a failure or an interruption, the old file is as it was and the new one is gone. */

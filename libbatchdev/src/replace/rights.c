@@ -55,8 +55,7 @@ mode_t bd_rights_first_mode(struct bd_copier *copier, const struct bd_rights *ri
 		is_foreseen ? bd_acl_plain_mode(plan(copier, rights, new->owner, new->group))
 			    : bd_acl_safe_mode(&copier->model_acl);
 
-	/* Even the owner needs this to set attributes, and on some servers to open what it makes.
-	 */
+	/* Even the owner needs this to set attributes, and on some servers to open the file. */
 	return new->refuse_chmod && !rights->model->may_have_xattrs ? mode : mode | S_IWUSR;
 }
 
@@ -85,8 +84,7 @@ static bool has_wanted_acl(const struct bd_copier *copier)
 	       bd_acl_equals(&copier->found_acl, &copier->wanted_acl);
 }
 
-/* Some file systems agree and change nothing, so a mode that must be narrowed is looked at again.
- */
+/* Some file systems agree and change nothing, so a mode that must be narrowed is verified. */
 static int set_mode(struct bd_copier *copier, struct bd_file *file, mode_t mode, bool verifies)
 {
 	const struct bd_place place = file->place;
@@ -173,7 +171,8 @@ static int set_acl(struct bd_copier *copier, struct bd_rights *rights, struct bd
 	error = has_acl ? bd_xattr_remove(copier, file, BD_ACL_NAME) : 0;
 	if (!error)
 		return 0;
-	if (bd_acl_mode(wanted) != bd_acl_safe_mode(wanted) && outlive(rights, error))
+	if ((!bd_is_refusal(error) || bd_acl_mode(wanted) != bd_acl_safe_mode(wanted)) &&
+	    outlive(rights, error))
 		return error;
 	bd_acl_from_mode(wanted, bd_acl_safe_mode(wanted));
 	return 1;
