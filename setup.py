@@ -10,6 +10,7 @@ from setuptools.command.build_ext import build_ext
 FREE_THREADED = sysconfig.get_config_var("Py_GIL_DISABLED")
 BUILD = Path("build/setuptools")
 COMMAND = BUILD / "command/batchdev"
+PRELOAD = BUILD / "command/preload.so"
 
 
 def sources(*directories: str) -> list[str]:
@@ -19,13 +20,13 @@ def sources(*directories: str) -> list[str]:
 class BuildExtensionAndCommand(build_ext):
     """The command is linked from the objects of the library that the extension has compiled."""
 
-    def compile_like(self, extension: Extension, files: list[str]) -> list[str]:
+    def compile_like(self, extension: Extension, files: list[str], *flags: str) -> list[str]:
         return self.compiler.compile(
             files,
             output_dir=self.build_temp,
             macros=[*extension.define_macros],
             include_dirs=extension.include_dirs,
-            extra_postargs=extension.extra_compile_args,
+            extra_postargs=[*extension.extra_compile_args, *flags],
         )
 
     def build_extension(self, extension: Extension) -> None:
@@ -34,11 +35,15 @@ class BuildExtensionAndCommand(build_ext):
         super().build_extension(extension)
         library = [name for name in map(str, extension.sources) if name.startswith("libbatchdev/")]
         objects = self.compiler.object_filenames(library, output_dir=self.build_temp)
-        objects += self.compile_like(extension, sources("libbatchdev/cli"))
+        objects += self.compile_like(
+            extension, sources("libbatchdev/cli", "libbatchdev/src/prefetch")
+        )
         # Unlike the linker for programs, this one is given LDFLAGS on every Python.
         linker = [word for word in self.compiler.linker_so if word != "-shared"]  # type: ignore[attr-defined]
         self.mkpath(str(COMMAND.parent))
         self.spawn([*linker, "-pthread", "-o", str(COMMAND), *objects])
+        objects = self.compile_like(extension, sources("libbatchdev/preload"), "-U_FORTIFY_SOURCE")
+        self.spawn([*linker, "-shared", "-Wl,-z,now", "-o", str(PRELOAD), *objects, "-ldl"])
 
     def run(self) -> None:
         super().run()
@@ -69,6 +74,7 @@ setup(
     cffi_modules=["python/build_extension.py:builder"],
     cmdclass={"build_ext": BuildExtensionAndCommand, "build_scripts": CopyCommand},
     scripts=[str(COMMAND)],
+    data_files=[("lib/batchdev", [str(PRELOAD)])],
     options={
         "bdist_wheel": {} if FREE_THREADED else {"py_limited_api": "cp310"},
         "build": {"build_base": str(BUILD)},

@@ -3,7 +3,9 @@
 .PHONY: lib
 
 LIB_VERSION := $(file < VERSION)
-LIB_SOURCES := $(sort $(wildcard libbatchdev/src/*/*.c))
+# Only the command uses the prefetcher.
+PREFETCH_SOURCES := $(wildcard libbatchdev/src/prefetch/*.c)
+LIB_SOURCES := $(filter-out $(PREFETCH_SOURCES),$(sort $(wildcard libbatchdev/src/*/*.c)))
 LIB_OBJECTS := $(LIB_SOURCES:libbatchdev/src/%.c=build/lib/objects/%.o)
 LIB_STATIC := build/lib/libbatchdev.a
 LIB_SHARED := build/lib/libbatchdev.so

@@ -39,7 +39,8 @@ def preamble(headers: list[Path]) -> str:
 
 
 def sources() -> list[str]:
-    return list(map(str, files("libbatchdev/src", "**/*.c") + files("python/glue", "*.c")))
+    library = [path for path in files("libbatchdev/src", "*/*.c") if path.parent.name != "prefetch"]
+    return list(map(str, library + files("python/glue", "*.c")))
 
 
 builder = FFI()

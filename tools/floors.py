@@ -29,9 +29,9 @@ FLOORS = [
     [f"{LIBRARY}/engine"],
     [f"{LIBRARY}/replace"],
     [f"{LIBRARY}/jobs", f"{LIBRARY}/tree", f"{LIBRARY}/map"],
-    [f"{LIBRARY}/copy"],
+    [f"{LIBRARY}/copy", f"{LIBRARY}/prefetch"],
     [f"{LIBRARY}/sync"],
-    ["libbatchdev/cli", "libbatchdev/compat/src", "python/glue"],
+    ["libbatchdev/cli", "libbatchdev/preload", "libbatchdev/compat/src", "python/glue"],
 ]
 FLOOR_OF = {Path(folder): floor for floor, folders in enumerate(FLOORS) for folder in folders}
 

@@ -7,6 +7,7 @@
 #include "doctor.h"
 #include "du.h"
 #include "output.h"
+#include "run.h"
 #include "sync.h"
 
 static const char help[] = "usage: batchdev [--help] [--version] COMMAND ...\n"
@@ -16,6 +17,7 @@ static const char help[] = "usage: batchdev [--help] [--version] COMMAND ...\n"
 			   "commands:\n"
 			   "  du      print the disk usage of each path\n"
 			   "  sync    mirror a directory\n"
+			   "  run     run a command, and fetch ahead the files that it will want\n"
 			   "  doctor  say which backend programs get, and how to get the driver\n";
 
 static const struct command {
@@ -26,6 +28,7 @@ static const struct command {
 } commands[] = {
 	{ "du", "batchdev du", bd_du_command },
 	{ "sync", "batchdev sync", bd_sync_command },
+	{ "run", "batchdev run", bd_run_command },
 	{ "doctor", "batchdev doctor", bd_doctor_command },
 };
 
@@ -48,8 +51,12 @@ static int dispatch(int count, char **words)
 			continue;
 		words[skipped] = commands[i].first_word;
 		optind = 0;
+		/* It would add a tenth to the start of the command that is run. */
+		if (commands[i].run != bd_run_command)
+			setlocale(LC_ALL, "");
 		return commands[i].run(count - skipped, words + skipped);
 	}
+	setlocale(LC_ALL, "");
 	if (optind < count)
 		bd_complain(words[0], words[optind], "no such command");
 	else
@@ -59,6 +66,5 @@ static int dispatch(int count, char **words)
 
 int main(int count, char **words)
 {
-	setlocale(LC_ALL, "");
 	return bd_end_output(count ? dispatch(count, words) : BD_EXIT_USAGE);
 }

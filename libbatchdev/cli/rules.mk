@@ -1,7 +1,8 @@
 # The batchdev command. It uses the library's private parts, so it is linked statically.
 
 CLI_SOURCES := $(wildcard libbatchdev/cli/*.c)
-CLI_OBJECTS := $(CLI_SOURCES:libbatchdev/%.c=build/%.o)
+CLI_OBJECTS := $(CLI_SOURCES:libbatchdev/%.c=build/%.o) \
+	$(PREFETCH_SOURCES:libbatchdev/src/%.c=build/lib/objects/%.o)
 
 lib: build/bin/batchdev
 
@@ -13,4 +14,4 @@ build/bin/batchdev: $(CLI_OBJECTS) $(LIB_STATIC)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
 
--include $(wildcard build/cli/*.d)
+-include $(wildcard build/cli/*.d build/lib/objects/prefetch/*.d)

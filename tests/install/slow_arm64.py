@@ -24,7 +24,11 @@ def test_the_packages_build_and_dkms_builds_their_driver(source_copy, tmp_path, 
     assert re.fullmatch(
         r"libc6(:arm64)? \(>= [\d.]+\)\n", run("dpkg-deb", "-f", library, "Depends")
     )
-    for binary in ("usr/bin/batchdev", "usr/lib/aarch64-linux-gnu/libbatchdev.so"):
+    for binary in (
+        "usr/bin/batchdev",
+        "usr/lib/batchdev/preload.so",
+        "usr/lib/aarch64-linux-gnu/libbatchdev.so",
+    ):
         assert "AArch64" in run("readelf", "-h", root / binary)
     assert files_under(root / f"usr/src/batchdev-{VERSION}") > files_under(CHECKOUT / "driver")
 

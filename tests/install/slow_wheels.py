@@ -88,6 +88,17 @@ def test_the_command_works(installed):
     assert total == run("du", "-s", "venv", cwd=installed.home)
 
 
+def test_run_has_its_library(installed):
+    library = installed.home / "venv/lib/batchdev/preload.so"
+    if installed.emulator:
+        # The emulator can't start another program of its processor, so Python is given it here.
+        emulator = [*installed.emulator, "-E", f"LD_PRELOAD={library}"]
+        code = "import os; print(os.listdir('/proc/self/fd') and open('/proc/self/maps').read())"
+        assert str(library) in run(*emulator, installed.home / "venv/bin/python", "-c", code)
+    else:
+        assert str(library) in installed.batchdev("run", "cat", "/proc/self/maps")
+
+
 def test_du_prints_sums_of_over_64_bits(installed):
     """That takes division, for which a wheel has code of its own."""
     size = 2**63 - 1

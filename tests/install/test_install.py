@@ -51,6 +51,10 @@ def test_files_land_where_their_readers_look_and_all_go_again(tmp_path, prefix, 
     flags = pkg_config(tmp_path, f"/{prefix}", "--cflags", "batchdev-compat")
     assert f"-I{tmp_path}/{prefix}/include/batchdev-compat" in flags
 
+    command = [tmp_path / prefix / "bin/batchdev", "run", "sh", "-c", "echo $LD_PRELOAD"]
+    library = tmp_path / prefix / "lib/batchdev/preload.so"
+    assert run(*command).strip() == ("" if " " in prefix else str(library))
+
     make("install", *where)
     make("uninstall", *where)
     assert not list(tmp_path.iterdir())
@@ -161,6 +165,7 @@ def test_debian_packages_share_out_the_files(source_copy):
         ("batchdev-dkms", f"usr/src/batchdev-{VERSION}/dkms.conf"),
         ("batchdev-dkms", "usr/lib/udev/rules.d/60-batchdev.rules"),
         ("batchdev", "/usr/bin/batchdev"),
+        ("batchdev", "/usr/lib/batchdev/preload.so"),
         ("libbatchdev1", "/libbatchdev.so.1 "),
         ("libbatchdev-dev", "/pkgconfig/batchdev.pc"),
     ]:

@@ -74,6 +74,8 @@ def install_and_try(requirement, directory, cwd):
     assert (directory / "venv/bin/batchdev").read_bytes().startswith(b"\x7fELF")
     for command in ["venv/bin/batchdev"], [python, "-m", "batchdev"]:
         assert run(*command, "--version", cwd=directory) == f"batchdev {VERSION}\n"
+        preloaded = run(*command, "run", "printenv", "LD_PRELOAD", cwd=directory)
+        assert preloaded.startswith(f"{directory}/venv/lib/")
 
 
 def test_pip_install_dot(source, tmp_path):

@@ -1,0 +1,363 @@
+"""What is fetched for real programs on a slow mount, and what is left alone."""
+
+import fcntl
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import CHECKOUT
+from tests.python.support import wait_until
+from tests.trees.support import NOBODY, opens_in
+
+from .support import RUN, SLOW, fetched_for, make_tree, outcome, paused, plain, report_in, run
+
+pytestmark = [pytest.mark.root, pytest.mark.stock_kernel]
+
+WALK = """import os
+for top, _, names in os.walk("."):
+    for name in names:
+        if name.endswith("txt"):
+            print(top, name, len(open(f"{top}/{name}").read()))"""
+READERS = {
+    "tar": ["tar", "cf", "OUT", "."],
+    "grep": ["grep", "-r", "needle"],
+    "cp": ["cp", "-a", ".", "OUT"],
+    "rsync": ["rsync", "-a", "./", "OUT"],
+    "python": [sys.executable, "-SIc", WALK],
+    "children": ["sh", "-c", "cd d0/..; find . -type f -print0 | xargs -0 md5sum"],
+}
+
+
+def contents_of(top):
+    if not top.is_dir():
+        return top.exists() and top.read_bytes()
+    return {
+        path.relative_to(top): (
+            (status := path.lstat()).st_mode,
+            status.st_mtime_ns,
+            path.is_file() and path.read_bytes(),
+        )
+        for path in top.rglob("*")
+    }
+
+
+@pytest.fixture
+def slow(fuse):
+    mock = fuse(*SLOW)
+    make_tree(mock.backing)
+    return mock
+
+
+@pytest.mark.parametrize("program", READERS)
+def test_a_reader_gives_the_same_and_uses_what_is_fetched(program, slow, tmp_path):
+    (slow.backing / "d1/link").symlink_to("../d0")
+    (slow.backing / "d2/\udcff \n").write_bytes(bytes(3 << 20))
+    for path in slow.backing.rglob("*"):
+        os.utime(path, (1, 2), follow_symlinks=False)
+
+    def words(name):
+        return [str(tmp_path / name) if word == "OUT" else word for word in READERS[program]]
+
+    ours = run(*words("ours"), options=["-v"], cwd=slow.path)
+    assert outcome(ours) == outcome(plain(*words("theirs"), cwd=slow.path))
+    assert ours.returncode == 0
+    assert contents_of(tmp_path / "ours") == contents_of(tmp_path / "theirs")
+    report = report_in(ours.stderr)
+    assert report.files_used >= max(10, report.files - 1)
+
+
+@pytest.mark.parametrize("quirks", [[], ["--no-d-type"]])
+def test_du_gets_no_contents(fuse, quirks):
+    mock = fuse(*SLOW, *quirks)
+    make_tree(mock.backing)
+    done = run("du", "-a", options=["-v"], cwd=mock.path)
+    assert outcome(done) == outcome(plain("du", "-a", cwd=mock.path))
+    assert report_in(done.stderr).stats_used > 10
+    assert mock.calls("open") == mock.calls("read") == 0
+
+
+def test_contents_are_fetched_where_only_names_and_inodes_are_cached(fuse):
+    mock = fuse(*SLOW)
+    make_tree(mock.backing, 60, 5)
+    plain("du", mock.path)
+    assert fetched_for("grep", "-r", "needle", mock.path).files_used > 100
+
+
+def test_find_by_name_gets_no_stats(slow):
+    report = fetched_for("find", slow.path, "-name", "f1.txt")
+    assert report.directories_used > 5
+    assert report.stats == report.files == 0
+    assert slow.calls("stat") < 12 * 12
+
+
+def test_libcs_own_walks_are_followed(slow, c_program):
+    for walk in "nftw", "fts", "scandir":
+        make_tree(slow.backing / walk)
+        assert fetched_for(c_program("run_walker"), walk, slow.path / walk).stats_used > 10, walk
+
+
+@pytest.fixture(scope="module")
+def wide_tree(tmp_path_factory):
+    """Fetching all of it would take several times the allowance."""
+    top = tmp_path_factory.mktemp("wide")
+    for number in range(1200):
+        directory = top / f"p{number % 6}/node_modules/m{number}"
+        directory.mkdir(parents=True)
+        for name in "ab":
+            (directory / name).write_text("needle\n")
+    for number in range(6):
+        make_tree(top / f"p{number}", 3, 4)
+    return top
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "find . -maxdepth 2",
+        "find . -name node_modules -prune -o -size +1",
+        "grep -rc --exclude-dir=node_modules needle .",
+        "grep -rq needle .",
+        "grep -r needle . | head -n 100",
+    ],
+)
+def test_a_command_that_prunes_or_stops_costs_little(script, fuse, wide_tree):
+    def requests(action):
+        mock = fuse(*SLOW)
+        subprocess.run(["cp", "-al", f"{wide_tree}/.", mock.backing], check=True)
+        action(mock.path)
+        return len(mock.log.read_text().split())
+
+    def follow(top):
+        with paused(f"({script}) >/dev/null; echo $?; read line", cwd=top) as state:
+            print(file=state.command.stdin, flush=True)
+            assert state.command.stdout.readline() == "0\n"
+            wait_until(lambda: is_idle(state.prefetcher))
+
+    own = requests(lambda top: plain("sh", "-c", script, cwd=top))
+    assert 0 < requests(follow) - own <= 2 * own + 2000
+
+
+@contextmanager
+def fetching(top, **others):
+    """Fetch all of a tree for a command that does nothing, and yield a list for the report."""
+    reports = []
+    with paused("true", options=["-v", "--path", top], **others) as state:
+        yield reports
+        wait_until(lambda: is_idle(state.prefetcher))
+        reports.append(report_in(state.command.communicate("\n")[1]))
+
+
+def is_idle(process, place="futex"):
+    """Whether it has threads, and they all slept while it looked at the hints a few times."""
+    leader = Path(f"/proc/{process}/task/{process}")
+
+    def switches(task):
+        return int(
+            (task / "status").read_text().partition("voluntary_ctxt_switches:")[2].split()[0]
+        )
+
+    def threads():
+        tasks = set(leader.parent.iterdir()) - {leader}
+        return {task: (switches(task), place in (task / "wchan").read_text()) for task in tasks}
+
+    before, start = threads(), switches(leader)
+    # That outlasts a rest.
+    wait_until(lambda: switches(leader) > start + 20)
+    return before and all(sleeps for _, sleeps in before.values()) and before == threads()
+
+
+def test_a_named_tree_is_fetched_whole_and_then_needs_no_server(slow):
+    with fetching(slow.path) as reports:
+        pass
+    assert (reports[0].directories, reports[0].files) == (16, 144)
+    reads = slow.calls("read")
+    plain("grep", "-r", "needle", slow.path)
+    assert slow.calls("read") == reads
+
+
+def test_a_named_tree_is_fetched_past_what_is_cached(slow):
+    make_tree(slow.backing, 30, 20)
+    plain("grep", "-r", "needle", slow.path)
+    with fetching(slow.path) as reports:
+        pass
+    assert reports[0].files == 600
+
+
+def test_a_named_tree_is_followed_instead_where_that_is_possible(fuse, tmp_path):
+    hold = tmp_path / "hold"
+    hold.touch()
+    mock = fuse(*SLOW, f"--hold=readdir:{hold}")
+    make_tree(mock.backing)
+    with paused('du "$1"', mock.path, options=["--path", mock.path]) as state:
+        print(file=state.command.stdin, flush=True)
+        wait_until(lambda: mock.calls("opendir") == 2 and is_idle(state.prefetcher, ""))
+        hold.unlink()
+        assert state.command.wait() == 0
+    assert mock.calls("open") == 0
+
+
+@pytest.fixture
+def disk(tmp_path_factory):
+    """disk() mounts an ext4 image afresh, so with nothing cached."""
+    home = tmp_path_factory.mktemp("disk")
+    subprocess.run(["mkfs.ext4", "-q", home / "image", "16M"], check=True, capture_output=True)
+    with tempfile.TemporaryDirectory() as point:
+
+        def mount(options="relatime"):
+            plain("umount", "-R", point)
+            subprocess.run(["mount", "-o", f"loop,{options}", home / "image", point], check=True)
+            return Path(point)
+
+        yield mount
+        subprocess.run(["umount", "-R", "--lazy", point], check=True)
+
+
+def test_no_fifo_device_or_socket_is_opened(disk):
+    top = disk()
+    os.mkfifo(top / "fifo")
+    os.mknod(top / "device", 0o20600, os.makedev(1, 3))
+    (top / "link").symlink_to("fifo")
+    (top / "file").write_text("text")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(top / "socket"))
+    # inotify says nothing of O_PATH.
+    with opens_in(disk()) as opened, fetching(top):
+        pass
+    assert {Path(os.fsdecode(name)).name for name in opened} - {"", "lost+found"} == {"file"}
+
+
+def test_no_mount_is_entered_before_the_command(fuse, slow):
+    inner = fuse(*SLOW)
+    make_tree(inner.backing)
+    (slow.backing / "d2/inner").mkdir()
+    subprocess.run(["mount", "--bind", inner.path, slow.path / "d2/inner"], check=True)
+    with fetching(slow.path) as reports:
+        pass
+    assert reports[0].files == 144
+    assert inner.log.read_text() == ""
+    fetched_for("du", "-x", slow.path)
+    assert inner.calls("opendir") == 0
+    assert fetched_for("grep", "-r", "needle", slow.path / "d2").files_used > 10
+    assert inner.calls("opendir")
+
+
+def test_no_automount_is_triggered(disk):
+    """We play the daemon: the kernel would write a request to the pipe."""
+    top = disk()
+    make_tree(top, 3, 3)
+    (top / "auto").mkdir()
+    reader, writer = os.pipe2(os.O_NONBLOCK)
+    options = f"fd={writer},pgrp={os.getpgrp()},minproto=5,maxproto=5,direct"
+    mounted = plain(
+        "mount", "-t", "autofs", "-o", options, "test", disk() / "auto", pass_fds=[writer]
+    )
+    with open(reader, "rb", buffering=0) as requests, open(writer, "wb"):
+        if "unknown filesystem" in mounted.stderr:
+            pytest.skip("this kernel has no autofs")
+        assert mounted.returncode == 0, mounted.stderr
+        with fetching(top) as reports:
+            pass
+        assert reports[0].files == 9
+        assert requests.read(1) is None
+
+
+def test_no_lease_is_broken(disk):
+    make_tree(disk(), 3, 3)
+    top = disk()
+    with ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, signal.SIG_IGN))
+        leased = stack.enter_context((top / "d1/e1/f1.txt").open("r+"))
+        fcntl.fcntl(leased, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        with fetching(top) as reports:
+            pass
+        assert fcntl.fcntl(leased, fcntl.F_GETLEASE) == fcntl.F_WRLCK
+    assert reports[0].files == 8
+
+
+@pytest.fixture
+def installed():
+    """The command, where any user can run it."""
+    with tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o755)
+        shutil.copy(CHECKOUT / "build/lib/batchdev/preload.so", home)
+        yield Path(shutil.copy(RUN[0], home))
+
+
+@pytest.mark.parametrize("rule", ["relatime", "strictatime"])
+@pytest.mark.parametrize("user", [0, NOBODY])
+def test_no_access_time_changes_that_would_not(disk, installed, rule, user):
+    top = disk()
+    make_tree(top, 30, 6)
+    os.chmod(top, 0o755)
+    paths = [top, *top.rglob("*")]
+
+    def accessed_by(*prefix):
+        for path in paths:
+            os.utime(path, (1, 2))
+        disk(rule)
+        script = 'grep -rc --exclude-dir="e1*" --exclude=f3.txt needle "$0"; sleep 0.3'
+        done = plain(*prefix, "sh", "-c", script, top, user=user)
+        return {path for path in paths if path.lstat().st_atime != 1}, done.stderr
+
+    ours, said = accessed_by(installed, "run", "-v")
+    assert ours == accessed_by()[0]
+    assert report_in(said).files > report_in(said).files_used
+
+
+def test_a_child_that_cannot_read_our_library_hears_nothing_of_it(installed):
+    installed.parent.chmod(0o700)
+    words = ["setpriv", f"--reuid={NOBODY}", "id", "-u"]
+    assert outcome(plain(installed, "run", *words)) == (0, f"{NOBODY}\n", "")
+
+
+def test_a_set_id_program_runs_as_ever(installed):
+    program = Path(shutil.copy(shutil.which("id"), installed.parent))
+    os.chown(program, NOBODY, NOBODY)
+    program.chmod(0o6755)
+    done = plain(installed, "run", "-v", program)
+    assert outcome(done) == outcome(plain(program))
+    assert "euid" not in done.stdout or "could not be followed" in done.stderr
+
+
+def test_rm_has_no_file_opened(slow):
+    assert fetched_for("rm", "-r", *slow.path.iterdir()).files == 0
+    assert not list(slow.backing.iterdir())
+    assert slow.calls("open") == 0
+
+
+def test_a_file_is_not_unlinked_while_we_have_it_open(fuse, tmp_path):
+    hold = tmp_path / "hold"
+    hold.touch()
+    mock = fuse(*SLOW, f"--hold=read:{hold}")
+    (mock.backing / "file").write_text("text")
+    script = 'echo; exec unlink "$1"'
+    with paused(script, mock.path / "file", options=["--path", mock.path]) as state:
+        wait_until(lambda: mock.calls("read"))
+        print(file=state.command.stdin, flush=True)
+        place = Path(f"/proc/{state.command.pid}/wchan")
+        wait_until(lambda: "nanosleep" in place.read_text() or mock.calls("unlink"))
+        assert not mock.calls("unlink")
+        hold.unlink()
+        assert state.command.wait() == 0
+
+
+def test_a_stalled_mount_holds_up_neither_the_command_nor_its_pipes(fuse, tmp_path):
+    hold = tmp_path / "hold"
+    hold.touch()
+    mock = fuse(*SLOW, f"--hold=readdir:{hold}")
+    with paused("echo done", options=["-v", "--path", mock.path]) as state:
+        wait_until(lambda: mock.calls("readdir"))
+        assert state.command.communicate("\n")[0] == "done\n"
+        # Only the thread in that call is left, as the kernel can't end it until there is an answer.
+        status = Path(f"/proc/{state.prefetcher}/status")
+        wait_until(lambda: "zombie" in status.read_text())
+        hold.unlink()
+        state.wait_for_prefetcher()
