@@ -43,6 +43,9 @@ REAL = (
     *("mirror_unchanged", "mirror_changed", "mirror_first", "mirror_slow_mount"),
     *("stat_files", "read_files", "read_few", "stream_files", "write_files"),
     *("await_reads", "await_alone", "await_listings", "await_slow_mount", "serve"),
+    *("run_tar", "run_grep", "run_cp", "run_start"),
+    *(f"run_slow_{name}" for name in ("tar", "grep", "cp", "rsync", "du", "walk")),
+    *(f"run_slow_{name}" for name in ("git", "import", "opens")),
 )
 
 # What ONLY= may name.

@@ -59,7 +59,18 @@ _REAL_RATIOS = (
     ("warm", "await_alone", "aio.stat", "asyncio.to_thread", 1.0),
     ("warm", "await_listings", "aio.scandir", "asyncio.to_thread", 1.5),
     ("warm", "await_slow_mount", "aio.read_bytes", "asyncio.to_thread", 2.0),
+    *(
+        (table, f"run_{name}", "batchdev run", "alone", least)
+        for table, names, least in (
+            ("warm", ("slow_tar", "slow_grep", "slow_cp", "slow_rsync"), 5.0),
+            ("warm", ("slow_du", "slow_walk"), 3.0),
+            ("cold", ("tar", "grep", "cp"), 1.5),
+            ("warm", ("tar", "grep", "cp"), 0.95),
+        )
+        for name in names
+    ),
 )
+_RUN_START_MS = 3
 _DRIVER_GAINS = {"stat_many": 1.8, "c_du": 1.8, "walk": 1.7, "read_many": 1.4, "sync": 1.7}
 # Under Podman's default seccomp profile, against the same with no filter.
 _FILTERED_OVER_FREE = 15
@@ -110,6 +121,13 @@ class _Judge:
         if ours and theirs and self.unit == INSTRUCTIONS:
             target = f"{contender} at most {most} over {base}"
             yield self.verdict(workload, target, f"{ours - theirs:+.0f}", ours - theirs <= most)
+
+    def run_start(self) -> Iterator[Row]:
+        ours, alone = self.cost("run_start", "batchdev run"), self.cost("run_start", "alone")
+        if ours and alone:
+            more = (ours - alone) / 1e6
+            target = f"batchdev run at most {_RUN_START_MS} ms over alone"
+            yield self.verdict("run_start", target, f"{more:+.1f} ms", more <= _RUN_START_MS)
 
     def filtered_cost(self, workload: str) -> float | None:
         return replace(self, table=f"{self.table}-seccomp").cost(workload, "ring")
@@ -205,6 +223,7 @@ def judge(results: Results) -> list[Row]:
         verdicts += _Judge(results, "jobs", INSTRUCTIONS).gain_kept(job, least)
     for table, work, contender, rival, least in _REAL_RATIOS:
         verdicts += _Judge(results, table, NANOSECONDS).ratio(work, contender, rival, least)
+    verdicts += _Judge(results, "warm", NANOSECONDS).run_start()
     for target in _JOB_RATIOS:
         verdicts += _Judge(results, "jobs", NANOSECONDS).ratio(*target)
     for job in catalog.THREADED_MEMORY_JOBS:

@@ -13,11 +13,11 @@ from pathlib import Path
 from .. import catalog
 from ..jobs.cases import files_in
 from ..jobs.speed import digest
-from . import mirror, repository, works
+from . import mirror, repository, unchanged, works
 from .disk import Disk, NoDiskError
 from .works import Tree, Way, Work
 
-WORKS = works.WORKS | repository.WORKS | mirror.WORKS
+WORKS = works.WORKS | repository.WORKS | mirror.WORKS | unchanged.WORKS
 
 
 def _sample(work: Work, way: Way, empty_cache: Callable[[], None] | None) -> tuple[int, str]:
@@ -84,9 +84,11 @@ def main(cleanup: ExitStack) -> None:
     assert reference
     # This also warms the cache.
     _, expected = _sample(work, reference, None)
-    measure(arguments.name, work, plan.slow_rounds if work.writes else plan.rounds, expected)
+    rounds = plan.slow_rounds if work.writes else plan.rounds
+    measure(arguments.name, work, min(rounds, work.rounds or rounds), expected)
     if arguments.disk and work.also_cold:
-        measure(arguments.name, work, plan.slow_rounds, expected, arguments.disk.mount)
+        rounds = min(plan.slow_rounds, work.cold_rounds or plan.slow_rounds)
+        measure(arguments.name, work, rounds, expected, arguments.disk.mount)
 
 
 if __name__ == "__main__":

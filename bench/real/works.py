@@ -66,6 +66,9 @@ class Work:
     # Work that writes takes so long to set up that it gets fewer rounds.
     writes: bool = False
     also_cold: bool = True
+    # Fewer than usual, or 0.
+    rounds: int = 0
+    cold_rounds: int = 0
 
 
 def _command(*words: str | Path, parse: Callable[[str], Any] = str) -> Way:
