@@ -2,13 +2,14 @@
 
 import errno
 import os
+import resource
 import shutil
 import signal
 
 import pytest
 
 import batchdev
-from tests.jobs.support import pattern, read, write
+from tests.jobs.support import pattern, read, soft_limit, write
 from tests.trees.support import NOBODY, make, unprivileged
 
 from .support import (
@@ -125,6 +126,29 @@ def test_a_file_that_can_only_be_written_in_place(copy, directory_mode):
         assert copy("dst") == errno.EPERM
         assert (read("dst/file"), rights("dst/file")) == (b"src/file", (USER, GROUP, 0o666))
     assert os.listdir("dst") == ["file"]
+
+
+@root
+@both
+def test_a_failed_write_keeps_a_file_whose_owner_cannot_be_given(copy):
+    make("src/", "dst/file")
+    write("src/file", pattern(9000))
+    os.chown("dst/file", USER, GROUP)
+    with unprivileged({"dst/file": 0o666}), soft_limit(resource.RLIMIT_FSIZE, 4096):
+        assert copy("dst") == errno.EFBIG
+    assert (os.listdir("dst"), read("dst/file")) == (["file"], b"dst/file")
+
+
+@root
+def test_a_file_that_cannot_be_opened_keeps_its_mode(fuse):
+    make("private")
+    os.chmod("private", 0o600)
+    mock = fuse(f"--fail=open:{errno.ETXTBSY}")
+    write(mock.backing / "old", b"old")
+    os.link(mock.backing / "old", mock.backing / "other")
+    before = facts(mock.backing / "old")
+    assert errors_of([("private", mock.path / "old")]) == [errno.ETXTBSY]
+    assert facts(mock.backing / "old") == before
 
 
 @root

@@ -100,14 +100,19 @@ static int make(struct bd_copier *copier, struct bd_place place, void *context)
 
 	if (error)
 		return error;
-	if (copy->needs_owner && file.status.st_uid != copy->rights.owner) {
+
+	const bool lacks_owner = copy->needs_owner && file.status.st_uid != copy->rights.owner;
+
+	/* Such a file is still filled, to show that the contents fit, if they can be read twice. */
+	if (lacks_owner && BD_DO(copier, lseek, copy->source.fd, 0, SEEK_SET)) {
 		bd_close(file.fd);
-		error = -EPERM;
 	} else {
 		copy->has_begun = true;
 		error = fill(copier, copy, &file, 0, AT_SYMLINK_NOFOLLOW);
 		copy->is_whole = !error;
 	}
+	if (!error && lacks_owner)
+		error = -EPERM;
 	if (error)
 		bd_discard(place);
 	return error;
@@ -121,10 +126,16 @@ static int write_in_place(struct bd_copier *copier, struct copy *copy,
 	const int read_ahead = bd_read_ahead(copier, &copy->source);
 	struct bd_file file = destination->file;
 	int error = read_ahead < 0 ? read_ahead : bd_rights_shield(copier, &copy->rights, &file);
+	const mode_t old_mode = destination->file.status.st_mode;
+	const bool was_narrowed = file.status.st_mode != old_mode;
 
 	if (!error)
 		error = open_file(copier, &file, O_WRONLY | O_TRUNC | (follows ? 0 : O_NOFOLLOW),
 				  refusal_to_write);
+	/* The call is direct, as it must be made even if the job was abandoned. */
+	if (error && was_narrowed)
+		bd_syscall3(SYS_fchmodat, file.place.dir_fd, (long)file.place.path,
+			    old_mode & BD_MODE_BITS);
 	if (error)
 		return error;
 	copier->new_files = (struct bd_new_files){ 0 };
