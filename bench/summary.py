@@ -12,16 +12,19 @@ _WITHOUT_TREE = {
     "Sampler": ("Sample {:,} `/proc` files", {"pread": "os.pread", "loop": "os.read"}),
     "send_many": ("Send to {:,} sockets", {"loop": "socket.send"}),
 }
-_JOB_NAMES = {"c_du": "du, in C"}
+_JOB_NAMES = {"c_du": "du, in C", "stat_shuffled": "`stat_many`, shuffled"}
+_GAINING = (*catalog.SHORT_PATH_JOBS, "stat_shuffled", "readlink_many", "sync")
 # The README's rows: a work on the real tree, our way to do it, and its like in the guest.
 _HEADLINES = (
     ("Disk usage", "disk_usage", "tree_size", "c_du"),
     ("Find by name", "find", "scan", None),
-    ("Stat many files", "stat_files", 'stat_many(threads="auto")', "stat_many"),
-    ("Read small files", "read_files", 'read_many(threads="auto")', "read_many"),
+    ("List a repository", "list_repository", "scan(gitignore=True)", None),
+    ("Stat many files", "stat_files", "stat_many", "stat_many"),
+    ("Read small files", "read_files", "read_many", "read_many"),
     ("Read them in asyncio", "await_reads", "aio.read_bytes", None),
     ("Copy a tree", "copy_tree", "copytree", None),
-    ("Remove a tree", "remove_tree", 'rmtree(threads="auto")', "rmtree"),
+    ("Remove a tree", "remove_tree", "rmtree", "rmtree"),
+    ("Update a mirror", "mirror_unchanged", "sync", "sync"),
 )
 # Each one's title, workload and table, and the contender that does without the driver.
 _HEADLINE = (
@@ -128,8 +131,8 @@ def driver_gains(results: Results) -> str:
         gains = sorted(filter(None, (driver_gain(results, job, which) for job in jobs)))
         return " to ".join(dict.fromkeys(f"{gain:.2f}x" for gain in gains[:1] + gains[-1:])) or "-"
 
-    groups = {_JOB_NAMES.get(job, f"`{job}`"): [job] for job in catalog.SHORT_PATH_JOBS}
-    groups["The other jobs"] = [job for job in catalog.JOBS if job not in catalog.SHORT_PATH_JOBS]
+    groups = {_JOB_NAMES.get(job, f"`{job}`"): [job] for job in _GAINING}
+    groups["The other jobs"] = [job for job in catalog.JOBS if job not in _GAINING]
     body = [[name, *(cell(jobs, which) for which in counted)] for name, jobs in groups.items()]
     return table(["Job", *(columns[which] for which in counted)], body) if counted else ""
 

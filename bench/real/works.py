@@ -138,12 +138,12 @@ def _stat_tree(tree: Tree) -> Work:
 
 def _stat_files(tree: Tree) -> Work:
     def stat_many() -> int:
-        return sum(batchdev.stat_many(tree.files, follow_symlinks=False, threads="auto").st_size)
+        return sum(batchdev.stat_many(tree.files, follow_symlinks=False).st_size)
 
     return Work(
         f"Stat {len(tree.files):,} files",
         len(tree.files),
-        {'stat_many(threads="auto")': stat_many},
+        {"stat_many": stat_many},
         {"os.lstat": lambda: loops.sum_sizes(tree.files)},
     )
 
@@ -165,7 +165,7 @@ def _read_files(tree: Tree) -> Work:
         len(tree.files),
         {
             "read_many": lambda: batchdev.read_many(tree.files),
-            'read_many(threads="auto")': lambda: batchdev.read_many(tree.files, threads="auto"),
+            "read_many(threads=1)": lambda: batchdev.read_many(tree.files, threads=1),
         },
         {f"{_POOL_THREADS} threads": in_threads, "os.read": lambda: loops.read_files(tree.files)},
         after=_checksums,
@@ -183,7 +183,7 @@ def _read_few(tree: Tree) -> Work:
     return Work(
         f"Read {len(few)} files",
         len(few) * _FEW_REPEATS,
-        {'read_many(threads="auto")': lambda: repeated("auto")},
+        {"read_many": lambda: repeated("auto")},
         {"one thread": lambda: repeated(1)},
         after=_checksums,
         also_cold=False,
@@ -279,7 +279,6 @@ def _stream_files(tree: Tree) -> Work:
         len(tree.files),
         {"iter_read": lambda: [data for _, data in batchdev.iter_read(tree.files)]},
         {
-            'read_many(threads="auto")': lambda: batchdev.read_many(tree.files, threads="auto"),
             "read_many": lambda: batchdev.read_many(tree.files),
         },
         after=_checksums,
@@ -348,7 +347,7 @@ def _remove_tree(tree: Tree) -> Work:
     return Work(
         f"Remove {entries:,} entries",
         entries,
-        {'rmtree(threads="auto")': lambda: batchdev.rmtree(doomed, threads="auto")},
+        {"rmtree": lambda: batchdev.rmtree(doomed)},
         {"rmz": _if_installed("rmz", doomed), "shutil.rmtree": lambda: shutil.rmtree(doomed)},
         before=lambda: subprocess.run(["cp", "-r", original, doomed], check=True),
         after=lambda _: doomed.exists(),
