@@ -18,11 +18,7 @@ def sweep(*words):
     return subprocess.run([sys.executable, *words], cwd=CHECKOUT, capture_output=True, text=True)
 
 
-# These still have faults.
-FAILING = ("copy", "write-atomic")
-
-
-@pytest.mark.parametrize("job", [job for job in JOBS if not job.startswith(FAILING)])
+@pytest.mark.parametrize("job", JOBS)
 def test_every_fault(job):
     result = sweep("-m", "tests.faults", job, os.environ.get("SEED", "1"))
     assert result.returncode == 0, result.stdout + result.stderr
