@@ -1,0 +1,1 @@
+from tests.fuse.fixture import fuse  # noqa: F401
