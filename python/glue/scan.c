@@ -81,7 +81,7 @@ static PyObject *join(struct joiner *joiner, const struct batchdev_entry *entry,
 
 	if (is_first)
 		joiner->start = strlen(entry->directory);
-	if (joiner->start + 1 + name_length > joiner->capacity) {
+	if (!joiner->path || joiner->start + 1 + name_length > joiner->capacity) {
 		char *path = PyMem_Realloc(joiner->path, 2 * (joiner->start + 1 + name_length));
 
 		if (!path)

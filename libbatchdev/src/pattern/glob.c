@@ -257,7 +257,7 @@ static size_t step_sequence(const struct subject *subject, const char **glob, co
 	while (is_choice ? **glob != ',' && **glob != '}' : count && *glob < end) {
 		const char *token = *glob;
 
-		*glob = bd_glob_next(token, end, subject->syntax);
+		*glob = bd_glob_next(token, end, subject->syntax) ?: end;
 		if (*token == '*')
 			count = step_star(subject, *glob, end, offsets, count);
 		else if (*token == '?' || *token == '[')

@@ -18,7 +18,7 @@ enum bd_syntax {
 /* Step over a byte, a quoted byte or a bracket expression. NULL if that is malformed. */
 const char *bd_glob_next(const char *glob, const char *end, enum bd_syntax syntax);
 
-/* Its braces must be balanced. The time is at most the product of the two lengths. */
+/* The glob must be well formed. The time is at most the product of the two lengths. */
 bool bd_glob_matches(const char *glob, const char *end, enum bd_syntax syntax, const char *name,
 		     size_t length);
 

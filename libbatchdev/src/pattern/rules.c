@@ -142,7 +142,7 @@ static uint32_t find_by_text(const struct bd_rules *rules, uint32_t parent,
 
 static uint32_t add_child(struct bd_rules *rules, uint32_t parent, const char *text, size_t length)
 {
-	struct bd_name glob;
+	struct bd_name glob = { 0 };
 
 	bd_name_init(&glob, text, length);
 

@@ -74,7 +74,7 @@ __attribute__((format(printf, 3, 4))) void bd_rule_text_add(struct bd_rule_text 
 void bd_rule_text_free(struct bd_rule_text *text);
 
 /* It takes the text, even if it fails. A malformed rule matches nothing. -EFBIG for too many. */
-int bd_rules_new(struct bd_rules **rules, struct bd_rule_text *text, enum bd_syntax syntax);
+int bd_rules_new(struct bd_rules **made, struct bd_rule_text *text, enum bd_syntax syntax);
 void bd_rules_free(struct bd_rules *rules);
 
 void bd_name_init(struct bd_name *name, const char *text, size_t length);

@@ -34,7 +34,7 @@ class AsyncScan(AsyncGenerator[Entry[AnyStr], None]):
     def asend(self, value: None) -> Coroutine[Any, Any, Entry[AnyStr]]:
         return self.__aiter__().asend(value)
 
-    def athrow(self, *exception: Any) -> Coroutine[Any, Any, Entry[AnyStr]]:  # type: ignore[override]
+    def athrow(self, *exception: Any) -> Coroutine[Any, Any, Entry[AnyStr]]:
         return self.__aiter__().athrow(*exception)
 
     async def aclose(self) -> None:
