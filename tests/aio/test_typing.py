@@ -24,6 +24,7 @@ async def main() -> None:
     assert_type(await aio.write_many([("a", b"")], atomic=True), list[int])
     assert_type(await aio.tree_size("a"), TreeSize)
     assert_type(await aio.scandir("a", stat=True), list[Entry[str]])
+    assert_type(await aio.scan(b"a").paths(), list[bytes])
     async for entry in aio.scan(b"a"):
         assert_type(entry, Entry[bytes])
     async for item in aio.iter_read(["a"], return_exceptions=True):

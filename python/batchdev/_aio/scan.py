@@ -2,57 +2,60 @@
 
 import functools
 import os
-from collections.abc import AsyncGenerator, Callable, Coroutine
-from typing import Any, AnyStr, ParamSpec
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from typing import Any, AnyStr, ParamSpec, TypeVar
 
 from .._entry import Entry
-from .._scan import Scan
 from .._stats import Stats
 from .jobs import iterable, run
 
 P = ParamSpec("P")
+# A kind of Entry. mypy would settle on str if scanning() were generic in AnyStr.
+T = TypeVar("T")
 
 
-class AsyncScan(AsyncGenerator[Entry[AnyStr], None]):
+class AsyncScan(AsyncGenerator[T, None]):
     """Use it once: in `async for`, or by awaiting paths() or columns()."""
 
-    def __init__(self, scan: Scan[AnyStr]) -> None:
+    def __init__(self, scan: Iterator[T]) -> None:
         """Private."""
-        self._unused: list[Scan[AnyStr]] = [scan]
-        self._items: AsyncGenerator[Entry[AnyStr], None] | None = None
+        self._unused = [scan]
+        self._items: AsyncGenerator[T, None] | None = None
 
-    def _take(self) -> Scan[AnyStr]:
+    def _take(self) -> Any:
         if not self._unused:
             raise ValueError("the scan has been used")
         return self._unused.pop()
 
-    def __aiter__(self) -> AsyncGenerator[Entry[AnyStr], None]:
+    def __aiter__(self) -> AsyncGenerator[T, None]:
         if self._items is None:
             self._items = iterable(self._take)()
         return self._items
 
-    def asend(self, value: None) -> Coroutine[Any, Any, Entry[AnyStr]]:
+    def asend(self, value: None) -> Coroutine[Any, Any, T]:
         return self.__aiter__().asend(value)
 
-    def athrow(self, *exception: Any) -> Coroutine[Any, Any, Entry[AnyStr]]:
+    def athrow(self, *exception: Any) -> Coroutine[Any, Any, T]:
         return self.__aiter__().athrow(*exception)
 
     async def aclose(self) -> None:
         if self._items or self._unused:
             await self.__aiter__().aclose()
 
-    async def paths(self) -> list[AnyStr]:
+    async def paths(self: "AsyncScan[Entry[AnyStr]]") -> list[AnyStr]:
         """As Scan.paths()."""
         return await run(self._take().paths, changes=False)
 
-    async def columns(self) -> tuple[list[AnyStr], Stats[os.stat_result]]:
+    async def columns(
+        self: "AsyncScan[Entry[AnyStr]]",
+    ) -> tuple[list[AnyStr], Stats[os.stat_result]]:
         """As Scan.columns()."""
         return await run(self._take().columns, changes=False)
 
 
-def scanning(function: Callable[P, Scan[Any]]) -> Callable[P, AsyncScan[Any]]:
+def scanning(function: Callable[P, Iterator[T]]) -> Callable[P, AsyncScan[T]]:
     @functools.wraps(function, assigned=("__name__", "__qualname__", "__doc__"))
-    def scan(*args: P.args, **keywords: P.kwargs) -> AsyncScan[Any]:
+    def scan(*args: P.args, **keywords: P.kwargs) -> AsyncScan[T]:
         return AsyncScan(function(*args, **keywords))
 
     return scan
