@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any, AnyStr, ParamSpec, TypeVar
 
 from .._entry import Entry
+from .._scan import Scan
 from .._stats import Stats
 from .jobs import iterable, run
 
@@ -44,13 +45,15 @@ class AsyncScan(AsyncGenerator[T, None]):
 
     async def paths(self: "AsyncScan[Entry[AnyStr]]") -> list[AnyStr]:
         """As Scan.paths()."""
-        return await run(self._take().paths, changes=False)
+        scan: Scan[AnyStr] = self._take()
+        return await run(scan.paths, changes=False)
 
     async def columns(
         self: "AsyncScan[Entry[AnyStr]]",
     ) -> tuple[list[AnyStr], Stats[os.stat_result]]:
         """As Scan.columns()."""
-        return await run(self._take().columns, changes=False)
+        scan: Scan[AnyStr] = self._take()
+        return await run(scan.columns, changes=False)
 
 
 def scanning(function: Callable[P, Iterator[T]]) -> Callable[P, AsyncScan[T]]:
