@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import CHECKOUT
+from tests.conftest import CHECKOUT, GUEST
 from tests.python.support import wait_until
 from tests.trees.support import NOBODY, opens_in
 
@@ -207,6 +207,8 @@ def test_a_named_tree_is_followed_instead_where_that_is_possible(fuse, tmp_path)
 @pytest.fixture
 def disk(tmp_path_factory):
     """disk() mounts an ext4 image afresh, so with nothing cached."""
+    if GUEST:
+        subprocess.run(["modprobe", "-a", "loop", "ext4", "autofs4"], check=True)
     home = tmp_path_factory.mktemp("disk")
     subprocess.run(["mkfs.ext4", "-q", home / "image", "16M"], check=True, capture_output=True)
     with tempfile.TemporaryDirectory() as point:
