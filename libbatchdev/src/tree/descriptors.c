@@ -149,10 +149,11 @@ static int descend(struct bd_tree *tree, struct bd_directory *directory)
 	int error = way ? 0 : -ENOMEM, failure = start->lost;
 	uint32_t done = 0;
 
+	/* A stand-in comes first, and is replaced by the directory that has the name. */
 	for (const struct bd_directory *next = directory; way && next->depth > start->depth;
 	     next = next->parent)
 		way[next->depth - start->depth - 1] = next;
-	for (; !error && !failure && done < count; done++)
+	for (; !error && !failure && done < count && way[done]; done++)
 		error = open_toward(tree, directory, done ? directory->fd : start->fd,
 				    bd_tree_name(tree, way[done]), way[done], &failure);
 	free(way);
