@@ -1,8 +1,10 @@
 """What a run does, and what it tells."""
 
 import asyncio
+import ctypes
 import errno
 import os
+import struct
 import subprocess
 import sys
 import threading
@@ -15,7 +17,7 @@ from batchdev import aio
 from batchdev._native import ffi, lib
 from tests.copying.support import LONG_AGO, MIB, mount, snapshot, with_own_mounts
 
-from .support import ACCESS, acl, as_nobody, changes, contents, failures, make, stamps
+from .support import ACCESS, PROGRAM, acl, as_nobody, changes, contents, failures, make, stamps
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
 
@@ -77,6 +79,46 @@ def test_an_attribute_alone_is_seen_on_either_side(side, parent, name, value):
     batchdev.sync("src", "dst")
     os.setxattr(f"{side}/{parent}/file", name, value)
     assert changes() == [("update", f"{parent}/file")]
+    assert snapshot("dst") == snapshot("src")
+
+
+@pytest.mark.host
+@pytest.mark.usefixtures("in_memory")
+def test_attributes_are_seen_by_path_under_a_filter_that_kills_on_newer_calls():
+    paths = "near/file", f"{'a' * 250}/file"
+    make({f"src/{path}": "1" for path in paths})
+    batchdev.sync("src", "dst")
+    os.setxattr(f"src/{paths[0]}", "user.note", b"1")
+    os.setxattr(f"dst/{paths[1]}", "user.note", b"1")
+    # Load the call's number, and kill from 460 on.
+    rows = (0x20, 0, 0, 0), (0x35, 0, 1, 460), (6, 0, 0, 0x80000000), (6, 0, 0, 0x7FFF0000)
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *row) for row in rows))
+    prctl = ctypes.CDLL(None).prctl
+
+    def confine():
+        assert prctl(38, *map(ctypes.c_long, (1, 0, 0, 0))) == 0  # PR_SET_NO_NEW_PRIVS
+        assert prctl(22, 2, struct.pack("HP", len(rows), ctypes.addressof(code))) == 0
+
+    subprocess.run([PROGRAM, "sync", "src/", "dst"], preexec_fn=confine, check=True)
+    assert snapshot("dst") == snapshot("src")
+
+
+@pytest.mark.host
+@pytest.mark.usefixtures("in_memory")
+def test_deleting_in_more_directories_than_are_remembered():
+    below = [f"{index // 100}/{index}" for index in range(17_000)]
+    batchdev.mkdir_many([f"{top}/{path}" for top in ("src", "dst") for path in below], parents=True)
+    batchdev.write_many((f"dst/{path}/extra", b"") for path in below)
+    assert batchdev.sync("src", "dst", delete=True).deleted == len(below)
+    assert changes(delete=True) == []
+
+
+def test_few_descriptors_are_enough():
+    deep = "/".join("d" * 30)
+    make({f"src/{deep}/a": "1", "src/d/e/b": "2", f"dst/{deep}/{deep}/old": ""})
+    os.link(f"src/{deep}/a", "src/d/e/a")
+    command = 'ulimit -n 14 && exec "$0" sync --delete src/ dst'
+    subprocess.run(["sh", "-c", command, PROGRAM], check=True)
     assert snapshot("dst") == snapshot("src")
 
 

@@ -121,7 +121,7 @@ static inline bool bd_sync_is_news(const struct bd_sync_worker *worker)
 
 /* NULL if memory is short. */
 struct bd_sync_worker *bd_sync_worker_of(struct bd_tree *tree);
-void bd_sync_worker_free(void *worker);
+void bd_sync_worker_free(void *state);
 
 /* directory is NULL if memory was short. */
 int bd_sync_give_state(struct bd_directory *directory, struct bd_sync_directory state);
