@@ -5,6 +5,7 @@
 #include <batchdev/sync.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,6 +48,8 @@ struct run {
 	/* There is room for two for each word. */
 	const char **patterns;
 	size_t pattern_count;
+	/* For each word: NULL, or a pattern to free. */
+	char **made;
 	const char *source;
 	/* NULL, or the directory in DST that has its name. */
 	char *inside;
@@ -159,18 +162,38 @@ static bool is_link(const char *path)
 	return !lstat(path, &status) && S_ISLNK(status.st_mode);
 }
 
-/* rsync's patterns then begin with that name too, and one that fails to match could cost files. */
-static void add_patterns_below(struct run *run, const char *name)
+/*
+ * A pattern that protects less than it would in rsync could cost files. There, one with an inner
+ * slash matches at any depth, and each may begin with the name that the source goes by, if any.
+ */
+static bool widen_patterns(struct run *run, const char *name)
 {
-	const size_t length = strlen(name);
+	const size_t given = run->pattern_count;
 
-	for (size_t index = run->pattern_count; index--;) {
-		const char *pattern = run->patterns[index] + (*run->patterns[index] == '/');
+	for (size_t index = 0; index < given; index++) {
+		const bool is_anchored = *run->patterns[index] == '/';
+		const char *pattern = run->patterns[index] + is_anchored;
+		const char *rest = strchr(pattern, '/');
 
-		if (!strncmp(pattern, name, length) && pattern[length] == '/' &&
-		    !bd_pattern_fault(pattern + length))
-			run->patterns[run->pattern_count++] = pattern + length;
+		if (!rest || !rest[1])
+			continue;
+
+		char *made = NULL;
+
+		if (asprintf(&made, "**/%s", pattern) < 0)
+			return false;
+		run->made[index] = made;
+
+		char *first = made + strlen("**/");
+
+		first[rest - pattern] = '\0';
+		if (name && !fnmatch(first, name, 0) && !bd_pattern_fault(rest))
+			run->patterns[run->pattern_count++] = rest;
+		first[rest - pattern] = '/';
+		if (!is_anchored)
+			run->patterns[index] = made;
 	}
+	return true;
 }
 
 /* As in rsync, a source that ends in a name of its own goes into the destination by that name. */
@@ -178,14 +201,16 @@ static int place_inside(struct run *run, const char *destination)
 {
 	const char *slash = strrchr(run->source, '/'), *name = slash ? slash + 1 : run->source;
 	const bool has_slash = destination[strlen(destination) - 1] == '/';
+	const bool has_name = *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 
-	if (!*name || !strcmp(name, ".") || !strcmp(name, ".."))
+	if (!widen_patterns(run, has_name ? name : NULL))
+		return bd_explain_ending(COMMAND, -ENOMEM);
+	if (!has_name)
 		return GO_ON;
 	if (asprintf(&run->inside, "%s%s%s", destination, has_slash ? "" : "/", name) < 0) {
 		run->inside = NULL;
 		return bd_explain_ending(COMMAND, -ENOMEM);
 	}
-	add_patterns_below(run, name);
 	if (is_link(run->source))
 		bd_complain(COMMAND, run->source,
 			    "Is a link; add a slash to mirror what it leads to");
@@ -234,8 +259,10 @@ static int mirror(struct run *run, const char *destination)
 int bd_sync_command(int count, char **words)
 {
 	struct run run = { { &run.filter, .on_failure = complain, .context = &run },
-			   .patterns = (const char **)calloc(2 * (size_t)count, sizeof(char *)) };
-	int status = run.patterns ? parse(&run, count, words) : bd_explain_ending(COMMAND, -ENOMEM);
+			   .patterns = (const char **)calloc(2 * (size_t)count, sizeof(char *)),
+			   .made = (char **)calloc(count, sizeof(char *)) };
+	int status = run.patterns && run.made ? parse(&run, count, words)
+					      : bd_explain_ending(COMMAND, -ENOMEM);
 
 	if (status == GO_ON) {
 		run.source = words[optind];
@@ -243,6 +270,9 @@ int bd_sync_command(int count, char **words)
 	}
 	if (status == GO_ON)
 		status = mirror(&run, run.inside ? run.inside : words[optind + 1]);
+	for (int index = 0; run.made && index < count; index++)
+		free(run.made[index]);
+	free((void *)run.made);
 	free(run.inside);
 	free((void *)run.patterns);
 	return status;

@@ -32,6 +32,16 @@ def test_a_final_slash_is_read_as_by_rsync(src, dst):
     assert contents("dst") == contents("theirs")
 
 
+@pytest.mark.parametrize("pattern", ["cache/db", "*/keep", "/*/keep"])
+def test_a_pattern_protects_what_it_would_in_rsync(pattern):
+    make({"src/a": "", "dst/src/x/cache/db": "", "dst/src/keep/k": ""})
+    shutil.copytree("dst", "theirs")
+    words = "--delete", f"--exclude={pattern}", "src"
+    subprocess.run(["rsync", "-a", *words, "theirs"], check=True)
+    assert sync(*words, "dst")[0] == 0
+    assert contents("dst").keys() >= contents("theirs").keys() > {"src/a"}
+
+
 def test_the_name_in_the_destination_is_not_followed():
     make({"src/a": "1", "outside/b": "2", "dst": None})
     os.symlink("../outside", "dst/src")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -69,7 +70,7 @@ def test_deleting_comes_after_all_copying(threads):
 
     def onchange(change, _):
         if change == "delete":
-            assert contents("dst").keys() >= contents("src").keys()
+            assert all(os.path.exists(f"dst/{index}/src") for index in range(20))
             raise KeyError
 
     with pytest.raises(KeyError):
@@ -127,6 +128,46 @@ def test_a_source_that_is_missing_or_empty(dry_run):
     assert stamps(".") == before
     assert not os.path.exists("new")
     assert batchdev.sync("src", "dst", delete=True, allow_empty=True, dry_run=dry_run).deleted == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [partial(os.rename, "src/photos", "src/pictures"), partial(shutil.rmtree, "src/photos")],
+)
+def test_a_source_that_is_moved_or_emptied_before_the_deleting(change):
+    make({"src/photos/a": "1", "dst/extra": "2"})
+    time.sleep(0.02)  # Into another tick of the clock that stamps files.
+
+    def onchange(_, path):
+        if path == "photos/a":
+            change()
+
+    assert ("src", errno.EAGAIN) in failures(delete=True, onchange=onchange)
+    assert contents("dst") == {"photos/a": "1", "extra": "2"}
+
+
+@pytest.mark.root
+@pytest.mark.usefixtures("in_memory")
+def test_an_old_owner_gains_nothing():
+    make({"src/program": "good", "dst/program": "evil"})
+    os.chown("dst", 7, 0)
+    os.chown("dst/program", 7, 0)
+    os.chmod("src/program", 0o4755)
+    owners = []
+    result = batchdev.sync("src", "dst", onchange=lambda *_: owners.append(os.stat("dst").st_uid))
+    assert (owners, result.updated, contents("dst")) == ([0, 0], 2, {"program": "good"})
+
+
+@pytest.mark.root
+@pytest.mark.usefixtures("in_memory")
+def test_a_directory_stays_if_the_file_for_its_place_is_unreadable():
+    def check():
+        make({"src/a": "", "dst/a/kept": ""})
+        os.chmod("src/a", 0)
+        assert failures(delete=True) == [("src/a", errno.EACCES)]
+
+    as_nobody(check)
+    assert contents("dst") == {"a/kept": ""}
 
 
 def test_a_source_that_is_swapped_before_the_deleting():

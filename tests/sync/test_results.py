@@ -160,9 +160,11 @@ def one_file_system():
     make({"src/mount": None, "src/file": "", "dst/mount/kept": "", "dst/other": None})
     mount("-t", "tmpfs", "none", "src/mount")
     mount("-t", "tmpfs", "none", "dst/other")
-    make({"src/mount/unseen": "", "dst/other/kept": ""})
+    make({"src/plain": None, "dst/plain": None})
+    mount("-t", "tmpfs", "none", "dst/plain")
+    make({"src/mount/unseen": "", "dst/other/kept": "", "dst/plain/kept": ""})
     batchdev.sync("src", "dst", delete=True, one_file_system=True)
-    assert set(contents("dst")) == {"file", "mount/kept", "other/kept"}
+    assert set(contents("dst")) == {"file", "mount/kept", "other/kept", "plain/kept"}
     assert os.stat("dst/mount").st_mode == os.stat("src/mount").st_mode
 
 

@@ -59,6 +59,7 @@ struct batchdev_sync_counts {
  *   -EINVAL     one tree is in the other, and the filter does not leave it out
  * These are failures of an entry:
  *   -ENOTEMPTY  a directory that may not be deleted has its name
+ *   -EAGAIN     a directory changed after it was copied, so nothing was deleted from its copy
  *   -EEXIST     the destination takes its name for another's, as by folding case
  *
  * The default is BATCHDEV_THREADS_AUTO.

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "entry.h"
 #include "hard_links.h"
 #include "listing.h"
@@ -12,7 +13,7 @@
 #include "replace/replace.h"
 
 /* Beyond this, the second pass goes everywhere, so that memory does not grow with the tree. */
-#define MOST_MARKED 16384
+#define MOST_MARKED 32768
 
 static struct bd_sync_directory *state_of(const struct bd_sync_worker *worker)
 {
@@ -21,7 +22,31 @@ static struct bd_sync_directory *state_of(const struct bd_sync_worker *worker)
 
 static bool may_delete(const struct bd_sync_worker *worker)
 {
-	return bd_sync_has(worker, BATCHDEV_SYNC_DELETE) && !state_of(worker)->is_incomplete;
+	return bd_sync_has(worker, BATCHDEV_SYNC_DELETE) && !state_of(worker)->is_incomplete &&
+	       !worker->is_outdated &&
+	       !(worker->tree->traversal->filter.one_file_system &&
+		 worker->cursor.status.st_dev != worker->sync->identities[BD_DESTINATION].device);
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * BD_SECOND + time.tv_nsec;
+}
+
+/* Returns as bd_inode_set_add(). */
+static int add_mark(struct bd_inode_set *marked, const struct stat *status)
+{
+	const int added = bd_inode_set_add(marked, nanoseconds(status->st_ctim), status->st_ino);
+
+	return added < 0 ? added : bd_inode_set_add(marked, status->st_dev, status->st_ino);
+}
+
+static bool has_changed_since_marked(const struct bd_sync *sync, const struct stat *status)
+{
+	const uint64_t changed = nanoseconds(status->st_ctim);
+
+	return !bd_inode_set_has(&sync->marked, changed, status->st_ino) &&
+	       (!sync->marks_all || changed > nanoseconds(sync->began));
 }
 
 /* Have the second pass come here. */
@@ -33,10 +58,8 @@ static void mark(const struct bd_sync_worker *worker)
 	pthread_mutex_lock(lock);
 	for (const struct bd_directory *directory = worker->tree->current;
 	     directory->parent && !sync->marks_all; directory = directory->parent) {
-		const int added = directory->is_stand_in
-					  ? 1
-					  : bd_inode_set_add(&sync->marked, directory->device,
-							     directory->inode);
+		const int added =
+			directory->is_stand_in ? 1 : add_mark(&sync->marked, directory->identity);
 
 		if (!added)
 			break;
@@ -193,6 +216,20 @@ static int copy_or_put_off(struct bd_sync_worker *worker, struct bd_sync_pair *p
 	return 0;
 }
 
+/* A directory is not given up for a file that can't be had. */
+static int check_readable(struct bd_sync_worker *worker, const struct bd_file *source)
+{
+	if (!S_ISREG(source->status.st_mode))
+		return 0;
+
+	const int fd = bd_copier_open(&worker->copier, source->place,
+				      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
+
+	if (fd >= 0)
+		bd_close(fd);
+	return fd < 0 ? fd : 0;
+}
+
 /* In the second pass. An entry that was put off for a name like its own has been noted. */
 static int revisit(struct bd_sync_worker *worker, struct bd_sync_pair *pair, bool was_put_off)
 {
@@ -204,6 +241,12 @@ static int revisit(struct bd_sync_worker *worker, struct bd_sync_pair *pair, boo
 		return bd_sync_is_dry(worker) ? mirror(worker, pair)
 					      : copy_or_put_off(worker, pair, -ENOENT);
 	if (is_directory_in_the_way(pair)) {
+		const int error =
+			may_delete(worker) ? check_readable(worker, &pair->source) : -ENOTEMPTY;
+
+		if (error)
+			return bd_sync_record(worker, name, error, BD_SOURCE);
+
 		const int has_gone = bd_sync_prune(worker, name);
 
 		pair->old.status = (struct stat){ 0 };
@@ -260,22 +303,31 @@ static int clear_temporary(struct bd_sync_worker *worker, const char *name)
 	return error && error != -ENOENT ? bd_sync_record(worker, name, error, BD_DESTINATION) : 0;
 }
 
+static bool has_some_to_delete(const struct bd_sync_worker *worker, const struct bd_entries *extras)
+{
+	for (size_t index = 0; index < extras->count; index++) {
+		const char *name = extras->names[index];
+		const unsigned int type = bd_entry_type(name);
+
+		if (!bd_is_temporary_name(name) &&
+		    (type == DT_UNKNOWN || !bd_sync_excludes(worker, name, type == DT_DIR)))
+			return true;
+	}
+	return false;
+}
+
 static int copy_all(struct bd_sync_worker *worker, const struct bd_sync_listing *listing)
 {
-	bool must_return = false;
 	int error = 0;
 
 	for (size_t index = 0; !error && index < listing->extras.count; index++) {
 		const char *name = listing->extras.names[index];
-		const unsigned int type = bd_entry_type(name);
 
 		if (bd_is_temporary_name(name))
 			error = clear_temporary(worker, name);
-		else if (!must_return && may_delete(worker))
-			must_return = type == DT_UNKNOWN ||
-				      !bd_sync_excludes(worker, name, type == DT_DIR);
 	}
-	if (must_return && !worker->sync->is_second_pass)
+	if (!worker->sync->is_second_pass && may_delete(worker) &&
+	    has_some_to_delete(worker, &listing->extras))
 		mark(worker);
 	return error ? error : go_through(worker, listing, NULL);
 }
@@ -292,7 +344,10 @@ static int delete_extras(struct bd_sync_worker *worker, const struct bd_sync_lis
 		is_put_off[index] =
 			!listing->is_listed[index] && check_unlisted(worker, place) == -EEXIST;
 	}
-	for (size_t index = 0; result >= 0 && index < listing->extras.count; index++) {
+	if (!result && worker->is_outdated && has_some_to_delete(worker, &listing->extras))
+		result = bd_sync_record(worker, NULL, -EAGAIN, BD_SOURCE);
+	for (size_t index = 0; result >= 0 && may_delete(worker) && index < listing->extras.count;
+	     index++) {
 		if (!bd_is_temporary_name(listing->extras.names[index]))
 			result = bd_sync_prune(worker, listing->extras.names[index]);
 	}
@@ -311,6 +366,9 @@ int bd_sync_entries(struct bd_sync_worker *worker)
 
 	while (unread < entries->count && !entries->stats[unread].error)
 		unread++;
+	worker->is_outdated =
+		!state->copies &&
+		has_changed_since_marked(worker->sync, worker->tree->current->identity);
 	state->is_incomplete |= unread < entries->count;
 	if (state->is_incomplete && !state->copies)
 		return bd_sync_is_news(worker)

@@ -4,6 +4,7 @@
 
 #include "copy/links.h"
 #include "metadata.h"
+#include "replace/attributes.h"
 #include "replace/replace.h"
 #include "times.h"
 
@@ -139,6 +140,14 @@ static bool is_ready_for_update(struct bd_copier *copier, struct bd_file *old)
 	return true;
 }
 
+/* Those are given only to contents that are known to be the source's. */
+static bool grants_privileges(struct bd_copier *copier, const struct bd_file *source)
+{
+	return (source->status.st_mode & (S_ISUID | S_ISGID)) ||
+	       (source->may_have_xattrs &&
+		bd_xattr_get(copier, source, "security.capability", NULL) >= 0);
+}
+
 int bd_sync_entry(struct bd_sync_worker *worker, struct bd_sync_pair *pair, bool *is_replaced)
 {
 	struct bd_file *old = &pair->old;
@@ -149,6 +158,7 @@ int bd_sync_entry(struct bd_sync_worker *worker, struct bd_sync_pair *pair, bool
 
 	/* Another name may be in an older snapshot, and opening a special file has effects. */
 	const bool is_untouchable = old->status.st_nlink > 1 ||
+				    grants_privileges(&worker->copier, &pair->source) ||
 				    !(S_ISREG(old->status.st_mode) || S_ISLNK(old->status.st_mode));
 	int change = is_untouchable ? bd_sync_compare_untouched(worker, pair)
 				    : bd_sync_compare_metadata(worker, pair);

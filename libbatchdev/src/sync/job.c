@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "replace/owner.h"
+
 /* The destination's top, two cursors, and a file with its copy. */
 #define OWN_DESCRIPTORS 5
 
@@ -58,9 +60,14 @@ int bd_sync_begin_changes(struct bd_sync_worker *worker)
 	if (worker->is_changing || bd_sync_is_dry(worker))
 		return 0;
 
-	const int error = bd_begin_directory(&worker->copier, &worker->directory);
+	struct bd_directory_copy *directory = &worker->directory;
+	int error = bd_begin_directory(&worker->copier, directory);
 
 	worker->is_changing = !error;
+	/* Its old owner could reach whatever is put in it. */
+	if (!error && !directory->is_new)
+		error = bd_set_owner(&worker->copier, &directory->copy,
+				     directory->source.status.st_uid);
 	return error;
 }
 

@@ -41,6 +41,8 @@ struct bd_sync {
 	/* The destination's. In a dry run there may be none. */
 	int top_fd;
 	bool top_is_new, is_second_pass, is_root, has_listxattrat;
+	/* When the job began, by the clock that stamps files. */
+	struct timespec began;
 	/* In the first pass. */
 	bool has_failed;
 	/* The side that the failure in hand is on. */
@@ -49,7 +51,8 @@ struct bd_sync {
 
 	/* The rest is under the crew's lock. */
 	struct batchdev_sync_counts counts;
-	/* The source's directories that the second pass needs, unless there are too many. */
+	/* The source's directories that the second pass needs, unless there are too many.
+	 * Each is there by its device and inode, and by its ctime and inode. */
 	struct bd_inode_set marked;
 	bool marks_all;
 	/* A search tree of the files that have several names. */
@@ -78,6 +81,8 @@ struct bd_sync_worker {
 	struct bd_directory_copy directory;
 	/* The current directory has been made ready for changes, and will need putting right. */
 	bool is_changing;
+	/* Its source has changed since the first pass, so what it lacks may only have moved. */
+	bool is_outdated;
 	struct batchdev_sync_counts counts;
 	/* What was last learnt of the destination. A time_step of 0 is not known. */
 	dev_t time_device, ids_device;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "hard_links.h"
 #include "tops.h"
@@ -70,6 +71,7 @@ int batchdev_sync(int dir_fd, const char *source, const char *destination,
 				.top_fd = BD_NO_FD,
 				.is_root = !geteuid() };
 
+	clock_gettime(CLOCK_REALTIME, &sync.began);
 	if (settings)
 		sync.settings = *settings;
 

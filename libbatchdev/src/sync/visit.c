@@ -135,7 +135,9 @@ static int mirror(struct bd_sync_worker *worker)
 		const int result = finish(worker);
 
 		/* The file system may have refused what seemed to be needed. */
-		outcome = result <= 0 ? result : outcome;
+		if (result < 0 || (!result && worker->directory.copy.status.st_uid ==
+						      worker->cursor.status.st_uid))
+			outcome = result;
 	}
 	return outcome < 0 || (state->copies && !state->is_new)
 		       ? bd_sync_record(worker, NULL, outcome, BD_SOURCE)
