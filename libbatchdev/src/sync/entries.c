@@ -11,6 +11,7 @@
 #include "listing.h"
 #include "prune.h"
 #include "replace/replace.h"
+#include "tree/task.h"
 
 /* Beyond this, the second pass goes everywhere, so that memory does not grow with the tree. */
 #define MOST_MARKED 32768
@@ -269,6 +270,8 @@ static int go_through(struct bd_sync_worker *worker, const struct bd_sync_listin
 	struct bd_sync_look looks[BD_SYNC_CHUNK];
 	int error = 0;
 
+	/* The first look and the copying may each take long. This directory has no children yet. */
+	bd_task_offer(worker->tree);
 	for (size_t index = 0; !error && index < entries->count; index++) {
 		const struct bd_sync_look *look = &looks[index % BD_SYNC_CHUNK];
 
@@ -279,6 +282,8 @@ static int go_through(struct bd_sync_worker *worker, const struct bd_sync_listin
 
 		struct bd_sync_pair pair = pair_of(worker, index, look);
 
+		if (!index)
+			bd_task_offer(worker->tree);
 		if (entries->stats[index].error)
 			error = bd_sync_record(worker, entries->names[index],
 					       entries->stats[index].error, BD_SOURCE);

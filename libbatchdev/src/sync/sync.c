@@ -49,7 +49,8 @@ static int run_pass(struct bd_sync *sync, int dir_fd, const struct batchdev_opti
 					 .called_types = BD_EVERY_TYPE,
 					 .keeps_open = true,
 					 .identifies = true,
-					 .reads_whole = true };
+					 .reads_whole = true,
+					 .reads_singly = true };
 
 	return bd_traverse(&job, &(struct bd_tree_options){ dir_fd, sync->tops[BD_SOURCE],
 							    sync->settings.filter, on_failure, sync,

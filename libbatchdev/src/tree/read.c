@@ -133,9 +133,10 @@ int bd_tree_read_more(struct bd_tree *tree)
 /* Take the unread among the next few children, and make room for their descriptors. */
 static void choose_group(struct bd_tree *tree, struct group *group)
 {
-	const unsigned int share = tree->job->is_ordered && tree->job->is_pulled
-					   ? 1
-					   : tree->budget * BD_TREE_GROUP / BD_TREE_HELD;
+	const unsigned int share =
+		tree->job->reads_singly || (tree->job->is_ordered && tree->job->is_pulled)
+			? 1
+			: tree->budget * BD_TREE_GROUP / BD_TREE_HELD;
 	struct bd_directory *child = tree->current->first_child;
 
 	for (unsigned int seen = 0; child && (!seen || seen < share); seen++, child = child->next) {

@@ -11,7 +11,8 @@
 
 #include "tree.h"
 
-/* After a visit: donate a task if a worker is idle, or if one more should start. */
+/* After a visit, or early in one: donate a task if a worker is idle, or if one more should start.
+ */
 void bd_task_offer(struct bd_tree *tree);
 
 /* For a tree with no base. Returns 1 with a task or after a wait, and 0 if all is done. */

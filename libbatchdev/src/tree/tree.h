@@ -72,6 +72,8 @@ struct bd_tree_job {
 	bool identifies;
 	/* Visit a directory once, with all of its entries. Otherwise its size costs no memory. */
 	bool reads_whole;
+	/* Read none ahead: a visit takes long, and one that has been read can't be donated. */
+	bool reads_singly;
 	/* The caller's thread visits every directory, and workers share only large ones' stats. */
 	bool is_ordered;
 	/*
