@@ -39,249 +39,91 @@ int batchdev_store(struct batchdev_batch *batch, struct batchdev_arg address,
 	return ADD(batch, BATCHDEV_NR_STORE, 0, address, value, batchdev_int((int64_t)size));
 }
 
-int batchdev_add(struct batchdev_batch *batch, struct batchdev_arg a, struct batchdev_arg b)
-{
-	return ADD(batch, BATCHDEV_NR_ADD, 0, a, b);
-}
-
-int batchdev_sub(struct batchdev_batch *batch, struct batchdev_arg a, struct batchdev_arg b)
-{
-	return ADD(batch, BATCHDEV_NR_SUB, 0, a, b);
-}
-
-int batchdev_and(struct batchdev_batch *batch, struct batchdev_arg a, struct batchdev_arg b)
-{
-	return ADD(batch, BATCHDEV_NR_AND, 0, a, b);
-}
-
 int batchdev_open(struct batchdev_batch *batch, const char *path, int flags, mode_t mode)
 {
 	return batchdev_openat(batch, batchdev_int(AT_FDCWD), path, flags, mode);
 }
 
-int batchdev_openat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		    int flags, mode_t mode)
-{
-	return ADD(batch, SYS_openat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_int(flags), batchdev_int(mode));
-}
+typedef struct batchdev_arg arg;
 
-int batchdev_close(struct batchdev_batch *batch, struct batchdev_arg fd)
-{
-	return ADD(batch, SYS_close, release_flags(fd), fd);
-}
+#define INT batchdev_int
+#define PTR batchdev_ptr
+#define RETRY BATCHDEV_OP_RETRY
+#define LIST(...) __VA_ARGS__
 
-int batchdev_read(struct batchdev_batch *batch, struct batchdev_arg fd, void *buffer,
-		  struct batchdev_arg size)
-{
-	return ADD(batch, SYS_read, BATCHDEV_OP_RETRY, fd, batchdev_ptr(buffer), size);
-}
+/* A function, its parameters after the batch, and its op: number, flags and arguments. */
+#define HELPER(name, parameters, ...)                           \
+	int name(struct batchdev_batch *batch, LIST parameters) \
+	{                                                       \
+		return ADD(batch, __VA_ARGS__);                 \
+	}
 
-int batchdev_write(struct batchdev_batch *batch, struct batchdev_arg fd, const void *buffer,
-		   struct batchdev_arg size)
-{
-	return ADD(batch, SYS_write, BATCHDEV_OP_RETRY, fd, batchdev_ptr(buffer), size);
-}
-
-int batchdev_pread(struct batchdev_batch *batch, struct batchdev_arg fd, void *buffer,
-		   struct batchdev_arg size, struct batchdev_arg offset)
-{
-	return ADD(batch, SYS_pread64, BATCHDEV_OP_RETRY, fd, batchdev_ptr(buffer), size, offset);
-}
-
-int batchdev_pwrite(struct batchdev_batch *batch, struct batchdev_arg fd, const void *buffer,
-		    struct batchdev_arg size, struct batchdev_arg offset)
-{
-	return ADD(batch, SYS_pwrite64, BATCHDEV_OP_RETRY, fd, batchdev_ptr(buffer), size, offset);
-}
-
-int batchdev_lseek(struct batchdev_batch *batch, struct batchdev_arg fd, struct batchdev_arg offset,
-		   int whence)
-{
-	return ADD(batch, SYS_lseek, 0, fd, offset, batchdev_int(whence));
-}
-
-int batchdev_fsync(struct batchdev_batch *batch, struct batchdev_arg fd)
-{
-	return ADD(batch, SYS_fsync, BATCHDEV_OP_RETRY, fd);
-}
-
-int batchdev_ftruncate(struct batchdev_batch *batch, struct batchdev_arg fd,
-		       struct batchdev_arg size)
-{
-	return ADD(batch, SYS_ftruncate, BATCHDEV_OP_RETRY, fd, size);
-}
-
-int batchdev_fstat(struct batchdev_batch *batch, struct batchdev_arg fd, struct stat *status)
-{
-	return ADD(batch, SYS_fstat, BATCHDEV_OP_RETRY, fd, batchdev_ptr(status));
-}
-
-int batchdev_fstatat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		     struct stat *status, int flags)
-{
-	return ADD(batch, SYS_newfstatat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_ptr(status), batchdev_int(flags));
-}
-
-int batchdev_statx(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		   int flags, unsigned int mask, struct statx *status)
-{
-	return ADD(batch, SYS_statx, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_int(flags), batchdev_int(mask), batchdev_ptr(status));
-}
-
-int batchdev_getdents64(struct batchdev_batch *batch, struct batchdev_arg fd, void *buffer,
-			struct batchdev_arg size)
-{
-	return ADD(batch, SYS_getdents64, BATCHDEV_OP_RETRY, fd, batchdev_ptr(buffer), size);
-}
-
-int batchdev_mkdirat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		     mode_t mode)
-{
-	return ADD(batch, SYS_mkdirat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_int(mode));
-}
-
-int batchdev_unlinkat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		      int flags)
-{
-	return ADD(batch, SYS_unlinkat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_int(flags));
-}
-
-int batchdev_renameat2(struct batchdev_batch *batch, struct batchdev_arg old_dir_fd,
-		       const char *old_path, struct batchdev_arg new_dir_fd, const char *new_path,
-		       unsigned int flags)
-{
-	return ADD(batch, SYS_renameat2, BATCHDEV_OP_RETRY, old_dir_fd, batchdev_ptr(old_path),
-		   new_dir_fd, batchdev_ptr(new_path), batchdev_int(flags));
-}
-
-int batchdev_readlinkat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-			char *buffer, struct batchdev_arg size)
-{
-	return ADD(batch, SYS_readlinkat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_ptr(buffer), size);
-}
-
-int batchdev_symlinkat(struct batchdev_batch *batch, const char *target, struct batchdev_arg dir_fd,
-		       const char *path)
-{
-	return ADD(batch, SYS_symlinkat, BATCHDEV_OP_RETRY, batchdev_ptr(target), dir_fd,
-		   batchdev_ptr(path));
-}
-
-int batchdev_faccessat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		       int mode)
-{
-	return ADD(batch, SYS_faccessat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_int(mode));
-}
-
-int batchdev_linkat(struct batchdev_batch *batch, struct batchdev_arg old_dir_fd,
-		    const char *old_path, struct batchdev_arg new_dir_fd, const char *new_path,
-		    int flags)
-{
-	return ADD(batch, SYS_linkat, BATCHDEV_OP_RETRY, old_dir_fd, batchdev_ptr(old_path),
-		   new_dir_fd, batchdev_ptr(new_path), batchdev_int(flags));
-}
-
-int batchdev_fchmod(struct batchdev_batch *batch, struct batchdev_arg fd, struct batchdev_arg mode)
-{
-	return ADD(batch, SYS_fchmod, BATCHDEV_OP_RETRY, fd, mode);
-}
-
-int batchdev_fchmodat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		      struct batchdev_arg mode)
-{
-	return ADD(batch, SYS_fchmodat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path), mode);
-}
-
-int batchdev_fchown(struct batchdev_batch *batch, struct batchdev_arg fd, struct batchdev_arg owner,
-		    struct batchdev_arg group)
-{
-	return ADD(batch, SYS_fchown, BATCHDEV_OP_RETRY, fd, owner, group);
-}
-
-int batchdev_fchownat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		      struct batchdev_arg owner, struct batchdev_arg group, int flags)
-{
-	return ADD(batch, SYS_fchownat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path), owner, group,
-		   batchdev_int(flags));
-}
-
-int batchdev_utimensat(struct batchdev_batch *batch, struct batchdev_arg dir_fd, const char *path,
-		       const struct timespec *times, int flags)
-{
-	return ADD(batch, SYS_utimensat, BATCHDEV_OP_RETRY, dir_fd, batchdev_ptr(path),
-		   batchdev_ptr(times), batchdev_int(flags));
-}
-
-int batchdev_copy_file_range(struct batchdev_batch *batch, struct batchdev_arg in_fd,
-			     int64_t *in_offset, struct batchdev_arg out_fd, int64_t *out_offset,
-			     struct batchdev_arg size, unsigned int flags)
-{
-	return ADD(batch, SYS_copy_file_range, BATCHDEV_OP_RETRY, in_fd, batchdev_ptr(in_offset),
-		   out_fd, batchdev_ptr(out_offset), size, batchdev_int(flags));
-}
-
-int batchdev_mmap(struct batchdev_batch *batch, struct batchdev_arg address,
-		  struct batchdev_arg size, int protection, int flags, struct batchdev_arg fd,
-		  struct batchdev_arg offset)
-{
-	return ADD(batch, SYS_mmap, 0, address, size, batchdev_int(protection), batchdev_int(flags),
-		   fd, offset);
-}
-
-int batchdev_munmap(struct batchdev_batch *batch, struct batchdev_arg address,
-		    struct batchdev_arg size)
-{
-	return ADD(batch, SYS_munmap, release_flags(address), address, size);
-}
-
-int batchdev_madvise(struct batchdev_batch *batch, struct batchdev_arg address,
-		     struct batchdev_arg size, int advice)
-{
-	return ADD(batch, SYS_madvise, 0, address, size, batchdev_int(advice));
-}
-
-int batchdev_socket(struct batchdev_batch *batch, int domain, int type, int protocol)
-{
-	return ADD(batch, SYS_socket, 0, batchdev_int(domain), batchdev_int(type),
-		   batchdev_int(protocol));
-}
-
-int batchdev_connect(struct batchdev_batch *batch, struct batchdev_arg fd,
-		     const struct sockaddr *address, socklen_t address_size)
-{
-	return ADD(batch, SYS_connect, BATCHDEV_OP_RETRY, fd, batchdev_ptr(address),
-		   batchdev_int(address_size));
-}
-
-int batchdev_accept4(struct batchdev_batch *batch, struct batchdev_arg fd, struct sockaddr *address,
-		     socklen_t *address_size, int flags)
-{
-	return ADD(batch, SYS_accept4, BATCHDEV_OP_RETRY, fd, batchdev_ptr(address),
-		   batchdev_ptr(address_size), batchdev_int(flags));
-}
-
-int batchdev_send(struct batchdev_batch *batch, struct batchdev_arg fd, const void *buffer,
-		  struct batchdev_arg size, int flags)
-{
-	return ADD(batch, SYS_sendto, BATCHDEV_OP_RETRY, fd, batchdev_ptr(buffer), size,
-		   batchdev_int(flags));
-}
-
-int batchdev_recv(struct batchdev_batch *batch, struct batchdev_arg fd, void *buffer,
-		  struct batchdev_arg size, int flags)
-{
-	return ADD(batch, SYS_recvfrom, BATCHDEV_OP_RETRY, fd, batchdev_ptr(buffer), size,
-		   batchdev_int(flags));
-}
-
-int batchdev_shutdown(struct batchdev_batch *batch, struct batchdev_arg fd, int how)
-{
-	return ADD(batch, SYS_shutdown, 0, fd, batchdev_int(how));
-}
+HELPER(batchdev_add, (arg a, arg b), BATCHDEV_NR_ADD, 0, a, b)
+HELPER(batchdev_sub, (arg a, arg b), BATCHDEV_NR_SUB, 0, a, b)
+HELPER(batchdev_and, (arg a, arg b), BATCHDEV_NR_AND, 0, a, b)
+HELPER(batchdev_openat, (arg dir_fd, const char *path, int flags, mode_t mode), SYS_openat, RETRY,
+       dir_fd, PTR(path), INT(flags), INT(mode))
+HELPER(batchdev_close, (arg fd), SYS_close, release_flags(fd), fd)
+HELPER(batchdev_read, (arg fd, void *buffer, arg size), SYS_read, RETRY, fd, PTR(buffer), size)
+HELPER(batchdev_write, (arg fd, const void *buffer, arg size), SYS_write, RETRY, fd, PTR(buffer),
+       size)
+HELPER(batchdev_pread, (arg fd, void *buffer, arg size, arg offset), SYS_pread64, RETRY, fd,
+       PTR(buffer), size, offset)
+HELPER(batchdev_pwrite, (arg fd, const void *buffer, arg size, arg offset), SYS_pwrite64, RETRY, fd,
+       PTR(buffer), size, offset)
+HELPER(batchdev_lseek, (arg fd, arg offset, int whence), SYS_lseek, 0, fd, offset, INT(whence))
+HELPER(batchdev_fsync, (arg fd), SYS_fsync, RETRY, fd)
+HELPER(batchdev_ftruncate, (arg fd, arg size), SYS_ftruncate, RETRY, fd, size)
+HELPER(batchdev_fstat, (arg fd, struct stat *status), SYS_fstat, RETRY, fd, PTR(status))
+HELPER(batchdev_fstatat, (arg dir_fd, const char *path, struct stat *status, int flags),
+       SYS_newfstatat, RETRY, dir_fd, PTR(path), PTR(status), INT(flags))
+HELPER(batchdev_statx,
+       (arg dir_fd, const char *path, int flags, unsigned int mask, struct statx *status),
+       SYS_statx, RETRY, dir_fd, PTR(path), INT(flags), INT(mask), PTR(status))
+HELPER(batchdev_getdents64, (arg fd, void *buffer, arg size), SYS_getdents64, RETRY, fd,
+       PTR(buffer), size)
+HELPER(batchdev_mkdirat, (arg dir_fd, const char *path, mode_t mode), SYS_mkdirat, RETRY, dir_fd,
+       PTR(path), INT(mode))
+HELPER(batchdev_unlinkat, (arg dir_fd, const char *path, int flags), SYS_unlinkat, RETRY, dir_fd,
+       PTR(path), INT(flags))
+HELPER(batchdev_renameat2,
+       (arg old_dir_fd, const char *old_path, arg new_dir_fd, const char *new_path,
+	unsigned int flags),
+       SYS_renameat2, RETRY, old_dir_fd, PTR(old_path), new_dir_fd, PTR(new_path), INT(flags))
+HELPER(batchdev_readlinkat, (arg dir_fd, const char *path, char *buffer, arg size), SYS_readlinkat,
+       RETRY, dir_fd, PTR(path), PTR(buffer), size)
+HELPER(batchdev_symlinkat, (const char *target, arg dir_fd, const char *path), SYS_symlinkat, RETRY,
+       PTR(target), dir_fd, PTR(path))
+HELPER(batchdev_faccessat, (arg dir_fd, const char *path, int mode), SYS_faccessat, RETRY, dir_fd,
+       PTR(path), INT(mode))
+HELPER(batchdev_linkat,
+       (arg old_dir_fd, const char *old_path, arg new_dir_fd, const char *new_path, int flags),
+       SYS_linkat, RETRY, old_dir_fd, PTR(old_path), new_dir_fd, PTR(new_path), INT(flags))
+HELPER(batchdev_fchmod, (arg fd, arg mode), SYS_fchmod, RETRY, fd, mode)
+HELPER(batchdev_fchmodat, (arg dir_fd, const char *path, arg mode), SYS_fchmodat, RETRY, dir_fd,
+       PTR(path), mode)
+HELPER(batchdev_fchown, (arg fd, arg owner, arg group), SYS_fchown, RETRY, fd, owner, group)
+HELPER(batchdev_fchownat, (arg dir_fd, const char *path, arg owner, arg group, int flags),
+       SYS_fchownat, RETRY, dir_fd, PTR(path), owner, group, INT(flags))
+HELPER(batchdev_utimensat, (arg dir_fd, const char *path, const struct timespec *times, int flags),
+       SYS_utimensat, RETRY, dir_fd, PTR(path), PTR(times), INT(flags))
+HELPER(batchdev_copy_file_range,
+       (arg in_fd, int64_t *in_offset, arg out_fd, int64_t *out_offset, arg size,
+	unsigned int flags),
+       SYS_copy_file_range, RETRY, in_fd, PTR(in_offset), out_fd, PTR(out_offset), size, INT(flags))
+HELPER(batchdev_mmap, (arg address, arg size, int protection, int flags, arg fd, arg offset),
+       SYS_mmap, 0, address, size, INT(protection), INT(flags), fd, offset)
+HELPER(batchdev_munmap, (arg address, arg size), SYS_munmap, release_flags(address), address, size)
+HELPER(batchdev_madvise, (arg address, arg size, int advice), SYS_madvise, 0, address, size,
+       INT(advice))
+HELPER(batchdev_socket, (int domain, int type, int protocol), SYS_socket, 0, INT(domain), INT(type),
+       INT(protocol))
+HELPER(batchdev_connect, (arg fd, const struct sockaddr *address, socklen_t address_size),
+       SYS_connect, RETRY, fd, PTR(address), INT(address_size))
+HELPER(batchdev_accept4, (arg fd, struct sockaddr *address, socklen_t *address_size, int flags),
+       SYS_accept4, RETRY, fd, PTR(address), PTR(address_size), INT(flags))
+HELPER(batchdev_send, (arg fd, const void *buffer, arg size, int flags), SYS_sendto, RETRY, fd,
+       PTR(buffer), size, INT(flags))
+HELPER(batchdev_recv, (arg fd, void *buffer, arg size, int flags), SYS_recvfrom, RETRY, fd,
+       PTR(buffer), size, INT(flags))
+HELPER(batchdev_shutdown, (arg fd, int how), SYS_shutdown, 0, fd, INT(how))
