@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* A batch's memory, and adding ops to it. */
+/* A batch's memory, adding ops to it, and reading what its latest run left. */
 
 #include "batch.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-#include "labels.h"
 #include "shared/machine.h"
 #include "device/pool.h"
 
@@ -27,7 +26,8 @@ void batchdev_free(struct batchdev_batch *batch)
 	if (!batch)
 		return;
 	bd_pool_disown(batch->mapping_hint, batch);
-	bd_labels_free(batch->labels);
+	free(batch->labels);
+	free(batch->jumps);
 	free(batch->ops);
 	free(batch->results);
 	free(batch);
@@ -39,7 +39,8 @@ void batchdev_clear(struct batchdev_batch *batch)
 	batch->result_count = 0;
 	batch->error = 0;
 	batch->stamp = 0;
-	bd_labels_clear(batch->labels);
+	batch->label_count = 0;
+	batch->jump_count = 0;
 }
 
 int batchdev_count(const struct batchdev_batch *batch)
@@ -78,20 +79,6 @@ int bd_batch_grow(struct batchdev_batch *batch, size_t extra)
 		return bd_batch_fail(batch, -ENOMEM);
 	batch->results = results;
 	batch->capacity = capacity;
-	return 0;
-}
-
-int bd_batch_prepare(struct batchdev_batch *batch)
-{
-	static uint64_t last_stamp;
-
-	if (batch->stamp)
-		return 0;
-	if (batch->error)
-		return batch->error;
-	if (batch->labels && bd_labels_resolve(batch->labels, batch->ops, batch->count) < 0)
-		return -EINVAL;
-	batch->stamp = __atomic_add_fetch(&last_stamp, 1, __ATOMIC_RELAXED);
 	return 0;
 }
 
@@ -165,4 +152,31 @@ int batchdev_set_flags(struct batchdev_batch *batch, int op, unsigned int flags)
 	batch->ops[op].flags = flags;
 	batch->stamp = 0;
 	return 0;
+}
+
+int64_t batchdev_get_result(const struct batchdev_batch *batch, int op)
+{
+	return (uint32_t)op < batch->result_count ? batch->results[op].value : BATCHDEV_NOT_RUN;
+}
+
+int batchdev_get_status(const struct batchdev_batch *batch, int op)
+{
+	if ((uint32_t)op >= batch->result_count)
+		return BATCHDEV_STATUS_NOT_RUN;
+	return (int)batch->results[op].status;
+}
+
+const struct batchdev_result *batchdev_get_results(const struct batchdev_batch *batch)
+{
+	return batch->result_count == batch->count ? batch->results : NULL;
+}
+
+int batchdev_first_failure(const struct batchdev_batch *batch)
+{
+	for (uint32_t op = 0; op < batch->result_count; op++) {
+		if (batch->results[op].status == BATCHDEV_STATUS_FAILED &&
+		    !(batch->ops[op].flags & BATCHDEV_OP_MAY_FAIL))
+			return (int)op;
+	}
+	return -ENOENT;
 }

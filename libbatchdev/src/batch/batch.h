@@ -8,7 +8,6 @@
 
 #include "base/fork.h"
 
-struct bd_labels;
 struct bd_mapping;
 
 struct batchdev_batch {
@@ -27,7 +26,11 @@ struct batchdev_batch {
 	struct bd_mapping *mapping_hint;
 	/* The bd_generation of the process in which it is running or queued, or 0. */
 	unsigned int busy_in;
-	struct bd_labels *labels;
+	/* The op that each label stands before. Label n is at n - 1, as BATCHDEV_END is 0. */
+	uint32_t *labels;
+	size_t label_count, label_capacity;
+	struct bd_jump *jumps;
+	size_t jump_count, jump_capacity;
 };
 
 static inline bool bd_options_are_valid(const struct batchdev_options *options)
@@ -114,7 +117,10 @@ static inline __attribute__((always_inline)) int bd_batch_add(struct batchdev_ba
 	return (int)index;
 }
 
-/* Turn labels into skips (a jump to BATCHDEV_END skips just the ops left), and stamp the batch. */
+/*
+ * Turn labels into skips (a jump to BATCHDEV_END skips just the ops left), and stamp the batch.
+ * Returns the first error in building, or -EINVAL if a jump's label was never placed.
+ */
 int bd_batch_prepare(struct batchdev_batch *batch);
 
 #endif

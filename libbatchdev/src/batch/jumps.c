@@ -1,40 +1,71 @@
 // SPDX-License-Identifier: MIT
-/* Adding labels and jumps to a batch. */
+/* A batch's labels and jumps, kept aside until a run turns them into skips. */
+
+#include <limits.h>
+#include <stdlib.h>
 
 #include "batch.h"
-#include "labels.h"
 
-static struct bd_labels *labels_of(struct batchdev_batch *batch)
+#define UNPLACED UINT32_MAX
+#define ANY_OUTCOME (BATCHDEV_ON_FAILED | BATCHDEV_ON_ZERO | BATCHDEV_ON_POSITIVE)
+
+struct bd_jump {
+	uint32_t op;
+	uint32_t outcomes;
+	int label;
+};
+
+/* The array, with room for one more item; or NULL, and it is unchanged. */
+static void *with_room(void *items, size_t count, size_t *capacity, size_t item_size)
 {
-	if (!batch->labels)
-		batch->labels = bd_labels_new();
-	return batch->labels;
+	if (count < *capacity)
+		return items;
+	items = count < INT_MAX ? reallocarray(items, 2 * count + 8, item_size) : NULL;
+	if (items)
+		*capacity = 2 * count + 8;
+	return items;
+}
+
+static bool is_own_label(const struct batchdev_batch *batch, int label)
+{
+	return label > 0 && (size_t)label <= batch->label_count;
 }
 
 int batchdev_label(struct batchdev_batch *batch)
 {
-	const int label = labels_of(batch) ? bd_labels_add(batch->labels) : -ENOMEM;
+	uint32_t *labels = with_room(batch->labels, batch->label_count, &batch->label_capacity,
+				     sizeof(*labels));
 
-	return label < 0 ? bd_batch_fail(batch, label) : label;
+	if (!labels)
+		return bd_batch_fail(batch, -ENOMEM);
+	batch->labels = labels;
+	labels[batch->label_count++] = UNPLACED;
+	return (int)batch->label_count;
 }
 
 int batchdev_place(struct batchdev_batch *batch, int label)
 {
-	if (!batch->labels || bd_labels_place(batch->labels, label, batch->count))
+	if (!is_own_label(batch, label) || batch->labels[label - 1] != UNPLACED)
 		return bd_batch_fail(batch, -EINVAL);
+	batch->labels[label - 1] = batch->count;
 	return 0;
 }
 
 int batchdev_jump(struct batchdev_batch *batch, int op, unsigned int outcomes, int label)
 {
-	if (!bd_batch_has_op(batch, op))
+	if (!bd_batch_has_op(batch, op) || !outcomes || (outcomes & ~ANY_OUTCOME))
+		return bd_batch_fail(batch, -EINVAL);
+	if (label != BATCHDEV_END &&
+	    (!is_own_label(batch, label) || batch->labels[label - 1] <= (uint32_t)op))
 		return bd_batch_fail(batch, -EINVAL);
 
-	const int error =
-		labels_of(batch) ? bd_labels_add_jump(batch->labels, op, outcomes, label) : -ENOMEM;
+	struct bd_jump *jumps =
+		with_room(batch->jumps, batch->jump_count, &batch->jump_capacity, sizeof(*jumps));
 
-	if (error)
-		return bd_batch_fail(batch, error);
+	if (!jumps)
+		return bd_batch_fail(batch, -ENOMEM);
+	batch->jumps = jumps;
+	jumps[batch->jump_count++] = (struct bd_jump){ op, outcomes, label };
 	if (outcomes & BATCHDEV_ON_FAILED)
 		batch->ops[op].flags |= BATCHDEV_OP_MAY_FAIL;
 	batch->stamp = 0;
@@ -47,4 +78,28 @@ int batchdev_goto(struct batchdev_batch *batch, int label)
 	int error = op < 0 ? op : batchdev_jump(batch, op, BATCHDEV_ON_ZERO, label);
 
 	return error ? error : op;
+}
+
+int bd_batch_prepare(struct batchdev_batch *batch)
+{
+	static uint64_t last_stamp;
+
+	if (batch->stamp)
+		return 0;
+	if (batch->error)
+		return batch->error;
+	for (size_t i = 0; i < batch->jump_count; i++) {
+		const struct bd_jump *jump = &batch->jumps[i];
+		const uint32_t target =
+			jump->label == BATCHDEV_END ? batch->count : batch->labels[jump->label - 1];
+
+		if (target == UNPLACED)
+			return -EINVAL;
+		for (unsigned int outcome = 0; outcome <= BATCHDEV_JUMP_POSITIVE; outcome++) {
+			if (jump->outcomes & (1U << outcome))
+				batch->ops[jump->op].skip[outcome] = target - jump->op - 1;
+		}
+	}
+	batch->stamp = __atomic_add_fetch(&last_stamp, 1, __ATOMIC_RELAXED);
+	return 0;
 }
