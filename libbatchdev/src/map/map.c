@@ -5,10 +5,13 @@
 #include <string.h>
 
 #include "engine/lane.h"
+#include "packed.h"
 #include "shared/machine.h"
 
 struct map {
 	const struct batchdev_table *table;
+	struct bd_packed *const *packed;
+	size_t rows_at_once;
 	struct bd_lane lane;
 	size_t ops_per_row;
 	size_t rows_per_chunk;
@@ -16,8 +19,15 @@ struct map {
 	size_t row;
 };
 
-static bool is_valid(const struct batchdev_batch *batch, const struct batchdev_table *table)
+static struct bd_packed *packed_of(const struct map *map, size_t column)
 {
+	return map->packed ? map->packed[column] : NULL;
+}
+
+static bool is_valid(const struct map *map, const struct batchdev_batch *batch)
+{
+	const struct batchdev_table *table = map->table;
+
 	if (!table || table->reserved[0] || table->reserved[1] ||
 	    (table->column_count && !table->columns) || (table->output_count && !table->outputs))
 		return false;
@@ -25,7 +35,7 @@ static bool is_valid(const struct batchdev_batch *batch, const struct batchdev_t
 		const struct batchdev_column *column = &table->columns[i];
 
 		if (!bd_batch_has_op(batch, column->op) || column->position >= BATCHDEV_MAX_ARGS ||
-		    column->by_address > 1 || (table->rows && !column->base))
+		    column->by_address > 1 || (table->rows && !column->base && !packed_of(map, i)))
 			return false;
 	}
 	for (size_t i = 0; i < table->output_count; i++) {
@@ -63,7 +73,8 @@ static int lay_out(struct map *map, const struct batchdev_batch *batch)
 
 	map->rows_per_chunk = 1;
 	if (map->ops_per_row < BD_OPS_PER_SUBMIT && rows_can_share_chunk(ops, map->ops_per_row))
-		map->rows_per_chunk = BD_OPS_PER_SUBMIT / map->ops_per_row;
+		map->rows_per_chunk =
+			bd_min(BD_OPS_PER_SUBMIT / map->ops_per_row, map->rows_at_once);
 	for (size_t row = 1; row < map->rows_per_chunk && row < table->rows; row++) {
 		ops = bd_batch_append(map->lane.batch, map->ops_per_row);
 		if (!ops)
@@ -73,12 +84,15 @@ static int lay_out(struct map *map, const struct batchdev_batch *batch)
 	return 0;
 }
 
-static void fill(const struct map *map, const struct batchdev_column *column, size_t rows)
+static void fill(const struct map *map, size_t index, size_t rows)
 {
+	const struct batchdev_column *column = &map->table->columns[index];
+	const struct bd_packed *packed = packed_of(map, index);
 	const size_t ops_per_row = map->ops_per_row, stride = column->stride;
 	const unsigned int position = column->position;
 	const bool by_address = column->by_address;
-	const char *cell = (const char *)column->base + map->row * stride;
+	const char *cell = packed ? packed->data + packed->used + (uintptr_t)column->base
+				  : (const char *)column->base + map->row * stride;
 	struct batchdev_op *ops = map->lane.batch->ops + column->op;
 
 	for (size_t row = 0; row < rows; row++, cell += stride) {
@@ -121,6 +135,10 @@ static void collect(struct map *map, size_t rows)
 		table->errnos[map->row + row] =
 			errno_of_row(map, map->lane.batch->results + row * map->ops_per_row);
 	map->row += rows;
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (packed_of(map, i))
+			bd_packed_keep(map->packed[i], map->row);
+	}
 }
 
 static void mark_rest_not_run(const struct map *map)
@@ -146,10 +164,14 @@ static int run_chunks(struct map *map)
 
 	while (!error && map->row < table->rows) {
 		const size_t left = table->rows - map->row;
-		const size_t rows = left < map->rows_per_chunk ? left : map->rows_per_chunk;
+		const size_t rows = bd_min(left, map->rows_per_chunk);
 
-		for (size_t i = 0; i < table->column_count; i++)
-			fill(map, &table->columns[i], rows);
+		for (size_t i = 0; i < table->column_count; i++) {
+			if (packed_of(map, i) &&
+			    bd_packed_reserve(map->packed[i], bd_min(left, map->rows_at_once)))
+				return -ENOMEM;
+			fill(map, i, rows);
+		}
 		map->lane.batch->count = rows * map->ops_per_row;
 		map->lane.batch->stamp = 0;
 		error = bd_lane_run(&map->lane);
@@ -158,15 +180,16 @@ static int run_chunks(struct map *map)
 	return error;
 }
 
-int batchdev_map(struct batchdev_batch *batch, const struct batchdev_table *table,
-		 const struct batchdev_options *options)
+int bd_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
+		  struct bd_packed *const *packed, size_t rows_at_once,
+		  const struct batchdev_options *options)
 {
-	struct map map = { .table = table, .ops_per_row = batch->count };
+	struct map map = { table, packed, rows_at_once, .ops_per_row = batch->count };
 	int error = bd_batch_is_busy(batch) ? -EBUSY : bd_batch_prepare(batch);
 
 	if (error)
 		return error;
-	if (!is_valid(batch, table))
+	if (!is_valid(&map, batch))
 		return -EINVAL;
 	if (batch->count) {
 		bd_lane_obey(&map.lane, options);
@@ -178,5 +201,15 @@ int batchdev_map(struct batchdev_batch *batch, const struct batchdev_table *tabl
 		bd_lane_close(&map.lane);
 	}
 	mark_rest_not_run(&map);
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (packed_of(&map, i))
+			bd_packed_trim(packed[i]);
+	}
 	return error;
+}
+
+int batchdev_map(struct batchdev_batch *batch, const struct batchdev_table *table,
+		 const struct batchdev_options *options)
+{
+	return bd_map_packed(batch, table, NULL, SIZE_MAX, options);
 }

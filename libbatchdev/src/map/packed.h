@@ -24,14 +24,19 @@ struct bd_packed {
 };
 
 /*
- * As batchdev_map(), for a table with every kind of output. packed has an entry for each
- * column. Where that is not NULL, the column's base is an offset into a row's room.
+ * As batchdev_map(), but packed may have an entry for each column. Where that is not NULL,
+ * the column's base is an offset into a row's room.
  * Room is found before a row runs, so -ENOMEM loses nothing that was read.
  */
 int bd_map_packed(struct batchdev_batch *batch, const struct batchdev_table *table,
 		  struct bd_packed *const *packed, size_t rows_at_once,
 		  const struct batchdev_options *options);
 
+/* Make room for this many more rows, from data + used on. Returns 0 or -ENOMEM. */
+int bd_packed_reserve(struct bd_packed *packed, size_t rows);
+/* Pack what the rows before this one have read. */
+void bd_packed_keep(struct bd_packed *packed, size_t end);
+void bd_packed_trim(struct bd_packed *packed);
 /* Frees the data, not the structure. */
 void bd_packed_free(struct bd_packed *packed);
 
