@@ -3,11 +3,10 @@
 #include "aio_limit.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/spare.h"
 
 /* The driver has ring memory for this many batches at once. */
 #define MOST_THREADS 128
@@ -26,19 +25,11 @@ static int add(atomic_int *count, int change)
 	return atomic_fetch_add(count, change) + change;
 }
 
-static int limit_of(int resource)
-{
-	struct rlimit limit;
-
-	return getrlimit(resource, &limit) || limit.rlim_cur > INT_MAX ? INT_MAX
-								       : (int)limit.rlim_cur;
-}
-
 /* The highest numbers are given out last. To find many, a sample of them will do. */
 static bool are_free(int wanted)
 {
 	const int stride = 1 + wanted / 32;
-	int fd = limit_of(RLIMIT_NOFILE) - stride;
+	int fd = bd_soft_limit(RLIMIT_NOFILE) - stride;
 
 	for (int probes = 0; wanted > 0 && fd >= 0 && probes < MOST_PROBES; probes++, fd -= stride)
 		wanted -= fcntl(fd, F_GETFD) < 0 ? stride : 0;
@@ -66,7 +57,7 @@ bool bdpy_limit_take(enum bdpy_share share)
 	const int held = scale * add(&descriptors, descriptors_for(share));
 
 	if ((share != BDPY_FOR_HELPER && add(&workers, 1) == 1) ||
-	    (running <= MOST_THREADS && 2 * running <= limit_of(RLIMIT_NPROC) &&
+	    (running <= MOST_THREADS && 2 * running <= bd_soft_limit(RLIMIT_NPROC) &&
 	     are_free(2 * held)))
 		return true;
 	release(share);

@@ -3,9 +3,16 @@
 #include "spare.h"
 
 #include <limits.h>
-#include <sys/resource.h>
 
 #include "syscall.h"
+
+int bd_soft_limit(int resource)
+{
+	struct rlimit limit;
+
+	return getrlimit(resource, &limit) || limit.rlim_cur > INT_MAX ? INT_MAX
+								       : (int)limit.rlim_cur;
+}
 
 int bd_spare_ceiling(void)
 {
@@ -21,6 +28,6 @@ bool bd_spare_keep(int fd)
 {
 	if (fd < bd_spare_ceiling())
 		return true;
-	bd_syscall3(SYS_close, fd, 0, 0);
+	bd_close(fd);
 	return false;
 }

@@ -8,6 +8,10 @@
 #define BD_SPARE_H
 
 #include <stdbool.h>
+#include <sys/resource.h>
+
+/* INT_MAX if it is more, or is hidden. */
+int bd_soft_limit(int resource);
 
 /* Numbers below this are in the budget. */
 int bd_spare_ceiling(void);

@@ -58,19 +58,6 @@ int bd_thread_start(struct bd_thread *thread, size_t stack_size, bool detached,
 	return -error;
 }
 
-struct bd_thread bd_thread_adopt(void)
-{
-	sigset_t blocked;
-
-	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-
-	const struct bd_thread self = { pthread_self(), choose_signal(&blocked) };
-
-	sigdelset(&blocked, self.signal);
-	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-	return self;
-}
-
 /* Each time, since the program may have reset its handlers. */
 void bd_thread_prepare_interrupt(const struct bd_thread *thread)
 {

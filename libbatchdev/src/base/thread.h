@@ -25,9 +25,6 @@ struct bd_thread {
 int bd_thread_start(struct bd_thread *thread, size_t stack_size, bool detached,
 		    void *(*run)(void *), void *argument);
 
-/* Let the calling thread, which something else started, be interrupted. */
-struct bd_thread bd_thread_adopt(void);
-
 /* Install the signal's handler, unless the program has its own there by now. */
 void bd_thread_prepare_interrupt(const struct bd_thread *thread);
 

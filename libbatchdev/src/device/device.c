@@ -3,13 +3,12 @@
 #include "device.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "base/spare.h"
 #include "base/syscall.h"
 
 #define DEVICE_PATH "/dev/batch"
@@ -37,11 +36,6 @@ enum identity {
 /* These outlive fork, so that a child can find and close its parent's descriptor. */
 static bd_device latest;
 static dev_t device_number;
-
-static void close_fd(int fd)
-{
-	bd_syscall3(SYS_close, fd, 0, 0);
-}
 
 static enum identity identify(int fd)
 {
@@ -83,16 +77,7 @@ static void close_inherited(void)
 					 __ATOMIC_RELAXED))
 		return;
 	if (identify(bd_device_fd(inherited)) == OURS && bd_device_ask(inherited, 0) == -EPERM)
-		close_fd(bd_device_fd(inherited));
-}
-
-static int descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur > INT_MAX)
-		return INT_MAX;
-	return (int)limit.rlim_cur;
+		bd_close(bd_device_fd(inherited));
 }
 
 /* It only looks: taking a number to see if it is free could make another thread's open fail. */
@@ -115,7 +100,7 @@ static int move_up(int fd, int limit)
 
 	if (moved < 0)
 		return fd;
-	close_fd(fd);
+	bd_close(fd);
 	return (int)moved;
 }
 
@@ -167,7 +152,7 @@ static int open_and_bind(void)
 	int answer = bd_device_ask(fd, 0);
 
 	if (answer < 0) {
-		close_fd(fd);
+		bd_close(fd);
 		return answer;
 	}
 	if (!fstat(fd, &status))
@@ -189,7 +174,7 @@ static int do_without(bool insist)
 
 	if (fd < 0)
 		return fd;
-	close_fd(fd);
+	bd_close(fd);
 	return BD_DEVICE_NO_ROOM;
 }
 
@@ -209,7 +194,7 @@ static int open_and_publish(int limit)
 					__ATOMIC_RELAXED))
 		__atomic_store_n(&latest, device, __ATOMIC_RELEASE);
 	else
-		close_fd(fd);
+		bd_close(fd);
 	return 0;
 }
 
@@ -231,7 +216,7 @@ int bd_device_open(bool insist)
 
 	close_inherited();
 
-	const int limit = descriptor_limit();
+	const int limit = bd_soft_limit(RLIMIT_NOFILE);
 
 	error = has_room(limit) ? open_and_publish(limit) : do_without(insist);
 	__atomic_store_n(&bd_process->open_error, is_lasting(error) ? error : 0, __ATOMIC_RELAXED);

@@ -28,11 +28,6 @@ static inline size_t bd_min(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
-static inline void bd_close(int fd)
-{
-	bd_syscall3(SYS_close, fd, 0, 0);
-}
-
 /* options may be NULL. */
 void bd_lane_obey(struct bd_lane *lane, const struct batchdev_options *options);
 

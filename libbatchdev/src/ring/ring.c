@@ -92,7 +92,6 @@ int batchdev_ring_new(struct batchdev_ring **ring, unsigned int depth,
 
 	if (!error) {
 		made->queued = calloc(made->mapping->mask + 1, sizeof(*made->queued));
-		made->queued_mask = made->mapping->mask;
 		error = made->queued ? 0 : -ENOMEM;
 	}
 	if (error)

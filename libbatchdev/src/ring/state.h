@@ -34,7 +34,6 @@ struct batchdev_ring {
 	/* One of the driver's, or else own_mapping, which has just the indices. */
 	struct bd_mapping *mapping;
 	struct bd_queued *queued;
-	uint32_t queued_mask;
 	struct bd_worker *worker;
 	enum batchdev_backend backend;
 	uint32_t depth;
@@ -72,7 +71,7 @@ static inline bool bd_ring_has_driver(const struct batchdev_ring *ring)
 
 static inline struct bd_queued *bd_ring_at(const struct batchdev_ring *ring, uint32_t index)
 {
-	return &ring->queued[index & ring->queued_mask];
+	return &ring->queued[index & ring->mapping->mask];
 }
 
 static inline bool bd_ring_has_work(const struct batchdev_ring *ring)

@@ -92,7 +92,7 @@ void bd_watch_close(struct batchdev_ring *ring)
 	const int event_fd = own_event_fd(ring);
 
 	if (event_fd >= 0)
-		bd_syscall3(SYS_close, event_fd, 0, 0);
+		bd_close(event_fd);
 }
 
 int batchdev_ring_fd(struct batchdev_ring *ring)
