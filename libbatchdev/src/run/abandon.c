@@ -24,10 +24,7 @@ static void run_or_pass_over(struct bd_run *run, uint32_t index)
 	struct bd_retries retries = { 0 };
 
 	while (index == progress->cursor) {
-		const uint32_t calls = progress->calls;
-
-		bd_emulate(&run->machine, index + 1, NULL);
-		run->crossings += progress->calls - calls;
+		bd_emulator_advance(run, 1, NULL);
 		if (index == progress->cursor &&
 		    bd_retry_judge(&retries, &run->machine) == BD_RETRY_FUTILE)
 			bd_emulator_try_once(run);

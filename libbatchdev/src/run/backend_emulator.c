@@ -150,30 +150,28 @@ __attribute__((noinline)) void bd_emulate(struct bd_machine *machine, uint32_t e
 		machine->progress.state = BATCHDEV_STATE_SIGNALLED;
 }
 
-void bd_emulator_advance(struct bd_run *run, uint32_t limit)
+void bd_emulator_advance(struct bd_run *run, uint32_t limit, const volatile sig_atomic_t *interrupt)
 {
 	struct bd_machine *machine = &run->machine;
 	const uint32_t calls = machine->progress.calls;
 
-	bd_emulate(machine, bd_machine_end(machine, limit), run->options->interrupt);
+	bd_emulate(machine, bd_machine_end(machine, limit), interrupt);
 	run->crossings += machine->progress.calls - calls;
 }
 
 long bd_step_emulator(struct bd_run *run)
 {
-	bd_emulator_advance(run, BD_OPS_PER_SUBMIT);
+	bd_emulator_advance(run, BD_OPS_PER_SUBMIT, run->options->interrupt);
 	return 0;
 }
 
 void bd_emulator_try_once(struct bd_run *run)
 {
 	struct batchdev_op *op = &run->batch->ops[run->machine.progress.cursor];
-	const uint32_t calls = run->machine.progress.calls;
 
 	op->flags &= ~BATCHDEV_OP_RETRY;
-	bd_emulate(&run->machine, run->machine.progress.cursor + 1, NULL);
+	bd_emulator_advance(run, 1, NULL);
 	op->flags |= BATCHDEV_OP_RETRY;
-	run->crossings += run->machine.progress.calls - calls;
 }
 
 void bd_emulator_supply(struct bd_machine *machine, int64_t value)

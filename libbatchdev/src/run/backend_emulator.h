@@ -11,7 +11,8 @@ long bd_step_emulator(struct bd_run *run);
 void bd_emulate(struct bd_machine *machine, uint32_t end, const volatile sig_atomic_t *interrupt);
 
 /* Give up to limit more ops of a run their results, and count the crossings. */
-void bd_emulator_advance(struct bd_run *run, uint32_t limit);
+void bd_emulator_advance(struct bd_run *run, uint32_t limit,
+			 const volatile sig_atomic_t *interrupt);
 
 /* Make the call at the cursor, which has BATCHDEV_OP_RETRY, with EINTR as a result like any. */
 void bd_emulator_try_once(struct bd_run *run);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The table of backends, and which of them is wanted. */
+/* The table of backends, which of them is wanted, and which would run. */
 #ifndef BD_BACKENDS_H
 #define BD_BACKENDS_H
 

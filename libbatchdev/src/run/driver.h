@@ -37,4 +37,7 @@ static inline bool bd_driver_is_called_off(struct bd_run *run)
 	return true;
 }
 
+/* The backend that submits by write(), which needs nothing more. */
+long bd_step_write(struct bd_run *run);
+
 #endif

@@ -32,7 +32,7 @@ static void take_back(struct bd_run *run)
 		run->handed_count = 1;
 	else if (run->handed_count < BD_OPS_PER_SUBMIT)
 		run->handed_count *= 2;
-	bd_emulator_advance(run, run->handed_count);
+	bd_emulator_advance(run, run->handed_count, run->options->interrupt);
 	run->handed_until = progress->cursor;
 }
 
@@ -103,7 +103,7 @@ static int resume(struct bd_run *run, long submitted)
 
 		/* Passing over ops makes no call, so it needs no crossing. */
 		if (progress->skip)
-			bd_emulator_advance(run, progress->skip);
+			bd_emulator_advance(run, progress->skip, run->options->interrupt);
 		else if (verdict == BD_RETRY_FUTILE)
 			bd_emulator_try_once(run);
 		else if (verdict == BD_RETRY_NOW)
