@@ -6,7 +6,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 
-#include "diagnose/seccomp.h"
+#include "run/reason.h"
 #include "engine/lane.h"
 #include "output.h"
 

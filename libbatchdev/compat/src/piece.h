@@ -20,6 +20,10 @@ enum {
 };
 
 struct bd_piece {
+	bool taken;
+	/* Fixed once the piece is in the list, which it never leaves. */
+	struct bd_piece *next;
+
 	/* The caller's arrays, from the piece's first slot on. */
 	long *rets;
 	const syscall_t *calls;
@@ -43,9 +47,5 @@ struct bd_piece {
 	struct batchdev_op ops[BD_PIECE_SLOTS * BD_OPS_PER_SLOT];
 	struct batchdev_result results[BD_PIECE_SLOTS * BD_OPS_PER_SLOT];
 };
-
-/* Room for one piece, or NULL if memory is short. Safe in a signal handler. */
-struct bd_piece *bd_piece_take(void);
-void bd_piece_return(struct bd_piece *piece);
 
 #endif

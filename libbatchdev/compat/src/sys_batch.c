@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "translate.h"
@@ -10,6 +11,40 @@
 #define UNCHOSEN (-1)
 
 static int chosen_backend = UNCHOSEN;
+/* As many as have been in use at once. */
+static struct bd_piece *pieces;
+
+static struct bd_piece *new_piece(void)
+{
+	struct bd_piece *piece = mmap(NULL, sizeof(*piece), PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (piece == MAP_FAILED)
+		return NULL;
+	/* Most batches touch a few pages of it. */
+	madvise(piece, sizeof(*piece), MADV_NOHUGEPAGE);
+	piece->taken = true;
+	piece->batch.ops = piece->ops;
+	piece->batch.results = piece->results;
+	piece->batch.capacity = BD_PIECE_SLOTS * BD_OPS_PER_SLOT;
+	while (!__atomic_compare_exchange_n(&pieces, &piece->next, piece, false, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED))
+		continue;
+	return piece;
+}
+
+/* A signal handler may call batch(), so this takes no lock and nothing from the heap. */
+static struct bd_piece *take_piece(void)
+{
+	struct bd_piece *piece = __atomic_load_n(&pieces, __ATOMIC_ACQUIRE);
+
+	for (; piece; piece = piece->next) {
+		if (!__atomic_load_n(&piece->taken, __ATOMIC_RELAXED) &&
+		    !__atomic_exchange_n(&piece->taken, true, __ATOMIC_ACQUIRE))
+			return piece;
+	}
+	return new_piece();
+}
 
 static void announce(bool has_driver)
 {
@@ -85,14 +120,14 @@ static long run(long *rets, const syscall_t *calls, size_t count)
 	if (count == 1 && backend == BATCHDEV_BACKEND_RING)
 		backend = BATCHDEV_BACKEND_DEFAULT;
 
-	struct bd_piece *piece = bd_piece_take();
+	struct bd_piece *piece = take_piece();
 
 	if (!piece)
 		return -ENOMEM;
 
 	const long result = run_slots(piece, rets, calls, count, backend);
 
-	bd_piece_return(piece);
+	__atomic_store_n(&piece->taken, false, __ATOMIC_RELEASE);
 	return result;
 }
 

@@ -11,11 +11,15 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/syscall.h"
+#include "device/device.h"
 #include "diagnose/requirements.h"
 #include "diagnose/search.h"
-#include "diagnose/seccomp.h"
+#include "run/backends.h"
+#include "run/reason.h"
 
 #define DEVICE_PATH "/dev/batch"
+#define MODULE "/sys/module/batchdev"
 #define GROUP_NAME "batch"
 
 /* The inode number of the machine's own PID namespace, which the kernel fixes. */
@@ -129,6 +133,51 @@ static enum batchdev_reason explain_refused(void)
 	return reason;
 }
 
+/* A filter may answer with any errno. The kernel's own answers to these calls are known. */
+static bool refuses_open(void)
+{
+	const long answer = bd_syscall3(SYS_openat, AT_FDCWD, 0, O_RDWR | O_CLOEXEC | O_NOCTTY);
+
+	/* Newer kernels look for a free descriptor before they find fault with the name. */
+	return answer != -EFAULT && answer != -EMFILE;
+}
+
+static bool refuses_ioctl(unsigned int request)
+{
+	return bd_syscall3(SYS_ioctl, -1, request, 0) != -EBADF;
+}
+
+/* Only the driver can tell whether write is allowed whatever its arguments. */
+static bool restricts_write(void)
+{
+	const bd_device device = bd_device_current();
+
+	return device && bd_device_ask(device, 0) == BATCHDEV_GATE_OPEN &&
+	       bd_device_ask(device, BATCHDEV_BIND_WRITE) == BATCHDEV_GATE_SECCOMP;
+}
+
+/* Whether a filter refuses one of the calls by which that backend reaches the driver. */
+static bool filter_refuses_device(enum batchdev_backend wanted)
+{
+	if (!bd_seccomp_is_on())
+		return false;
+	if ((!bd_device_current() && refuses_open()) || refuses_ioctl(BATCHDEV_IOC_BIND))
+		return true;
+	if (bd_backend_resolve(wanted) == BATCHDEV_BACKEND_WRITE)
+		return restricts_write();
+	return refuses_ioctl(BATCHDEV_IOC_RING_SETUP) || refuses_ioctl(BATCHDEV_IOC_DOORBELL);
+}
+
+/* Why the driver declines a filtered thread, or BATCHDEV_REASON_SECCOMP if that is hidden. */
+static enum batchdev_reason explain_decline(void)
+{
+	if (bd_search_file(MODULE "/parameters/seccomp_proved", "N") == BD_SEARCH_FOUND)
+		return BATCHDEV_REASON_SECCOMP_UNPROVED;
+	if (bd_search_file(MODULE "/parameters/under_seccomp", "N") == BD_SEARCH_FOUND)
+		return BATCHDEV_REASON_SECCOMP_OFF;
+	return BATCHDEV_REASON_SECCOMP;
+}
+
 /*
  * A filter can answer with any errno, or refuse a call that the probe does not make. It is tried
  * only with calls that a batch would get as far as making, since it may kill for the others.
@@ -138,12 +187,12 @@ static bool filter_is_to_blame(enum batchdev_reason probed, enum batchdev_backen
 	switch (probed) {
 	case BATCHDEV_REASON_NO_DEVICE:
 	case BATCHDEV_REASON_PERMISSION:
-		return !denial_of_device() && bd_seccomp_refuses_device(wanted);
+		return !denial_of_device() && filter_refuses_device(wanted);
 	case BATCHDEV_REASON_NONE:
 	case BATCHDEV_REASON_SECCOMP:
 	case BATCHDEV_REASON_ABI_MISMATCH:
 	case BATCHDEV_REASON_DEVICE_ERROR:
-		return bd_seccomp_refuses_device(wanted);
+		return filter_refuses_device(wanted);
 	default:
 		return false;
 	}
@@ -162,7 +211,7 @@ enum batchdev_reason batchdev_diagnose(enum batchdev_backend wanted)
 	case BATCHDEV_REASON_PERMISSION:
 		return explain_refused();
 	case BATCHDEV_REASON_SECCOMP:
-		return bd_seccomp_explain_decline();
+		return explain_decline();
 	default:
 		return reason;
 	}
