@@ -290,6 +290,8 @@ static void init(struct bd_engine *engine, const struct bd_job *job, struct bd_i
 		job->can_overwrite && !(options && (options->flags & BATCHDEV_KEEP_GOING));
 	engine->next = (struct bd_range){ input->first, input->first, 0, input };
 	bd_crew_init(&engine->crew, options, 1, DESCRIPTORS_PER_THREAD);
+	if (job->needs_one_thread)
+		bd_growth_init(&engine->crew.growth, 1, DESCRIPTORS_PER_THREAD);
 	engine->crew.growth.caller_is_idle = engine->is_stream;
 	bd_queue_init(&engine->queue, &engine->crew, engine->is_stream ? NULL : receive, engine);
 	engine->queue.due = input->first;

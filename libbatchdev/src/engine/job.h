@@ -91,6 +91,8 @@ struct bd_job {
 	bool takes_shortcuts;
 	/* Its rows open descriptors, and call bd_await_descriptor() if there is none. */
 	bool opens_files;
+	/* The calling thread does it all, whatever the options say. */
+	bool needs_one_thread;
 	/* So threads must keep the order of items in one directory, and would only queue there. */
 	bool changes_directories;
 	/* So no item begins after bd_item_failed(), unless the options say BATCHDEV_KEEP_GOING. */

@@ -4,12 +4,12 @@
  * be missing, a row that fails ends the batch, since the next rows may need what it makes.
  */
 
-#include "mkdir.h"
-
 #include <limits.h>
 
 #include "engine/engine.h"
+#include "one_call.h"
 
+#define FLAGS (BATCHDEV_MKDIR_PARENTS | BATCHDEV_MKDIR_EXIST_OK)
 #define MOST_ROWS 256
 #define PARENT_MODE 0777
 
@@ -132,7 +132,7 @@ static enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 
 BD_JOB_ROWS(run_rows, emit, settle)
 
-int bd_make_directories(int dir_fd, const char *const *paths, size_t count, mode_t mode,
+int batchdev_mkdir_many(int dir_fd, const char *const *paths, size_t count, mode_t mode,
 			unsigned int flags, int *errors, const struct batchdev_options *options)
 {
 	struct request request = { .mode = mode,
@@ -143,15 +143,20 @@ int bd_make_directories(int dir_fd, const char *const *paths, size_t count, mode
 				    .most_rows = MOST_ROWS,
 				    .ops_per_row = 1 + request.may_exist,
 				    .room_per_row = sizeof(struct stat),
+				    .needs_one_thread = true,
 				    .count = count,
 				    .paths = BD_PATHS(dir_fd, paths),
 				    .context = &request };
-	struct bd_lane alone;
 
-	if (count && !errors)
+	/* With no flag, an item is one call. */
+	if (!flags)
+		return bd_one_call_run(&(struct bd_one_call){ SYS_mkdirat, BD_PATH_TO_ERROR,
+							      BD_IF_INDEPENDENT, dir_fd, paths,
+							      count, errors, .rest = { mode } },
+				       options);
+	if ((flags & ~FLAGS) || (count && !errors))
 		return -EINVAL;
 	for (size_t index = 0; index < count; index++)
 		errors[index] = -ECANCELED;
-	bd_lane_obey(&alone, options);
-	return bd_engine_run(&job, &alone.options);
+	return bd_engine_run(&job, options);
 }

@@ -15,18 +15,16 @@
 
 _Static_assert(sizeof(struct batchdev_time) == sizeof(struct timespec), "utimensat is given these");
 
-struct calls {
-	unsigned int nr;
-	struct bd_one_call_items items;
-};
+static inline const struct bd_one_call *call_of(const struct bd_chunk *chunk)
+{
+	return chunk->context;
+}
 
 static inline bool add(struct bd_chunk *chunk, uint64_t first, uint64_t second, uint64_t third,
 		       uint64_t fourth, uint64_t fifth)
 {
-	const struct calls *calls = chunk->context;
-
 	bd_lane_add(chunk->lane,
-		    (struct batchdev_op){ .nr = calls->nr,
+		    (struct batchdev_op){ .nr = call_of(chunk)->nr,
 					  .flags = BATCHDEV_OP_RETRY,
 					  .args = { first, second, third, fourth, fifth } });
 	return true;
@@ -40,11 +38,6 @@ static inline bool add_on_path(struct bd_chunk *chunk, size_t row, uint64_t thir
 	return add(chunk, place.dir_fd, (uintptr_t)place.path, third, fourth, fifth);
 }
 
-static inline const struct bd_one_call_items *items_of(const struct bd_chunk *chunk)
-{
-	return &((const struct calls *)chunk->context)->items;
-}
-
 /* False if the call was not made. */
 static inline bool get_result(const struct bd_chunk *chunk, size_t row, int64_t *value)
 {
@@ -56,14 +49,14 @@ static inline bool get_result(const struct bd_chunk *chunk, size_t row, int64_t 
 
 static inline bool emit_plain(struct bd_chunk *chunk, size_t row)
 {
-	const uint64_t *rest = items_of(chunk)->rest;
+	const uint64_t *rest = call_of(chunk)->rest;
 
 	return add_on_path(chunk, row, rest[0], rest[1], rest[2]);
 }
 
 static inline enum bd_outcome settle_error(struct bd_chunk *chunk, size_t row)
 {
-	int *errors = items_of(chunk)->results;
+	int *errors = call_of(chunk)->results;
 	int64_t result;
 
 	if (!get_result(chunk, row, &result))
@@ -74,17 +67,17 @@ static inline enum bd_outcome settle_error(struct bd_chunk *chunk, size_t row)
 
 static inline struct batchdev_stat *stat_of(const struct bd_chunk *chunk, size_t row)
 {
-	const struct bd_one_call_items *items = items_of(chunk);
+	const struct bd_one_call *call = call_of(chunk);
 
 	if (chunk->job->paths.stride == sizeof(struct bd_stat_item))
-		return ((const struct bd_stat_item *)items->array)[chunk->first + row].record;
-	return (struct batchdev_stat *)items->results + chunk->first + row;
+		return ((const struct bd_stat_item *)call->array)[chunk->first + row].record;
+	return (struct batchdev_stat *)call->results + chunk->first + row;
 }
 
 static inline bool emit_stat(struct bd_chunk *chunk, size_t row)
 {
 	return add_on_path(chunk, row, (uintptr_t)&stat_of(chunk, row)->status,
-			   items_of(chunk)->rest[0], 0);
+			   call_of(chunk)->rest[0], 0);
 }
 
 static inline enum bd_outcome settle_stat(struct bd_chunk *chunk, size_t row)
@@ -131,16 +124,15 @@ static inline enum bd_outcome settle_text(struct bd_chunk *chunk, size_t row)
 
 static inline bool emit_on_fd(struct bd_chunk *chunk, size_t row)
 {
-	const struct bd_one_call_items *items = items_of(chunk);
-	const int *fds = items->array;
+	const struct bd_one_call *call = call_of(chunk);
+	const int *fds = call->array;
 
-	return add(chunk, fds[chunk->first + row], items->rest[0], items->rest[1], items->rest[2],
-		   0);
+	return add(chunk, fds[chunk->first + row], call->rest[0], call->rest[1], call->rest[2], 0);
 }
 
 static inline enum bd_outcome settle_count(struct bd_chunk *chunk, size_t row)
 {
-	ssize_t *counts = items_of(chunk)->results;
+	ssize_t *counts = call_of(chunk)->results;
 	int64_t result;
 
 	if (!get_result(chunk, row, &result))
@@ -151,28 +143,28 @@ static inline enum bd_outcome settle_count(struct bd_chunk *chunk, size_t row)
 
 static inline bool emit_mode(struct bd_chunk *chunk, size_t row)
 {
-	const struct batchdev_mode *modes = items_of(chunk)->array;
+	const struct batchdev_mode *modes = call_of(chunk)->array;
 
 	return add_on_path(chunk, row, modes[chunk->first + row].mode, 0, 0);
 }
 
 static inline bool emit_times(struct bd_chunk *chunk, size_t row)
 {
-	const struct bd_one_call_items *items = items_of(chunk);
-	const struct batchdev_times *times = items->array;
+	const struct bd_one_call *call = call_of(chunk);
+	const struct batchdev_times *times = call->array;
 
-	return add_on_path(chunk, row, (uintptr_t)times[chunk->first + row].times, items->rest[0],
+	return add_on_path(chunk, row, (uintptr_t)times[chunk->first + row].times, call->rest[0],
 			   0);
 }
 
 static inline bool emit_pair(struct bd_chunk *chunk, size_t row)
 {
-	const struct bd_one_call_items *items = items_of(chunk);
-	const struct batchdev_pair *pair = items->array;
+	const struct bd_one_call *call = call_of(chunk);
+	const struct batchdev_pair *pair = call->array;
 
 	pair += chunk->first + row;
-	add(chunk, items->source_dir_fd, (uintptr_t)pair->source, items->dir_fd,
-	    (uintptr_t)pair->destination, items->rest[0]);
+	add(chunk, call->source_dir_fd, (uintptr_t)pair->source, call->dir_fd,
+	    (uintptr_t)pair->destination, call->rest[0]);
 	if (chunk->failed)
 		chunk->lane->batch->ops[row].skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
 	return true;
@@ -187,11 +179,11 @@ static inline enum bd_outcome settle_pair(struct bd_chunk *chunk, size_t row)
 
 static inline bool emit_target(struct bd_chunk *chunk, size_t row)
 {
-	const struct bd_one_call_items *items = items_of(chunk);
-	const struct batchdev_pair *pair = items->array;
+	const struct bd_one_call *call = call_of(chunk);
+	const struct batchdev_pair *pair = call->array;
 
 	pair += chunk->first + row;
-	return add(chunk, (uintptr_t)pair->source, items->dir_fd, (uintptr_t)pair->destination, 0,
+	return add(chunk, (uintptr_t)pair->source, call->dir_fd, (uintptr_t)pair->destination, 0,
 		   0);
 }
 
@@ -223,59 +215,52 @@ static const struct bd_job shapes[] = {
 };
 
 /* The results of calls with effects must hold even if the job ends early. */
-static void mark_unfinished(enum bd_shape shape, const struct bd_one_call_items *items)
+static void mark_unfinished(const struct bd_one_call *call)
 {
-	for (size_t index = 0; shapes[shape].changes_directories && index < items->count; index++)
-		((int *)items->results)[index] = -ECANCELED;
-	for (size_t index = 0; shape == BD_FD_TO_COUNT && index < items->count; index++)
-		((ssize_t *)items->results)[index] = -ECANCELED;
+	for (size_t index = 0; shapes[call->shape].changes_directories && index < call->count;
+	     index++)
+		((int *)call->results)[index] = -ECANCELED;
+	for (size_t index = 0; call->shape == BD_FD_TO_COUNT && index < call->count; index++)
+		((ssize_t *)call->results)[index] = -ECANCELED;
 }
 
-static int run_as_loop(const struct bd_one_call *call, struct bd_job *job,
-		       const struct bd_paths *sources, const struct batchdev_options *options)
-{
-	uint8_t *directories = NULL;
-	struct bd_lane alone;
-	int error = 0;
-
-	if (call->sharing == BD_IF_INDEPENDENT)
-		error = bd_prove_independent(&job->paths, sources, job->count, &directories,
-					     options);
-	job->directories = directories;
-	bd_lane_obey(&alone, options);
-	if (!error)
-		error = bd_engine_run(job, directories ? options : &alone.options);
-	free(directories);
-	return error;
-}
-
-int bd_one_call_run(const struct bd_one_call *call, const struct bd_one_call_items *items,
-		    const struct batchdev_options *options)
+int bd_one_call_run(const struct bd_one_call *call, const struct batchdev_options *options)
 {
 	const enum bd_shape shape = call->shape;
 	const bool has_pairs = shape == BD_PAIR_TO_ERROR || shape == BD_TARGET_TO_ERROR;
-	struct calls calls = { call->nr, *items };
 	struct bd_job job = shapes[shape];
-	const struct bd_paths firsts = { items->source_dir_fd, items->array, job.paths.stride };
+	const struct bd_paths firsts = { call->source_dir_fd, call->array, job.paths.stride };
 
-	if (!items->count)
+	if (!call->count)
 		return 0;
-	if (!items->array || !items->results)
+	if (!call->array || !call->results)
 		return -EINVAL;
 	job.ops_per_row = 1;
 	job.can_overwrite = call->can_overwrite;
-	job.count = items->count;
-	job.context = &calls;
+	job.count = call->count;
+	job.context = (void *)call;
 	if (job.paths.stride)
 		job.paths =
-			(struct bd_paths){ items->dir_fd, firsts.first + has_pairs, firsts.stride };
+			(struct bd_paths){ call->dir_fd, firsts.first + has_pairs, firsts.stride };
 	if (shape == BD_PATH_TO_TEXT)
-		job.sink = items->results;
-	mark_unfinished(shape, items);
+		job.sink = call->results;
+	mark_unfinished(call);
 	if (call->sharing == BD_SHARED)
 		return bd_engine_run(&job, options);
 	if ((job.paths.stride && !bd_paths_are_whole(&job.paths, job.count)) ||
 	    (has_pairs && !bd_paths_are_whole(&firsts, job.count)))
 		return -EINVAL;
-	return run_as_loop(call, &job, shape == BD_PAIR_TO_ERROR ? &firsts : NULL, options);
+
+	uint8_t *directories = NULL;
+	int error = 0;
+
+	if (call->sharing == BD_IF_INDEPENDENT)
+		error = bd_prove_independent(&job.paths, shape == BD_PAIR_TO_ERROR ? &firsts : NULL,
+					     job.count, &directories, options);
+	job.directories = directories;
+	job.needs_one_thread = !directories;
+	if (!error)
+		error = bd_engine_run(&job, options);
+	free(directories);
+	return error;
 }

@@ -43,11 +43,6 @@ struct bd_one_call {
 	unsigned int nr;
 	enum bd_shape shape;
 	enum bd_sharing sharing;
-	/* As in struct bd_job. Only for BD_PAIR_TO_ERROR, with one thread. */
-	bool can_overwrite;
-};
-
-struct bd_one_call_items {
 	int dir_fd;
 	/* Paths, descriptors, or structs that hold paths. */
 	const void *array;
@@ -57,9 +52,10 @@ struct bd_one_call_items {
 	/* What stands for the dots in the shape. */
 	uint64_t rest[3];
 	int source_dir_fd;
+	/* As in struct bd_job. Only for BD_PAIR_TO_ERROR, with one thread. */
+	bool can_overwrite;
 };
 
-int bd_one_call_run(const struct bd_one_call *call, const struct bd_one_call_items *items,
-		    const struct batchdev_options *options);
+int bd_one_call_run(const struct bd_one_call *call, const struct batchdev_options *options);
 
 #endif

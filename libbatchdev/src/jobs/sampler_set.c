@@ -199,13 +199,10 @@ static int hold_more(struct bd_sampler_set *set, const struct batchdev_options *
 				       .most_rows = SURVEY_ROWS,
 				       .ops_per_row = 1,
 				       .room_per_row = sizeof(struct bd_location),
+				       .needs_one_thread = true,
 				       .count = has_room ? set->list.count - first : 0,
 				       .context = set };
-	struct bd_lane alone;
-
-	bd_lane_obey(&alone, options);
-
-	const int error = bd_engine_run(&survey, &alone.options);
+	const int error = bd_engine_run(&survey, options);
 
 	if (error < 0)
 		let_all_go(set);

@@ -16,9 +16,6 @@
 #define MOST_GROUPED 32768
 #define SAMPLES 16
 
-static const struct bd_one_call in_order = { SYS_newfstatat, BD_PATH_TO_STAT, BD_SHARED, false };
-static const struct bd_one_call grouped = { SYS_newfstatat, BD_ITEM_TO_STAT, BD_SHARED, false };
-
 static bool are_scattered(const struct bd_paths *paths, size_t count)
 {
 	size_t neighbours = 0;
@@ -55,7 +52,8 @@ static void group(const char *const *paths, struct batchdev_stat *stats, size_t 
 int batchdev_stat_many(int dir_fd, const char *const *paths, size_t count, int flags,
 		       struct batchdev_stat *stats, const struct batchdev_options *options)
 {
-	struct bd_one_call_items items = { dir_fd, paths, count, stats, { flags }, -1 };
+	struct bd_one_call call = { SYS_newfstatat, BD_PATH_TO_STAT, BD_SHARED, dir_fd,
+				    paths,	    count,	     stats,	.rest = { flags } };
 	const struct bd_paths all = BD_PATHS(dir_fd, paths);
 	struct bd_stat_item *order = NULL;
 	int error = 0;
@@ -68,13 +66,14 @@ int batchdev_stat_many(int dir_fd, const char *const *paths, size_t count, int f
 		order = malloc(bd_min(count, MOST_GROUPED) *
 			       (sizeof(*order) + 3 * sizeof(uint16_t)));
 	if (!order)
-		return bd_one_call_run(&in_order, &items, options);
+		return bd_one_call_run(&call, options);
 
-	items.array = order;
-	for (size_t first = 0; !error && first < count; first += items.count) {
-		items.count = bd_min(count - first, MOST_GROUPED);
-		group(paths + first, stats + first, items.count, order);
-		error = bd_one_call_run(&grouped, &items, options);
+	call.shape = BD_ITEM_TO_STAT;
+	call.array = order;
+	for (size_t first = 0; !error && first < count; first += call.count) {
+		call.count = bd_min(count - first, MOST_GROUPED);
+		group(paths + first, stats + first, call.count, order);
+		error = bd_one_call_run(&call, options);
 	}
 	free(order);
 	return error;
