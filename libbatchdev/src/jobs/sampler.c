@@ -5,20 +5,12 @@
  */
 
 #include <fcntl.h>
-#include <stdlib.h>
 
-#include "base/fork.h"
 #include "engine/engine.h"
 #include "read.h"
 #include "sampler_set.h"
 
 #define MOST_ROWS 1024
-
-struct batchdev_sampler {
-	struct bd_sampler_set set;
-	/* The generation that is in a call, or 0. So a child of fork finds its copy free. */
-	unsigned int busy_in;
-};
 
 static inline bool emit(struct bd_chunk *chunk, size_t row)
 {
@@ -39,7 +31,7 @@ static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 
 BD_JOB_ROWS(run_rows, emit, settle)
 
-static int read_held(struct bd_sampler_set *set, const struct batchdev_options *options)
+static int read_held(struct batchdev_sampler *set, const struct batchdev_options *options)
 {
 	const struct bd_job job = { .run_rows = run_rows,
 				    .most_rows = MOST_ROWS,
@@ -55,7 +47,7 @@ static int read_held(struct bd_sampler_set *set, const struct batchdev_options *
 
 /* Puts the held files, which have been read, in their places among the loose ones. */
 struct merge {
-	const struct bd_sampler_set *set;
+	const struct batchdev_sampler *set;
 	const struct bd_sink *sink;
 	size_t index;
 	size_t next_held;
@@ -93,7 +85,7 @@ static void *lend_loose(void *context, size_t size)
 	return sink->lend ? sink->lend(sink->context, size) : NULL;
 }
 
-static int sample(struct bd_sampler_set *set, const struct bd_sink *sink,
+static int sample(struct batchdev_sampler *set, const struct bd_sink *sink,
 		  const struct batchdev_options *options)
 {
 	struct merge merge = { .set = set, .sink = sink };
@@ -110,37 +102,12 @@ static int sample(struct bd_sampler_set *set, const struct bd_sink *sink,
 	return error;
 }
 
-static bool claim(struct batchdev_sampler *sampler)
-{
-	return __atomic_exchange_n(&sampler->busy_in, bd_generation, __ATOMIC_ACQUIRE) !=
-	       bd_generation;
-}
-
-static int release(struct batchdev_sampler *sampler, int result)
-{
-	__atomic_store_n(&sampler->busy_in, 0, __ATOMIC_RELEASE);
-	return result;
-}
-
 int bd_sampler_sample(struct batchdev_sampler *sampler, const struct bd_sink *sink,
 		      const struct batchdev_options *options)
 {
-	return claim(sampler) ? release(sampler, sample(&sampler->set, sink, options)) : -EBUSY;
-}
-
-int batchdev_sampler_add(struct batchdev_sampler *sampler, const char *path)
-{
-	if (!sampler || !path)
-		return -EINVAL;
-	return claim(sampler) ? release(sampler, bd_sampler_set_add(&sampler->set, path)) : -EBUSY;
-}
-
-int batchdev_sampler_remove(struct batchdev_sampler *sampler, const char *path)
-{
-	if (!sampler || !path)
-		return -EINVAL;
-	return claim(sampler) ? release(sampler, bd_sampler_set_remove(&sampler->set, path))
-			      : -EBUSY;
+	return bd_sampler_claim(sampler)
+		       ? bd_sampler_release(sampler, sample(sampler, sink, options))
+		       : -EBUSY;
 }
 
 int batchdev_sampler_sample(struct batchdev_sampler *sampler, batchdev_receiver *receive,
@@ -149,28 +116,4 @@ int batchdev_sampler_sample(struct batchdev_sampler *sampler, batchdev_receiver 
 	const struct bd_sink sink = { .receive = receive, .context = context };
 
 	return sampler && receive ? bd_sampler_sample(sampler, &sink, options) : -EINVAL;
-}
-
-int batchdev_sampler_new(struct batchdev_sampler **sampler, const char *const *paths, size_t count,
-			 const struct batchdev_options *options)
-{
-	if (!sampler)
-		return -EINVAL;
-
-	struct batchdev_sampler *made = calloc(1, sizeof(*made));
-	int error = made ? bd_sampler_set_init(&made->set, paths, count) : -ENOMEM;
-
-	if (!error)
-		error = bd_sampler_set_refresh(&made->set, options);
-	if (error)
-		batchdev_sampler_free(made);
-	*sampler = error ? NULL : made;
-	return error;
-}
-
-void batchdev_sampler_free(struct batchdev_sampler *sampler)
-{
-	if (sampler)
-		bd_sampler_set_free(&sampler->set);
-	free(sampler);
 }

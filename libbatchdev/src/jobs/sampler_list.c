@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sampler_rules.h"
-
 #define FIRST_CAPACITY 16
 
 static uint64_t hash_of(const char *path)

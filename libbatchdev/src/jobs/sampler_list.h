@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "sampler_file.h"
+#include "sampler_rules.h"
 
 struct bd_sampled {
 	/* NULL in a gap, which a removed entry leaves. */

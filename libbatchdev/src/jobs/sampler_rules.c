@@ -7,8 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
+#include "base/spare.h"
 #include "base/syscall.h"
 
 #define MOUNTS "/proc/thread-self/mountinfo"
@@ -26,6 +28,34 @@ static const char *const steady_names[] = {
 	"cgroup",    "cmdline", "comm",	 "limits", "oom_score", "oom_score_adj",
 	"schedstat", "stat",	"statm", "status", "wchan",
 };
+
+int bd_kept_file_open(struct bd_kept_file *file, const char *path)
+{
+	const int fd = (int)bd_syscall3(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0)
+		return fd;
+	if (!bd_spare_keep(fd))
+		return -EMFILE;
+	if (fstat(fd, &status)) {
+		bd_close(fd);
+		return -errno;
+	}
+	*file = (struct bd_kept_file){ fd, status.st_dev, status.st_ino };
+	return 0;
+}
+
+void bd_kept_file_close(struct bd_kept_file *file)
+{
+	const int fd = file->fd;
+	struct stat status;
+
+	file->fd = -1;
+	if (fd >= 0 && !fstat(fd, &status) && status.st_dev == file->device &&
+	    status.st_ino == file->inode)
+		bd_close(fd);
+}
 
 /* These two give the rest of text, or NULL if it begins otherwise or is NULL. */
 static const char *after(const char *text, const char *start)

@@ -9,7 +9,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "sampler_file.h"
+/* A spare descriptor that a sampler keeps from one sample to the next. */
+struct bd_kept_file {
+	/* -1 if there is none. */
+	int fd;
+	uint64_t device, inode;
+};
+
+/* Returns 0 or a negative errno, which is -EMFILE if no descriptor is spare. */
+int bd_kept_file_open(struct bd_kept_file *file, const char *path);
+
+/*
+ * Closes the number only if it is still that file. A child may have reused it, and fork()
+ * copies descriptors and memory at different moments while other threads run on.
+ */
+void bd_kept_file_close(struct bd_kept_file *file);
 
 /* What we need of struct statx, which musl lacks in part and which then clashes with Linux's. */
 struct bd_location {

@@ -34,7 +34,7 @@ static __attribute__((constructor)) void make_forks_wait(void)
 	pthread_atfork(begin_moving, end_moving, end_moving);
 }
 
-static void list_loose(struct bd_sampler_set *set)
+static void list_loose(struct batchdev_sampler *set)
 {
 	set->loose_count = 0;
 	for (size_t i = 0; i < set->list.count; i++) {
@@ -43,7 +43,7 @@ static void list_loose(struct bd_sampler_set *set)
 	}
 }
 
-static void list_held_and_loose(struct bd_sampler_set *set)
+static void list_held_and_loose(struct batchdev_sampler *set)
 {
 	size_t count = 0;
 
@@ -60,7 +60,7 @@ static void list_held_and_loose(struct bd_sampler_set *set)
 	list_loose(set);
 }
 
-static void let_all_go(struct bd_sampler_set *set)
+static void let_all_go(struct batchdev_sampler *set)
 {
 	bd_view_drop(&set->view);
 	for (size_t i = 0; i < set->list.count; i++) {
@@ -70,45 +70,64 @@ static void let_all_go(struct bd_sampler_set *set)
 	set->held_count = 0;
 }
 
-int bd_sampler_set_init(struct bd_sampler_set *set, const char *const *paths, size_t count)
+int batchdev_sampler_new(struct batchdev_sampler **sampler, const char *const *paths, size_t count,
+			 const struct batchdev_options *options)
 {
-	int error = 0;
+	if (!sampler)
+		return -EINVAL;
 
-	*set = (struct bd_sampler_set){ .view = BD_NO_VIEW, .is_stale = true };
+	struct batchdev_sampler *set = malloc(sizeof(*set));
+	int error = set ? 0 : -ENOMEM;
+
+	if (set)
+		*set = (struct batchdev_sampler){ .view = BD_NO_VIEW, .is_stale = true };
 	for (size_t i = 0; !error && i < count; i++)
 		error = paths && paths[i] ? bd_sampler_list_add(&set->list, paths[i]) : -EINVAL;
+	if (!error)
+		error = bd_sampler_set_refresh(set, options);
+	if (error)
+		batchdev_sampler_free(set);
+	*sampler = error ? NULL : set;
 	return error;
 }
 
-void bd_sampler_set_free(struct bd_sampler_set *set)
+void batchdev_sampler_free(struct batchdev_sampler *sampler)
 {
-	bd_view_drop(&set->view);
-	bd_sampler_list_free(&set->list);
-	free(set->loose);
-	free(set->held);
-	free(set->slots);
+	if (!sampler)
+		return;
+	bd_view_drop(&sampler->view);
+	bd_sampler_list_free(&sampler->list);
+	free(sampler->loose);
+	free(sampler->held);
+	free(sampler->slots);
+	free(sampler);
 }
 
-static int change(struct bd_sampler_set *set, const char *path,
+/* It takes constant time on average: the next refresh does the rest. */
+static int change(struct batchdev_sampler *set, const char *path,
 		  int (*how)(struct bd_sampler_list *list, const char *path))
 {
+	if (!set || !path)
+		return -EINVAL;
+	if (!bd_sampler_claim(set))
+		return -EBUSY;
 	begin_moving();
 	set->is_stale = true;
 
 	const int error = how(&set->list, path);
 
 	end_moving();
-	return error;
+	return bd_sampler_release(set, error);
 }
 
-int bd_sampler_set_add(struct bd_sampler_set *set, const char *path)
+int batchdev_sampler_add(struct batchdev_sampler *sampler, const char *path)
 {
-	return change(set, path, bd_sampler_list_add);
+	return change(sampler, path, bd_sampler_list_add);
 }
 
-int bd_sampler_set_remove(struct bd_sampler_set *set, const char *path)
+int batchdev_sampler_remove(struct batchdev_sampler *sampler, const char *path)
 {
-	return change(set, path, bd_sampler_list_remove);
+	return change(sampler, path, bd_sampler_list_remove);
 }
 
 /* Leaves the array as it was if memory ran out, and then clears *has_room. */
@@ -120,7 +139,7 @@ static void *resized(void *array, size_t count, size_t size, bool *has_room)
 	return moved ? moved : array;
 }
 
-static int fit_to_list(struct bd_sampler_set *set)
+static int fit_to_list(struct batchdev_sampler *set)
 {
 	const size_t holdable = set->list.holdable;
 	bool has_room = true;
@@ -147,7 +166,7 @@ static struct bd_location *location_of(const struct bd_chunk *chunk, size_t row)
 
 static struct bd_sampled *entry_of(const struct bd_chunk *chunk, size_t row)
 {
-	const struct bd_sampler_set *set = chunk->context;
+	const struct batchdev_sampler *set = chunk->context;
 
 	return &set->list.entries[set->first_to_survey + chunk->first + row];
 }
@@ -168,7 +187,7 @@ static bool emit_survey(struct bd_chunk *chunk, size_t row)
 
 static enum bd_outcome settle_survey(struct bd_chunk *chunk, size_t row)
 {
-	struct bd_sampler_set *set = chunk->context;
+	struct batchdev_sampler *set = chunk->context;
 	struct bd_sampled *entry = entry_of(chunk, row);
 	int error = -ENOENT;
 
@@ -186,7 +205,7 @@ static enum bd_outcome settle_survey(struct bd_chunk *chunk, size_t row)
 BD_JOB_ROWS(survey_rows, emit_survey, settle_survey)
 
 /* Hold what can be held of the entries that have not been surveyed. */
-static int hold_more(struct bd_sampler_set *set, const struct batchdev_options *options)
+static int hold_more(struct batchdev_sampler *set, const struct batchdev_options *options)
 {
 	const bool has_room = set->view.is_plain && set->held_count < set->slot_count;
 	size_t first = 0;
@@ -210,7 +229,7 @@ static int hold_more(struct bd_sampler_set *set, const struct batchdev_options *
 	return error < 0 ? error : 0;
 }
 
-int bd_sampler_set_refresh(struct bd_sampler_set *set, const struct batchdev_options *options)
+int bd_sampler_set_refresh(struct batchdev_sampler *set, const struct batchdev_options *options)
 {
 	const bool has_changed = set->is_stale;
 
@@ -227,7 +246,7 @@ int bd_sampler_set_refresh(struct bd_sampler_set *set, const struct batchdev_opt
 	return hold_more(set, options);
 }
 
-void bd_sampler_set_drop_failures(struct bd_sampler_set *set)
+void bd_sampler_set_drop_failures(struct batchdev_sampler *set)
 {
 	const size_t before = set->held_count;
 	size_t kept = 0;

@@ -5,8 +5,8 @@
 
 #include <batchdev/jobs.h>
 
+#include "base/fork.h"
 #include "sampler_list.h"
-#include "sampler_rules.h"
 
 #define BD_SLOT_SIZE 4096
 
@@ -18,7 +18,9 @@ struct bd_held {
 	char *slot;
 };
 
-struct bd_sampler_set {
+struct batchdev_sampler {
+	/* The generation that is in a call, or 0. So a child of fork finds its copy free. */
+	unsigned int busy_in;
 	struct bd_sampler_list list;
 	/* The list has changed since the rest was made to fit it. */
 	bool is_stale;
@@ -33,18 +35,22 @@ struct bd_sampler_set {
 	size_t loose_count;
 };
 
-/* Holds nothing yet. Free the set even if this fails. */
-int bd_sampler_set_init(struct bd_sampler_set *set, const char *const *paths, size_t count);
-void bd_sampler_set_free(struct bd_sampler_set *set);
+static inline bool bd_sampler_claim(struct batchdev_sampler *sampler)
+{
+	return __atomic_exchange_n(&sampler->busy_in, bd_generation, __ATOMIC_ACQUIRE) !=
+	       bd_generation;
+}
 
-/* Each takes constant time on average: the next refresh does the rest. */
-int bd_sampler_set_add(struct bd_sampler_set *set, const char *path);
-int bd_sampler_set_remove(struct bd_sampler_set *set, const char *path);
+static inline int bd_sampler_release(struct batchdev_sampler *sampler, int result)
+{
+	__atomic_store_n(&sampler->busy_in, 0, __ATOMIC_RELEASE);
+	return result;
+}
 
 /* Make sure that each held file is the one that its path names now. */
-int bd_sampler_set_refresh(struct bd_sampler_set *set, const struct batchdev_options *options);
+int bd_sampler_set_refresh(struct batchdev_sampler *set, const struct batchdev_options *options);
 
 /* Make loose each held file whose read failed, or filled its slot and so may not be whole. */
-void bd_sampler_set_drop_failures(struct bd_sampler_set *set);
+void bd_sampler_set_drop_failures(struct batchdev_sampler *set);
 
 #endif
