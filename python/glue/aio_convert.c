@@ -2,6 +2,8 @@
 
 #include "aio_convert.h"
 
+#include "job_results.h"
+
 /* Or the starts of all slots would compete for the same few lines of cache. */
 #define SLOT_STRIDE (BDPY_SLOT_SIZE + 576)
 #define NAMES_AT_ONCE 1024
@@ -144,12 +146,7 @@ static PyObject *listing_of(struct bdpy_call *call, const char *records, PyObjec
 		call->decoded += record->d_reclen;
 		if (bdpy_is_dots(record))
 			continue;
-
-		PyObject *entry = entry_of(call, record, name, type);
-		const bool added = entry && !PyList_Append(call->names, entry);
-
-		Py_XDECREF(entry);
-		if (!added)
+		if (!bdpy_append(call->names, entry_of(call, record, name, type)))
 			return NULL;
 	}
 

@@ -27,11 +27,20 @@ static PyMethodDef functions[] = {
 };
 
 static PyMethodDef *const tables[] = {
-	bdpy_run_functions,	   bdpy_operand_functions, bdpy_results_functions,
-	bdpy_collector_functions,  bdpy_slices_functions,  bdpy_stats_functions,
-	bdpy_walk_functions,	   bdpy_scan_functions,	   bdpy_audit_functions,
-	bdpy_item_types_functions, bdpy_thread_functions,  bdpy_gil_functions,
-	bdpy_times_functions,	   bdpy_reader_functions,
+	functions,
+	bdpy_run_functions,
+	bdpy_operand_functions,
+	bdpy_results_functions,
+	bdpy_collector_functions,
+	bdpy_slices_functions,
+	bdpy_stats_functions,
+	bdpy_walk_functions,
+	bdpy_scan_functions,
+	bdpy_audit_functions,
+	bdpy_thread_functions,
+	bdpy_gil_functions,
+	bdpy_times_functions,
+	bdpy_reader_functions,
 };
 
 static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
@@ -55,7 +64,7 @@ PyMODINIT_FUNC PyInit__native(void)
 
 	PyObject *module = bdpy_cffi_module();
 
-	if (!module || bdpy_signals_init() || PyModule_AddFunctions(module, functions))
+	if (!module || bdpy_signals_init())
 		return NULL;
 	for (size_t i = 0; i < sizeof(tables) / sizeof(tables[0]); i++) {
 		if (PyModule_AddFunctions(module, tables[i]))

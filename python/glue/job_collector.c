@@ -2,8 +2,7 @@
 
 #include "job_collector.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "module.h"
 #include "run.h"
 
@@ -34,14 +33,10 @@ static bool fits_stage(const struct bdpy_collector *collector, ssize_t size)
 
 static PyGILState_STATE take_gil(struct bdpy_collector *collector)
 {
-	struct timespec start, end;
-
-	clock_gettime(CLOCK_MONOTONIC, &start);
-
+	const int64_t start = bd_clock_now();
 	const PyGILState_STATE gil = PyGILState_Ensure();
 
-	clock_gettime(CLOCK_MONOTONIC, &end);
-	if ((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec > CONTENDED_NS)
+	if (bd_clock_now() - start > CONTENDED_NS)
 		collector->capacity = bdpy_is_awaited() ? AWAITED_CAPACITY : FULL_CAPACITY;
 	return gil;
 }
@@ -60,17 +55,10 @@ static PyObject *object_of(const struct bdpy_collector *collector, const struct 
 
 static bool add_result(const struct bdpy_collector *collector, const struct record *record)
 {
-	const struct bdpy_results *results = &collector->results;
-
 	if (record->size < 0)
-		return bdpy_results_fail(results, collector->first, (int)record->size);
-
-	PyObject *object = object_of(collector, record);
-
-	if (object || !PyErr_ExceptionMatches(PyExc_MemoryError))
-		return bdpy_results_add(results, object);
-	PyErr_Clear();
-	return bdpy_results_fail(results, collector->first, -ENOMEM);
+		return bdpy_results_fail(&collector->results, collector->first, (int)record->size);
+	return bdpy_results_add_contents(&collector->results, collector->first,
+					 object_of(collector, record));
 }
 
 static bool empty_stage(struct bdpy_collector *collector)

@@ -31,21 +31,22 @@ PyObject *bdpy_os_error(int error, PyObject *filename)
 	return made;
 }
 
-bool bdpy_results_add(const struct bdpy_results *results, PyObject *value)
-{
-	const bool added = value && !PyList_Append(results->values, value);
-
-	Py_XDECREF(value);
-	return added;
-}
-
 bool bdpy_results_fail(const struct bdpy_results *results, Py_ssize_t index, int error)
 {
 	PyObject *failure = bdpy_os_error(error, PyList_GetItem(results->names, index));
 
 	if (failure && !PyList_Size(results->failures) && PyList_Append(results->failures, failure))
 		Py_CLEAR(failure);
-	return bdpy_results_add(results, failure);
+	return bdpy_append(results->values, failure);
+}
+
+bool bdpy_results_add_contents(const struct bdpy_results *results, Py_ssize_t index,
+			       PyObject *contents)
+{
+	if (contents || !PyErr_ExceptionMatches(PyExc_MemoryError))
+		return bdpy_append(results->values, contents);
+	PyErr_Clear();
+	return bdpy_results_fail(results, index, -ENOMEM);
 }
 
 int bdpy_to_results(PyObject *triple, void *results)
@@ -73,9 +74,10 @@ static PyObject *add_errors(PyObject *module, PyObject *args)
 			      bdpy_to_pointer, &files))
 		return NULL;
 	for (Py_ssize_t i = 0, count = PyList_Size(results.names); i < count; i++) {
-		if (errors[i] ? !bdpy_results_fail(&results, i, errors[i])
-			      : !bdpy_results_add(&results, files ? PyLong_FromSize_t(files[i].size)
-								  : Py_NewRef(Py_None)))
+		if (errors[i]
+			    ? !bdpy_results_fail(&results, i, errors[i])
+			    : !bdpy_append(results.values, files ? PyLong_FromSize_t(files[i].size)
+								 : Py_NewRef(Py_None)))
 			return NULL;
 	}
 	Py_RETURN_NONE;
@@ -91,7 +93,7 @@ static PyObject *add_counts(PyObject *module, PyObject *args)
 		return NULL;
 	for (Py_ssize_t i = 0, count = PyList_Size(results.names); i < count; i++) {
 		if (counts[i] < 0 ? !bdpy_results_fail(&results, i, (int)counts[i])
-				  : !bdpy_results_add(&results, PyLong_FromSsize_t(counts[i])))
+				  : !bdpy_append(results.values, PyLong_FromSsize_t(counts[i])))
 			return NULL;
 	}
 	Py_RETURN_NONE;

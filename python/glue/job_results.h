@@ -25,8 +25,18 @@ static inline PyObject *bdpy_path(const char *path, bool as_bytes)
 /* The OSError subclass for a negative errno. A tuple of two paths gives filename2 too. */
 PyObject *bdpy_os_error(int error, PyObject *filename);
 
-/* Takes the reference to value, which may be NULL. False with an exception set. */
-bool bdpy_results_add(const struct bdpy_results *results, PyObject *value);
+/* Takes the reference to object, which may be NULL. False with an exception set. */
+static inline bool bdpy_append(PyObject *list, PyObject *object)
+{
+	const bool kept = object && !PyList_Append(list, object);
+
+	Py_XDECREF(object);
+	return kept;
+}
+
+/* As bdpy_append(), but contents that memory was too short to make are the item's failure. */
+bool bdpy_results_add_contents(const struct bdpy_results *results, Py_ssize_t index,
+			       PyObject *contents);
 bool bdpy_results_fail(const struct bdpy_results *results, Py_ssize_t index, int error);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include <batchdev/jobs.h>
 
+#include "job_results.h"
 #include "times.h"
 
 /* A slice ends once it has this much to write. */
@@ -21,15 +22,6 @@ struct slice {
 	/* The second argument of the function that takes it. */
 	PyObject *aid;
 };
-
-/* Takes the reference to object, which may be NULL. */
-static bool keep_in(PyObject *list, PyObject *object)
-{
-	const bool kept = object && !PyList_Append(list, object);
-
-	Py_XDECREF(object);
-	return kept;
-}
 
 /* An ASCII name is the same in every encoding, so it is used where it lies. */
 static const char *encode(struct slice *slice, PyObject *name, Py_ssize_t *size)
@@ -43,7 +35,7 @@ static const char *encode(struct slice *slice, PyObject *name, Py_ssize_t *size)
 			return text;
 		PyErr_Clear();
 		name = PyUnicode_EncodeFSDefault(name);
-		if (!keep_in(slice->kept, name))
+		if (!bdpy_append(slice->kept, name))
 			return NULL;
 	}
 	return PyBytes_AsStringAndSize(name, &path, size) ? NULL : path;
@@ -65,7 +57,7 @@ static bool convert_path(struct slice *slice, PyObject *item, void *entry)
 {
 	PyObject *name = PyOS_FSPath(item);
 
-	return keep_in(slice->names, name) && (*(const char **)entry = path_of(slice, name));
+	return bdpy_append(slice->names, name) && (*(const char **)entry = path_of(slice, name));
 }
 
 /* The aid gives (owner, address, size). Data so large ends its slice, so it needs no copy. */
@@ -75,7 +67,7 @@ static bool pin_data(struct slice *slice, PyObject *view, struct batchdev_file *
 	unsigned long long address;
 	Py_ssize_t size;
 
-	if (!keep_in(slice->kept, pinned) ||
+	if (!bdpy_append(slice->kept, pinned) ||
 	    !PyArg_ParseTuple(pinned, "OKn", &owner, &address, &size))
 		return false;
 	file->data = (const void *)(uintptr_t)address;
@@ -86,7 +78,7 @@ static bool pin_data(struct slice *slice, PyObject *view, struct batchdev_file *
 /* Takes the reference to bytes, which may be NULL. */
 static bool keep_data(struct slice *slice, PyObject *bytes, struct batchdev_file *file)
 {
-	if (!keep_in(slice->kept, bytes))
+	if (!bdpy_append(slice->kept, bytes))
 		return false;
 	file->data = PyBytes_AsString(bytes);
 	file->size = Py_SIZE(bytes);
@@ -150,7 +142,7 @@ static bool convert_pair(struct slice *slice, PyObject *item, void *entry)
 	PyObject *source = pair ? PyOS_FSPath(PyTuple_GetItem(pair, 0)) : NULL;
 	PyObject *destination = source ? PyOS_FSPath(PyTuple_GetItem(pair, 1)) : NULL;
 	const bool converted = destination &&
-			       keep_in(slice->names, PyTuple_Pack(2, source, destination)) &&
+			       bdpy_append(slice->names, PyTuple_Pack(2, source, destination)) &&
 			       (paths->source = path_of(slice, source)) &&
 			       (paths->destination = path_of(slice, destination));
 
@@ -164,7 +156,7 @@ static bool convert_pair(struct slice *slice, PyObject *item, void *entry)
 static const char *path_with(struct slice *slice, PyObject *path, PyObject *value)
 {
 	PyObject *name = value ? PyOS_FSPath(path) : NULL;
-	const bool kept = name && keep_in(slice->names, PyTuple_Pack(2, name, value));
+	const bool kept = name && bdpy_append(slice->names, PyTuple_Pack(2, name, value));
 
 	Py_XDECREF(name);
 	Py_XDECREF(value);
@@ -236,7 +228,7 @@ static bool convert_socket(struct slice *slice, PyObject *item, void *entry)
 	PyObject *descriptor = descriptor_of(slice, item);
 
 	/* The socket is kept too, or one that only a generator held would close. */
-	return keep_in(slice->names, descriptor) && to_int(descriptor, entry) &&
+	return bdpy_append(slice->names, descriptor) && to_int(descriptor, entry) &&
 	       !PyList_Append(slice->kept, item);
 }
 
@@ -299,40 +291,39 @@ take(PyObject *args, size_t entry_size,
 	return taken;
 }
 
-static PyObject *take_paths(PyObject *module, PyObject *args)
-{
-	(void)module;
-	return take(args, sizeof(const char *), convert_path);
-}
+#define TAKER(name, entry, convert)                                        \
+	static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) \
+	{                                                                  \
+		return take(args, sizeof(entry), convert);                 \
+	}
 
-static PyObject *take_files(PyObject *module, PyObject *args)
-{
-	(void)module;
-	return take(args, sizeof(struct batchdev_file), convert_file);
-}
+TAKER(take_paths, const char *, convert_path)
+TAKER(take_files, struct batchdev_file, convert_file)
+TAKER(take_pairs, struct batchdev_pair, convert_pair)
+TAKER(take_modes, struct batchdev_mode, convert_mode)
+TAKER(take_times, struct batchdev_times, convert_times)
+TAKER(take_sockets, int, convert_socket)
 
-static PyObject *take_pairs(PyObject *module, PyObject *args)
+/* set(map(type, items)), several times cheaper where neighbours are of one type. */
+static PyObject *types_of(PyObject *module, PyObject *items)
 {
-	(void)module;
-	return take(args, sizeof(struct batchdev_pair), convert_pair);
-}
+	PyObject *iterator = PyObject_GetIter(items);
+	PyObject *types = iterator ? PySet_New(NULL) : NULL;
+	PyObject *item, *last = NULL;
 
-static PyObject *take_modes(PyObject *module, PyObject *args)
-{
 	(void)module;
-	return take(args, sizeof(struct batchdev_mode), convert_mode);
-}
+	while (types && (item = PyIter_Next(iterator))) {
+		PyObject *type = (PyObject *)Py_TYPE(item);
 
-static PyObject *take_times(PyObject *module, PyObject *args)
-{
-	(void)module;
-	return take(args, sizeof(struct batchdev_times), convert_times);
-}
-
-static PyObject *take_sockets(PyObject *module, PyObject *args)
-{
-	(void)module;
-	return take(args, sizeof(int), convert_socket);
+		if (type != last && PySet_Add(types, type))
+			Py_CLEAR(types);
+		last = type;
+		Py_DECREF(item);
+	}
+	Py_XDECREF(iterator);
+	if (PyErr_Occurred())
+		Py_CLEAR(types);
+	return types;
 }
 
 PyMethodDef bdpy_slices_functions[] = {
@@ -342,5 +333,6 @@ PyMethodDef bdpy_slices_functions[] = {
 	{ "take_modes", take_modes, METH_VARARGS, NULL },
 	{ "take_times", take_times, METH_VARARGS, NULL },
 	{ "take_sockets", take_sockets, METH_VARARGS, NULL },
+	{ "types_of", types_of, METH_O, NULL },
 	{ NULL, NULL, 0, NULL },
 };

@@ -12,7 +12,6 @@
 extern PyMethodDef bdpy_audit_functions[];
 extern PyMethodDef bdpy_thread_functions[];
 extern PyMethodDef bdpy_gil_functions[];
-extern PyMethodDef bdpy_item_types_functions[];
 extern PyMethodDef bdpy_run_functions[];
 extern PyMethodDef bdpy_results_functions[];
 extern PyMethodDef bdpy_collector_functions[];

@@ -11,13 +11,7 @@ static bool add(const struct bdpy_results *results, Py_ssize_t index, const void
 {
 	if (size < 0)
 		return bdpy_results_fail(results, index, (int)size);
-
-	PyObject *contents = PyBytes_FromStringAndSize(data, size);
-
-	if (contents)
-		return bdpy_results_add(results, contents);
-	PyErr_Clear();
-	return bdpy_results_fail(results, index, -ENOMEM);
+	return bdpy_results_add_contents(results, index, PyBytes_FromStringAndSize(data, size));
 }
 
 static PyObject *add_ready_files(PyObject *module, PyObject *args)
