@@ -24,21 +24,17 @@ bool bdpy_enter_python(PyGILState_STATE *gil)
 	return is_alive;
 }
 
-static PyObject *close_entrance(PyObject *module, PyObject *unused)
+static PyObject *close_entrance(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
 	PyThreadState *state = PyEval_SaveThread();
 
-	(void)module;
-	(void)unused;
 	pthread_mutex_lock(&entrance);
 	PyEval_RestoreThread(state);
 	Py_RETURN_NONE;
 }
 
-static PyObject *open_entrance(PyObject *module, PyObject *unused)
+static PyObject *open_entrance(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-	(void)module;
-	(void)unused;
 	pthread_mutex_unlock(&entrance);
 	Py_RETURN_NONE;
 }

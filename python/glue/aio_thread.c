@@ -75,21 +75,18 @@ static bool prepare_fences(void)
 	return !bd_syscall3(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
 }
 
-static PyObject *threads_prepare(PyObject *module, PyObject *unused)
+static PyObject *threads_prepare(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-	(void)module;
-	(void)unused;
 	prepare_fences();
 	return pthread_atfork(NULL, NULL, bdpy_limit_reset) ? PyErr_NoMemory() : Py_NewRef(Py_None);
 }
 
-static PyObject *thread_new(PyObject *module, PyObject *args)
+static PyObject *thread_new(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct batchdev_report *report;
 	PyObject *work;
 	int backend;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "OiO&", &work, &backend, bdpy_to_pointer, &report))
 		return NULL;
 
@@ -222,13 +219,12 @@ static bool await_end(struct worker *worker, int64_t most)
 	return has_ended;
 }
 
-static PyObject *thread_start(PyObject *module, PyObject *args)
+static PyObject *thread_start(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	PyObject *capsule, *on_end;
 	struct worker *worker;
 	int wait_us;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "OOi", &capsule, &on_end, &wait_us) ||
 	    !to_worker(capsule, &worker))
 		return NULL;
@@ -251,12 +247,11 @@ static PyObject *thread_start(PyObject *module, PyObject *args)
 	return PyErr_Format(PyExc_RuntimeError, "can't start new thread");
 }
 
-static PyObject *thread_reached(PyObject *module, PyObject *args)
+static PyObject *thread_reached(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct worker *worker;
 	int halts;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&p", to_worker, &worker, &halts))
 		return NULL;
 	__atomic_store_n(&worker->batch.is_halted, halts, __ATOMIC_SEQ_CST);
@@ -271,11 +266,10 @@ static PyObject *thread_reached(PyObject *module, PyObject *args)
 	return PyLong_FromSize_t(__atomic_load_n(&worker->batch.reached, __ATOMIC_SEQ_CST));
 }
 
-static PyObject *thread_finished(PyObject *module, PyObject *capsule)
+static PyObject *thread_finished(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
 	struct worker *worker;
 
-	(void)module;
 	if (!to_worker(capsule, &worker))
 		return NULL;
 	pthread_mutex_lock(&worker->lock);
@@ -286,11 +280,10 @@ static PyObject *thread_finished(PyObject *module, PyObject *capsule)
 	return is_running ? Py_NewRef(Py_None) : PyLong_FromSize_t(worker->batch.finished);
 }
 
-static PyObject *thread_interrupt(PyObject *module, PyObject *capsule)
+static PyObject *thread_interrupt(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
 	struct worker *worker;
 
-	(void)module;
 	if (!to_worker(capsule, &worker))
 		return NULL;
 	if (worker->generation != bd_generation)
@@ -308,12 +301,11 @@ static PyObject *thread_interrupt(PyObject *module, PyObject *capsule)
 	return PyBool_FromLong(is_running);
 }
 
-static PyObject *thread_result(PyObject *module, PyObject *args)
+static PyObject *thread_result(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct worker *worker;
 	Py_ssize_t index;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&n", to_worker, &worker, &index))
 		return NULL;
 	if (worker->share == BDPY_FOR_JOB)

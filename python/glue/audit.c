@@ -19,12 +19,10 @@ static PyObject *note_and_fail(void *asked)
  * Python builds an event's arguments only if there is a hook to give them to.
  * Failing to build them keeps the question itself from the hooks.
  */
-static PyObject *audit_hooked(PyObject *module, PyObject *unused)
+static PyObject *audit_hooked(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
 	bool asked = false;
 
-	(void)module;
-	(void)unused;
 	if (PySys_Audit("batchdev.hooked", "O&", note_and_fail, &asked))
 		PyErr_Clear();
 	return PyBool_FromLong(asked);

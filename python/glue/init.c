@@ -11,10 +11,8 @@
  * main interpreter. A later import copies the module and skips PyInit__native(), so the
  * package asks too.
  */
-static PyObject *require_main_interpreter(PyObject *module, PyObject *unused)
+static PyObject *require_main_interpreter(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-	(void)module;
-	(void)unused;
 	if (PyInterpreterState_GetID(PyInterpreterState_Get()) == 0)
 		Py_RETURN_NONE;
 	return PyErr_Format(PyExc_ImportError,

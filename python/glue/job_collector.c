@@ -159,11 +159,10 @@ static int receive(void *context, size_t index, const void *data, ssize_t size)
 	return error;
 }
 
-static PyObject *begin_collecting(PyObject *module, PyObject *args)
+static PyObject *begin_collecting(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct bdpy_collector *collector, made = { .capacity = WARM_CAPACITY };
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&O&p", bdpy_to_pointer, &collector, bdpy_to_results,
 			      &made.results, &made.decodes))
 		return NULL;
@@ -173,11 +172,10 @@ static PyObject *begin_collecting(PyObject *module, PyObject *args)
 	return made.stage ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
-static PyObject *end_collecting(PyObject *module, PyObject *address)
+static PyObject *end_collecting(PyObject *Py_UNUSED(module), PyObject *address)
 {
 	struct bdpy_collector *collector;
 
-	(void)module;
 	if (!bdpy_to_pointer(address, &collector))
 		return NULL;
 

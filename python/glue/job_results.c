@@ -63,13 +63,12 @@ int bdpy_to_pointer(PyObject *number, void *pointer)
 	return !PyErr_Occurred();
 }
 
-static PyObject *add_errors(PyObject *module, PyObject *args)
+static PyObject *add_errors(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	const struct batchdev_file *files = NULL;
 	struct bdpy_results results;
 	const int *errors;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&O&|O&", bdpy_to_results, &results, bdpy_to_pointer, &errors,
 			      bdpy_to_pointer, &files))
 		return NULL;
@@ -83,12 +82,11 @@ static PyObject *add_errors(PyObject *module, PyObject *args)
 	Py_RETURN_NONE;
 }
 
-static PyObject *add_counts(PyObject *module, PyObject *args)
+static PyObject *add_counts(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct bdpy_results results;
 	const ssize_t *counts;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&O&", bdpy_to_results, &results, bdpy_to_pointer, &counts))
 		return NULL;
 	for (Py_ssize_t i = 0, count = PyList_Size(results.names); i < count; i++) {

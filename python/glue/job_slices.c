@@ -305,13 +305,12 @@ TAKER(take_times, struct batchdev_times, convert_times)
 TAKER(take_sockets, int, convert_socket)
 
 /* set(map(type, items)), several times cheaper where neighbours are of one type. */
-static PyObject *types_of(PyObject *module, PyObject *items)
+static PyObject *types_of(PyObject *Py_UNUSED(module), PyObject *items)
 {
 	PyObject *iterator = PyObject_GetIter(items);
 	PyObject *types = iterator ? PySet_New(NULL) : NULL;
 	PyObject *item, *last = NULL;
 
-	(void)module;
 	while (types && (item = PyIter_Next(iterator))) {
 		PyObject *type = (PyObject *)Py_TYPE(item);
 

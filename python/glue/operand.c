@@ -136,13 +136,12 @@ static int pack(PyObject *items, Py_ssize_t count, char kind, PyObject *kept, in
 }
 
 /* It takes an iterator, which is left at the item that was refused. */
-static PyObject *pack_column(PyObject *module, PyObject *args)
+static PyObject *pack_column(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	PyObject *items, *kept;
 	Py_ssize_t count;
 	int kind;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O!nCO!", &PyTupleIter_Type, &items, &count, &kind,
 			      &PyList_Type, &kept))
 		return NULL;

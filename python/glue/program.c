@@ -261,9 +261,8 @@ static PyObject *flags_of(struct program *self, PyObject *index)
 	return int_or_error(batchdev_get_flags(self->batch, (int)PyLong_AsLong(index)));
 }
 
-static PyObject *label(struct program *self, PyObject *unused)
+static PyObject *label(struct program *self, PyObject *Py_UNUSED(unused))
 {
-	(void)unused;
 	return is_idle(self) ? int_or_error(batchdev_label(self->batch)) : NULL;
 }
 
@@ -306,21 +305,18 @@ static PyObject *statuses(struct program *self, PyObject *length)
 	return bytes;
 }
 
-static PyObject *first_failure(struct program *self, PyObject *unused)
+static PyObject *first_failure(struct program *self, PyObject *Py_UNUSED(unused))
 {
-	(void)unused;
 	return PyLong_FromLong(batchdev_first_failure(self->batch));
 }
 
-static PyObject *ensure_idle(struct program *self, PyObject *unused)
+static PyObject *ensure_idle(struct program *self, PyObject *Py_UNUSED(unused))
 {
-	(void)unused;
 	return is_idle(self) ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *enter(struct program *self, PyObject *unused)
+static PyObject *enter(struct program *self, PyObject *Py_UNUSED(unused))
 {
-	(void)unused;
 	if (!is_idle(self))
 		return NULL;
 
@@ -331,9 +327,8 @@ static PyObject *enter(struct program *self, PyObject *unused)
 	return address;
 }
 
-static PyObject *leave(struct program *self, PyObject *unused)
+static PyObject *leave(struct program *self, PyObject *Py_UNUSED(unused))
 {
-	(void)unused;
 	self->running = false;
 	Py_RETURN_NONE;
 }

@@ -14,7 +14,7 @@ static bool add(const struct bdpy_results *results, Py_ssize_t index, const void
 	return bdpy_results_add_contents(results, index, PyBytes_FromStringAndSize(data, size));
 }
 
-static PyObject *add_ready_files(PyObject *module, PyObject *args)
+static PyObject *add_ready_files(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct batchdev_reader *reader;
 	struct bdpy_results results;
@@ -22,7 +22,6 @@ static PyObject *add_ready_files(PyObject *module, PyObject *args)
 	const void *data;
 	ssize_t size;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&O&n", bdpy_to_results, &results, bdpy_to_pointer, &reader,
 			      &index))
 		return NULL;

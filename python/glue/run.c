@@ -66,12 +66,11 @@ int bdpy_run_end(struct bdpy_run *run)
 	return -1;
 }
 
-static PyObject *begin_run(PyObject *module, PyObject *args)
+static PyObject *begin_run(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	unsigned long long address, threads, flags = 0;
 	int backend;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "KiK|K", &address, &backend, &threads, &flags))
 		return NULL;
 
@@ -90,23 +89,20 @@ static PyObject *begin_run(PyObject *module, PyObject *args)
 	Py_RETURN_NONE;
 }
 
-static PyObject *end_run(PyObject *module, PyObject *address)
+static PyObject *end_run(PyObject *Py_UNUSED(module), PyObject *address)
 {
 	struct bdpy_run *run = PyLong_AsVoidPtr(address);
 
-	(void)module;
 	if (!run || bdpy_run_end(run))
 		return NULL;
 	Py_RETURN_NONE;
 }
 
 /* Several times quicker than os.environ, which passes each change on to the C library. */
-static PyObject *backend_variable(PyObject *module, PyObject *unused)
+static PyObject *backend_variable(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
 	const char *name = secure_getenv("BATCHDEV_BACKEND");
 
-	(void)module;
-	(void)unused;
 	return PyUnicode_DecodeFSDefault(name && *name ? name : "auto");
 }
 

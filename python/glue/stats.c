@@ -143,13 +143,12 @@ static PyObject *error_of(const struct batchdev_stat *record, PyObject *filename
 	return error;
 }
 
-static PyObject *stat_item(PyObject *module, PyObject *args)
+static PyObject *stat_item(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	PyObject *type, *filenames, *values, *item;
 	struct records records;
 	Py_ssize_t index;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "OO&On", &type, to_records, &records, &filenames, &index))
 		return NULL;
 	if (index < 0 || index >= records.count)
@@ -171,9 +170,8 @@ static PyObject *stat_item(PyObject *module, PyObject *args)
 	return item;
 }
 
-static PyObject *stat_field(PyObject *module, PyObject *name)
+static PyObject *stat_field(PyObject *Py_UNUSED(module), PyObject *name)
 {
-	(void)module;
 	for (size_t i = 0; i < FIELD_COUNT; i++) {
 		const enum kind kind = fields[i].kind;
 		const int integer = kind == UNSIGNED ? 'Q' : 'q';
@@ -184,12 +182,11 @@ static PyObject *stat_field(PyObject *module, PyObject *name)
 	return PyErr_Format(PyExc_ValueError, "no stat field is named %R", name);
 }
 
-static PyObject *stat_column(PyObject *module, PyObject *args)
+static PyObject *stat_column(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct records records;
 	unsigned char number;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&b", to_records, &records, &number))
 		return NULL;
 
@@ -212,12 +209,11 @@ static PyObject *stat_column(PyObject *module, PyObject *args)
 }
 
 /* Unlike bytearray's own methods, this does not fill the new records. */
-static PyObject *stat_room(PyObject *module, PyObject *args)
+static PyObject *stat_room(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	PyObject *records;
 	Py_ssize_t count;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "Yn", &records, &count))
 		return NULL;
 
@@ -228,12 +224,11 @@ static PyObject *stat_room(PyObject *module, PyObject *args)
 	return PyLong_FromVoidPtr(PyByteArray_AsString(records) + size);
 }
 
-static PyObject *stat_failures(PyObject *module, PyObject *args)
+static PyObject *stat_failures(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	PyObject *names, *filenames;
 	struct records records;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&O!O!", to_records, &records, &PyList_Type, &names,
 			      &PyDict_Type, &filenames))
 		return NULL;

@@ -74,13 +74,12 @@ bool bdpy_convert_times(PyObject *pair, bool in_nanoseconds, struct batchdev_tim
 	return true;
 }
 
-static PyObject *pack_times(PyObject *module, PyObject *args)
+static PyObject *pack_times(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct batchdev_time times[2];
 	PyObject *pair;
 	int in_nanoseconds;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "Op", &pair, &in_nanoseconds) ||
 	    !bdpy_convert_times(pair, in_nanoseconds, times))
 		return NULL;
