@@ -4,7 +4,7 @@
 #include "module.h"
 
 #include "job_results.h"
-#include "jobs/reader.h"
+#include "jobs/read.h"
 
 static bool add(const struct bdpy_results *results, Py_ssize_t index, const void *data,
 		ssize_t size)

@@ -8,6 +8,9 @@
 /* Mark the slots that the copy in this slot touches. This may lower the piece's count. */
 void bd_copies_mark(struct bd_piece *piece, uint32_t slot);
 
+/* Turn all of a marked piece's copies into references. False, with its ops unchanged, if not. */
+bool bd_forward_copies(struct bd_piece *piece);
+
 /* Spread the ops, so far one to a slot, among the loads and stores that the marks call for. */
 void bd_copies_expand(struct bd_piece *piece);
 

@@ -5,7 +5,7 @@
  * its source. The word itself is then copied after the run.
  */
 
-#include "forward.h"
+#include "copies.h"
 
 #include <string.h>
 

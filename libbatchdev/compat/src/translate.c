@@ -6,7 +6,6 @@
 
 #include "shared/call_table.h"
 #include "copies.h"
-#include "forward.h"
 
 /* Every backend answers this with ENOSYS, and makes no call. */
 #define REFUSED_CALL __NR_restart_syscall

@@ -103,7 +103,8 @@ static void run_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 		chunk->rows = bd_shortcuts_plan(&chunk->shortcuts, &input->paths, first,
 						chunk->rows, chunk->places);
 	else if (input->paths.first)
-		bd_places_fill(&input->paths, first, chunk->rows, chunk->places);
+		bd_places_fill(input->paths, first, chunk->rows, input->paths.dir_fd, 0,
+			       chunk->places);
 	if (job->prepare)
 		job->prepare(chunk);
 	if (chunk->error)

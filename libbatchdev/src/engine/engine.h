@@ -5,7 +5,6 @@
 
 #include <limits.h>
 
-#include "delivery.h"
 #include "range.h"
 
 struct bd_engine {
@@ -68,6 +67,29 @@ static inline void bd_add_stop_check(struct bd_chunk *chunk)
 				    .nr = BATCHDEV_NR_LOAD,
 				    .skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST,
 				    .args = { (uintptr_t)chunk->failed, sizeof(*chunk->failed) } });
+}
+
+/*
+ * Give a row's data to the job's sink: directly in the caller's turn, or by the queue. Call it
+ * once for each row that is done. size may be a negative errno.
+ */
+static inline void bd_deliver(struct bd_chunk *chunk, size_t row, const void *data, ssize_t size)
+{
+	const struct bd_sink *sink = chunk->job->sink;
+
+	if (chunk->error)
+		return;
+	if (size < 0)
+		data = NULL;
+	if (chunk->delivers_directly)
+		chunk->error = sink->receive(sink->context, chunk->first + row, data, size);
+	else
+		chunk->error = bd_writer_add(&chunk->writer, data, size);
+}
+
+static inline bool bd_is_callers_turn(const struct bd_chunk *chunk)
+{
+	return bd_member_leads(chunk->member) && chunk->writer.queue->due == chunk->first;
 }
 
 /* Before a chunk is settled. */

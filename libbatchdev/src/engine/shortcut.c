@@ -105,19 +105,12 @@ static bool repays(struct bd_shortcuts *shortcuts, size_t rows, size_t neighbour
 	       (neighbours >= FEWEST_FOR_DRIVER && has_driver(shortcuts, rows));
 }
 
-/* Each is named from dir_fd, by its path less this many bytes. */
-static void fill(struct bd_paths paths, size_t first, size_t count, int dir_fd, size_t skipped,
-		 struct bd_place *places)
+void bd_places_fill(struct bd_paths paths, size_t first, size_t count, int dir_fd, size_t skipped,
+		    struct bd_place *places)
 {
 	for (size_t row = 0; row < count; row++)
 		places[row] =
 			(struct bd_place){ dir_fd, bd_path_at(&paths, first + row) + skipped };
-}
-
-void bd_places_fill(const struct bd_paths *paths, size_t first, size_t count,
-		    struct bd_place *places)
-{
-	fill(*paths, first, count, paths->dir_fd, 0, places);
 }
 
 /* Close the short cuts, but for the last if the first rows can go on with it. Returns how many. */
@@ -142,7 +135,7 @@ static size_t carry_over(struct bd_shortcuts *shortcuts, const struct bd_paths *
 	}
 	shortcuts->fds[shortcuts->count++] = fd;
 	shortcuts->last_uses += rows;
-	fill(*paths, first, rows, fd, length, places);
+	bd_places_fill(*paths, first, rows, fd, length, places);
 	return rows;
 }
 
@@ -177,8 +170,8 @@ size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *
 			shortcuts->last_path = path;
 			shortcuts->last_uses = end - row;
 		}
-		fill(all, first + row, end - row, fd < 0 ? all.dir_fd : fd, fd < 0 ? 0 : length,
-		     places + row);
+		bd_places_fill(all, first + row, end - row, fd < 0 ? all.dir_fd : fd,
+			       fd < 0 ? 0 : length, places + row);
 		row = end;
 	}
 	return row;

@@ -64,12 +64,12 @@ bool bd_shares_parent(const struct bd_paths *paths, size_t index);
 /* False if the array, or a path in it, is NULL. */
 bool bd_paths_are_whole(const struct bd_paths *paths, size_t count);
 
-/* Give places to count paths from number first on, with no short cut. */
-void bd_places_fill(const struct bd_paths *paths, size_t first, size_t count,
+/* Name count paths, from number first on, from dir_fd and less their first skipped bytes. */
+void bd_places_fill(struct bd_paths paths, size_t first, size_t count, int dir_fd, size_t skipped,
 		    struct bd_place *places);
 
 /*
- * The same with short cuts, but maybe to fewer: at least one. Returns to how many.
+ * Give them places with short cuts, but maybe to fewer: at least one. Returns to how many.
  * They are good until the next call, or bd_shortcuts_close().
  */
 size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,

@@ -21,6 +21,9 @@
 /* Or the starts of all slots would compete for the same few lines of cache. */
 #define SLOT_STRIDE (SLOT_SIZE + 576)
 
+/* Before holding more than this for one item, call await_turn(). */
+#define LARGE_ITEM ((size_t)2 << 20)
+
 /* With a small max_size there is one more, after the first read. */
 #define OPS_PER_ROW 5
 #define GUARD_OPS 6
@@ -30,14 +33,10 @@ enum {
 	OP_READ
 };
 
-/* A thread's buffer for longer files. */
-struct buffer {
-	char *data;
-	size_t size;
-};
-
 struct state {
-	struct buffer buffer;
+	/* A thread's buffer for longer files. */
+	char *buffer;
+	size_t buffer_size;
 	/* In this chunk. */
 	uint32_t guard_ops;
 };
@@ -166,31 +165,52 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 
 static void finish(struct bd_chunk *chunk)
 {
-	struct buffer *buffer = &((struct state *)chunk->state)->buffer;
+	struct state *state = chunk->state;
 
-	free(buffer->data);
-	*buffer = (struct buffer){ 0 };
+	free(state->buffer);
+	state->buffer = NULL;
+	state->buffer_size = 0;
+}
+
+/* Wait until every earlier item is delivered. */
+static void await_turn(struct bd_chunk *chunk, size_t row)
+{
+	if (chunk->delivers_directly || chunk->error)
+		return;
+	chunk->error = bd_writer_await_turn(&chunk->writer, chunk->first + row);
+	chunk->delivers_directly = !chunk->error && bd_member_leads(chunk->member);
+}
+
+/* Where the row that is delivered next needs no copying, or NULL. Good until await_turn(). */
+static void *borrow_room(struct bd_chunk *chunk, size_t size)
+{
+	const struct bd_sink *sink = chunk->job->sink;
+
+	if (!chunk->delivers_directly)
+		return bd_writer_reserve(&chunk->writer, size);
+	return sink->lend ? sink->lend(sink->context, size) : NULL;
 }
 
 /* Move the contents into the thread's own buffer, with at least this capacity. */
 static bool move_to_buffer(struct bd_chunk *chunk, struct contents *contents, size_t capacity)
 {
-	struct buffer *buffer = &((struct state *)chunk->state)->buffer;
-	const bool is_lent = contents->data && contents->data != buffer->data;
+	struct state *state = chunk->state;
+	const bool is_lent = contents->data && contents->data != state->buffer;
 
-	if (capacity > buffer->size) {
-		char *data = realloc(buffer->data, capacity);
+	if (capacity > state->buffer_size) {
+		char *data = realloc(state->buffer, capacity);
 
 		if (!data)
 			return false;
-		*buffer = (struct buffer){ data, capacity };
+		state->buffer = data;
+		state->buffer_size = capacity;
 	}
 	if (is_lent)
-		memcpy(buffer->data, contents->data, contents->size);
-	contents->data = buffer->data;
-	contents->capacity = buffer->size;
-	if (capacity > BD_LARGE_ITEM)
-		bd_await_turn(chunk, contents->row);
+		memcpy(state->buffer, contents->data, contents->size);
+	contents->data = state->buffer;
+	contents->capacity = state->buffer_size;
+	if (capacity > LARGE_ITEM)
+		await_turn(chunk, contents->row);
 	return !chunk->error;
 }
 
@@ -213,9 +233,9 @@ static bool make_room(struct bd_chunk *chunk, struct contents *contents, int fd,
 	    (size_t)status.st_size > max_size_of(chunk))
 		return move_to_buffer(chunk, contents, 2 * so_far);
 	contents->capacity = status.st_size;
-	if (contents->capacity > BD_LARGE_ITEM)
-		bd_await_turn(chunk, contents->row);
-	contents->data = chunk->error ? NULL : bd_borrow_room(chunk, contents->capacity);
+	if (contents->capacity > LARGE_ITEM)
+		await_turn(chunk, contents->row);
+	contents->data = chunk->error ? NULL : borrow_room(chunk, contents->capacity);
 	return contents->data || move_to_buffer(chunk, contents, contents->capacity);
 }
 
@@ -244,7 +264,7 @@ static int64_t read_to_end(struct bd_chunk *chunk, struct contents *contents, in
 /* Read the rest of the file that ended the batch, after what its two reads gave. */
 static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first, size_t second)
 {
-	const struct buffer *buffer = &((struct state *)chunk->state)->buffer;
+	const struct state *state = chunk->state;
 	struct contents contents = { .row = row };
 	int64_t size = -ENOMEM;
 
@@ -259,7 +279,7 @@ static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first
 		contents.data = NULL;
 	}
 	bd_deliver(chunk, row, contents.data, size);
-	if (buffer->size > BD_LARGE_ITEM)
+	if (state->buffer_size > LARGE_ITEM)
 		finish(chunk);
 }
 
@@ -271,7 +291,7 @@ static enum bd_outcome settle_guard(struct bd_chunk *chunk, size_t row)
 	}
 	/* A number of threads asks for that many reads at once, of whatever kind. */
 	if (chunk->member->crew->growth.is_automatic && !S_ISREG(status_of(chunk, row)->st_mode))
-		bd_await_turn(chunk, row);
+		await_turn(chunk, row);
 	chunk->resumes = true;
 	return BD_UNFINISHED;
 }

@@ -3,6 +3,8 @@
 #ifndef BD_JOBS_READ_H
 #define BD_JOBS_READ_H
 
+#include <batchdev/reader.h>
+
 #include "engine/job.h"
 
 /* The job with no paths and no end, as a stream wants it. It keeps both pointers. */
@@ -13,5 +15,13 @@ int bd_read_files(int dir_fd, const char *const *paths, size_t count, size_t max
 
 int bd_sampler_sample(struct batchdev_sampler *sampler, const struct bd_sink *sink,
 		      const struct batchdev_options *options);
+
+/*
+ * The two halves of batchdev_reader_next(), for a caller that holds a lock during the second.
+ * The first waits until a file is likely to be ready, and returns as the whole does. The second
+ * never waits, and is false if none is.
+ */
+int bd_reader_fill(struct batchdev_reader *reader, const struct batchdev_options *options);
+bool bd_reader_take(struct batchdev_reader *reader, const void **data, ssize_t *size);
 
 #endif

@@ -4,8 +4,6 @@
  * thread, the caller reads each file when it is wanted, so that none waits for a later one.
  */
 
-#include "reader.h"
-
 #include <fcntl.h>
 #include <stdlib.h>
 

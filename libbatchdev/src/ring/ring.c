@@ -6,7 +6,6 @@
 #include "device/pool.h"
 #include "run/backends.h"
 #include "run/transfer.h"
-#include "serve.h"
 #include "watch.h"
 #include "worker.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-
-#include "serve.h"
+/* The server's side of a ring: ring the doorbell, and finish what the driver can't. */
 
 #include "base/clock.h"
 #include "device/pool.h"

@@ -109,4 +109,7 @@ static inline bool bd_ring_is_stopping(const struct batchdev_ring *ring)
 	return __atomic_load_n(&ring->stopping, __ATOMIC_SEQ_CST);
 }
 
+/* Run some entries, or wait up to poll_us for one. False if the queue stayed empty. */
+bool bd_ring_serve(struct batchdev_ring *ring, uint32_t poll_us);
+
 #endif

@@ -10,7 +10,6 @@
 
 #include "base/syscall.h"
 #include "base/thread.h"
-#include "serve.h"
 
 /* A signal that lands just before a call blocks does not end it, so signals keep coming. */
 #define INTERRUPT_PERIOD_NS 5000000
