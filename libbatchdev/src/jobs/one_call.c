@@ -38,15 +38,6 @@ static inline bool add_on_path(struct bd_chunk *chunk, size_t row, uint64_t thir
 	return add(chunk, place.dir_fd, (uintptr_t)place.path, third, fourth, fifth);
 }
 
-/* False if the call was not made. */
-static inline bool get_result(const struct bd_chunk *chunk, size_t row, int64_t *value)
-{
-	const struct batchdev_result *result = &chunk->lane->batch->results[row];
-
-	*value = result->value;
-	return result->status != BATCHDEV_STATUS_NOT_RUN;
-}
-
 static inline bool emit_plain(struct bd_chunk *chunk, size_t row)
 {
 	const uint64_t *rest = call_of(chunk)->rest;
@@ -54,15 +45,9 @@ static inline bool emit_plain(struct bd_chunk *chunk, size_t row)
 	return add_on_path(chunk, row, rest[0], rest[1], rest[2]);
 }
 
-static inline enum bd_outcome settle_error(struct bd_chunk *chunk, size_t row)
+static inline void keep_error(struct bd_chunk *chunk, size_t row, int64_t result)
 {
-	int *errors = call_of(chunk)->results;
-	int64_t result;
-
-	if (!get_result(chunk, row, &result))
-		return BD_UNFINISHED;
-	errors[chunk->first + row] = (int)result;
-	return BD_DONE;
+	((int *)call_of(chunk)->results)[chunk->first + row] = (int)result;
 }
 
 static inline struct batchdev_stat *stat_of(const struct bd_chunk *chunk, size_t row)
@@ -80,13 +65,10 @@ static inline bool emit_stat(struct bd_chunk *chunk, size_t row)
 			   call_of(chunk)->rest[0], 0);
 }
 
-static inline enum bd_outcome settle_stat(struct bd_chunk *chunk, size_t row)
+static inline void keep_stat(struct bd_chunk *chunk, size_t row, int64_t result)
 {
 	struct batchdev_stat *record = stat_of(chunk, row);
-	int64_t result;
 
-	if (!get_result(chunk, row, &result))
-		return BD_UNFINISHED;
 	if (result < 0)
 		record->status = (struct stat){ 0 };
 	record->error = (int)result;
@@ -95,7 +77,6 @@ static inline enum bd_outcome settle_stat(struct bd_chunk *chunk, size_t row)
 	    !major(record->status.st_dev) && !bd_member_leads(chunk->member) &&
 	    bd_may_name_thread(chunk, row))
 		bd_leave_to_caller(chunk, row);
-	return BD_DONE;
 }
 
 static inline bool emit_text(struct bd_chunk *chunk, size_t row)
@@ -103,13 +84,8 @@ static inline bool emit_text(struct bd_chunk *chunk, size_t row)
 	return add_on_path(chunk, row, (uintptr_t)chunk->room + row * PATH_MAX, PATH_MAX, 0);
 }
 
-static inline enum bd_outcome settle_text(struct bd_chunk *chunk, size_t row)
+static inline void keep_text(struct bd_chunk *chunk, size_t row, int64_t size)
 {
-	int64_t size;
-
-	if (!get_result(chunk, row, &size))
-		return BD_UNFINISHED;
-
 	const char *path = chunk->places[row].path;
 
 	/* The links below that one read the same in each of the job's threads. */
@@ -119,7 +95,6 @@ static inline enum bd_outcome settle_text(struct bd_chunk *chunk, size_t row)
 	else /* A text that fills its room may have been cut. */
 		bd_deliver(chunk, row, chunk->room + row * PATH_MAX,
 			   size == PATH_MAX ? -ENAMETOOLONG : size);
-	return BD_DONE;
 }
 
 static inline bool emit_on_fd(struct bd_chunk *chunk, size_t row)
@@ -130,15 +105,9 @@ static inline bool emit_on_fd(struct bd_chunk *chunk, size_t row)
 	return add(chunk, fds[chunk->first + row], call->rest[0], call->rest[1], call->rest[2], 0);
 }
 
-static inline enum bd_outcome settle_count(struct bd_chunk *chunk, size_t row)
+static inline void keep_count(struct bd_chunk *chunk, size_t row, int64_t result)
 {
-	ssize_t *counts = call_of(chunk)->results;
-	int64_t result;
-
-	if (!get_result(chunk, row, &result))
-		return BD_UNFINISHED;
-	counts[chunk->first + row] = result;
-	return BD_DONE;
+	((ssize_t *)call_of(chunk)->results)[chunk->first + row] = result;
 }
 
 static inline bool emit_mode(struct bd_chunk *chunk, size_t row)
@@ -170,11 +139,11 @@ static inline bool emit_pair(struct bd_chunk *chunk, size_t row)
 	return true;
 }
 
-static inline enum bd_outcome settle_pair(struct bd_chunk *chunk, size_t row)
+static inline void keep_pair(struct bd_chunk *chunk, size_t row, int64_t result)
 {
-	if (chunk->lane->batch->results[row].status == BATCHDEV_STATUS_FAILED)
+	if (result < 0)
 		bd_item_failed(chunk);
-	return settle_error(chunk, row);
+	keep_error(chunk, row, result);
 }
 
 static inline bool emit_target(struct bd_chunk *chunk, size_t row)
@@ -187,14 +156,27 @@ static inline bool emit_target(struct bd_chunk *chunk, size_t row)
 		   0);
 }
 
-BD_JOB_ROWS(error_rows, emit_plain, settle_error)
-BD_JOB_ROWS(stat_rows, emit_stat, settle_stat)
-BD_JOB_ROWS(text_rows, emit_text, settle_text)
-BD_JOB_ROWS(count_rows, emit_on_fd, settle_count)
-BD_JOB_ROWS(mode_rows, emit_mode, settle_error)
-BD_JOB_ROWS(times_rows, emit_times, settle_error)
-BD_JOB_ROWS(pair_rows, emit_pair, settle_pair)
-BD_JOB_ROWS(target_rows, emit_target, settle_error)
+/* keep is given the result of each call that was made. */
+#define ROWS(name, emit, keep)                                                            \
+	static inline enum bd_outcome settle_##name(struct bd_chunk *chunk, size_t row)   \
+	{                                                                                 \
+		const struct batchdev_result *result = &chunk->lane->batch->results[row]; \
+                                                                                          \
+		if (result->status == BATCHDEV_STATUS_NOT_RUN)                            \
+			return BD_UNFINISHED;                                             \
+		keep(chunk, row, result->value);                                          \
+		return BD_DONE;                                                           \
+	}                                                                                 \
+	BD_JOB_ROWS(name, emit, settle_##name)
+
+ROWS(error_rows, emit_plain, keep_error)
+ROWS(stat_rows, emit_stat, keep_stat)
+ROWS(text_rows, emit_text, keep_text)
+ROWS(count_rows, emit_on_fd, keep_count)
+ROWS(mode_rows, emit_mode, keep_error)
+ROWS(times_rows, emit_times, keep_error)
+ROWS(pair_rows, emit_pair, keep_pair)
+ROWS(target_rows, emit_target, keep_error)
 
 #define OF(type) .paths.stride = sizeof(type)
 #define CHANGES(type) OF(type), .most_rows = MOST_ROWS, .changes_directories = true
