@@ -4,11 +4,9 @@
  * Python 3.12, the child of a fork at that instant hangs, so the two take turns.
  */
 
-#include "aio_gil.h"
+#include "module.h"
 
 #include <pthread.h>
-
-#include "module.h"
 
 static pthread_mutex_t entrance = PTHREAD_MUTEX_INITIALIZER;
 

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "aio_gil.h"
+#include "module.h"
 
 /* The loop copies contents up to this size into their bytes. It would stall on more. */
 #define MOST_COPIED ((size_t)1 << 20)

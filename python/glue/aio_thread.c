@@ -10,7 +10,6 @@
 #include <linux/membarrier.h>
 
 #include "aio_convert.h"
-#include "aio_gil.h"
 #include "aio_limit.h"
 #include "base/clock.h"
 #include "base/fork.h"

@@ -3,8 +3,6 @@
 
 #include "module.h"
 
-#include <stdbool.h>
-
 /* Every Python that we support exports it, though the limited API lists it only from 3.13. */
 /* NOLINTNEXTLINE(readability-redundant-declaration) */
 PyAPI_FUNC(int) PySys_Audit(const char *event, const char *format, ...);

@@ -3,7 +3,6 @@
 #include "module.h"
 
 #include "operand.h"
-#include "program.h"
 #include "signals.h"
 
 /*

@@ -8,6 +8,7 @@
 #define BDPY_MODULE_H
 
 #include <Python.h>
+#include <stdbool.h>
 
 extern PyMethodDef bdpy_audit_functions[];
 extern PyMethodDef bdpy_thread_functions[];
@@ -22,7 +23,15 @@ extern PyMethodDef bdpy_reader_functions[];
 extern PyMethodDef bdpy_scan_functions[];
 extern PyMethodDef bdpy_walk_functions[];
 
+/* The type that owns a struct batchdev_batch. */
+extern PyType_Spec bdpy_program_spec;
+/* Call once, before any program runs. Returns 0 or a negative errno. */
+int bdpy_program_watch_forks(void);
+
 /* The init function that cffi writes, which build_extension.py renames. */
 PyObject *bdpy_cffi_module(void);
+
+/* PyGILState_Ensure(), for a thread that Python did not start. False if Python has ended. */
+bool bdpy_enter_python(PyGILState_STATE *gil);
 
 #endif

@@ -7,7 +7,7 @@
  * another thread nor a signal handler can find it half changed.
  */
 
-#include "program.h"
+#include "module.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

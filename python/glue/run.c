@@ -5,6 +5,7 @@
 
 #include <time.h>
 
+#include "job_results.h"
 #include "module.h"
 #include "signals.h"
 
@@ -68,14 +69,12 @@ int bdpy_run_end(struct bdpy_run *run)
 
 static PyObject *begin_run(PyObject *Py_UNUSED(module), PyObject *args)
 {
-	unsigned long long address, threads, flags = 0;
+	unsigned long long threads, flags = 0;
+	struct bdpy_run *run;
 	int backend;
 
-	if (!PyArg_ParseTuple(args, "KiK|K", &address, &backend, &threads, &flags))
+	if (!PyArg_ParseTuple(args, "O&iK|K", bdpy_to_pointer, &run, &backend, &threads, &flags))
 		return NULL;
-
-	struct bdpy_run *run = (struct bdpy_run *)(uintptr_t)address;
-
 	run->options.backend = backend;
 	run->options.threads = threads;
 	run->options.flags = flags;
