@@ -12,7 +12,7 @@
 #include "aio_convert.h"
 #include "aio_limit.h"
 #include "base/clock.h"
-#include "base/fork.h"
+#include "base/process.h"
 #include "base/syscall.h"
 #include "base/thread.h"
 #include "job_results.h"

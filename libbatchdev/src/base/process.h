@@ -57,4 +57,7 @@ extern struct bd_process *bd_process __attribute__((visibility("hidden")));
 
 int bd_process_make(void);
 
+/* Tells what this process did from what it inherited: never 0, and greater in a child of fork. */
+extern unsigned int bd_generation __attribute__((visibility("hidden")));
+
 #endif

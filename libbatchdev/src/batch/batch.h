@@ -6,9 +6,7 @@
 #include <batchdev/batch.h>
 #include <errno.h>
 
-#include "base/fork.h"
-
-struct bd_mapping;
+#include "base/process.h"
 
 struct batchdev_batch {
 	struct batchdev_op *ops;
@@ -36,6 +34,11 @@ struct batchdev_batch {
 static inline bool bd_options_are_valid(const struct batchdev_options *options)
 {
 	return !(options->flags & ~BATCHDEV_KEEP_GOING);
+}
+
+static inline bool bd_is_interrupted(const struct batchdev_options *options)
+{
+	return options->interrupt && __atomic_load_n(options->interrupt, __ATOMIC_RELAXED);
 }
 
 /* In a child of fork, the thread that was running the batch is gone. */

@@ -25,8 +25,7 @@ void bd_lane_close(struct bd_lane *lane)
 bool bd_lane_is_abandoned(struct bd_lane *lane, bool signalled)
 {
 	const struct batchdev_options *options = &lane->options;
-	const bool interrupted =
-		options->interrupt && __atomic_load_n(options->interrupt, __ATOMIC_RELAXED);
+	const bool interrupted = bd_is_interrupted(options);
 
 	if (bd_progress_stops(options->progress))
 		return true;

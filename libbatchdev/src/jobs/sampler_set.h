@@ -5,7 +5,7 @@
 
 #include <batchdev/jobs.h>
 
-#include "base/fork.h"
+#include "base/process.h"
 #include "sampler_list.h"
 
 #define BD_SLOT_SIZE 4096

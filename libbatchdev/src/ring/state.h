@@ -9,7 +9,6 @@
 #include <batchdev/ring.h>
 #include <sys/types.h>
 
-#include "base/fork.h"
 #include "base/process.h"
 
 /* A batch between queueing and reaping, at the same index as its submission. */

@@ -146,20 +146,6 @@ static void *work(void *argument)
 	return NULL;
 }
 
-static int start(struct batchdev_ring *ring)
-{
-	struct bd_worker *worker = ring->worker;
-	const int error = bd_thread_start(&worker->thread, 0, false, work, ring);
-
-	if (error)
-		return error;
-	while (sem_wait(&worker->started))
-		continue;
-	if (worker->start_error)
-		pthread_join(worker->thread.id, NULL);
-	return worker->start_error;
-}
-
 int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us, int cpu)
 {
 	if (bd_ring_is_inherited(ring))
@@ -168,19 +154,25 @@ int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us,
 		return -EBUSY;
 	if (cpu < BATCHDEV_ANY_CPU || cpu >= CPU_SETSIZE)
 		return -EINVAL;
-	ring->worker = malloc(sizeof(*ring->worker));
-	if (!ring->worker)
+
+	struct bd_worker *worker = ring->worker = malloc(sizeof(*worker));
+
+	if (!worker)
 		return -ENOMEM;
 	/* The doorbell takes 0 to mean no polling, and then would not come back for a waiter. */
-	*ring->worker = (struct bd_worker){ .idle_us = idle_us ? idle_us : 1,
-					    .cpu = cpu,
-					    .lock = PTHREAD_MUTEX_INITIALIZER };
-	sem_init(&ring->worker->started, 0, 0);
+	*worker = (struct bd_worker){ .idle_us = idle_us ? idle_us : 1,
+				      .cpu = cpu,
+				      .lock = PTHREAD_MUTEX_INITIALIZER };
+	sem_init(&worker->started, 0, 0);
 
-	const int error = start(ring);
+	int error = bd_thread_start(&worker->thread, 0, false, work, ring);
 
+	while (!error && sem_wait(&worker->started))
+		continue;
+	if (!error && (error = worker->start_error))
+		pthread_join(worker->thread.id, NULL);
 	if (error) {
-		free(ring->worker);
+		free(worker);
 		ring->worker = NULL;
 	}
 	return error;

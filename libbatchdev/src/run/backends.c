@@ -25,23 +25,16 @@ const char *batchdev_backend_name(enum batchdev_backend backend)
 								  : NULL;
 }
 
-static int backend_of_environment(void)
-{
-	const char *name = secure_getenv("BATCHDEV_BACKEND");
-
-	if (!name || !*name)
-		return BATCHDEV_BACKEND_AUTO;
-	for (int backend = BATCHDEV_BACKEND_AUTO; backend <= BATCHDEV_BACKEND_EMULATOR; backend++) {
-		if (!strcmp(name, bd_backends[backend].name))
-			return backend;
-	}
-	return -EINVAL;
-}
-
 int bd_read_default_backend(void)
 {
-	const int backend = backend_of_environment();
+	const char *name = secure_getenv("BATCHDEV_BACKEND");
+	int backend = name && *name ? -EINVAL : BATCHDEV_BACKEND_AUTO;
 
+	for (int row = BATCHDEV_BACKEND_AUTO; backend < 0 && row <= BATCHDEV_BACKEND_EMULATOR;
+	     row++) {
+		if (!strcmp(name, bd_backends[row].name))
+			backend = row;
+	}
 	__atomic_store_n(&bd_default_backend, backend, __ATOMIC_RELAXED);
 	return backend;
 }

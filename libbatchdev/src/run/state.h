@@ -3,7 +3,6 @@
 #ifndef BD_RUN_STATE_H
 #define BD_RUN_STATE_H
 
-#include "base/process.h"
 #include "batch/batch.h"
 #include "shared/machine.h"
 
@@ -21,11 +20,6 @@ struct bd_run {
 	uint32_t handed_until;
 	uint32_t handed_count;
 };
-
-static inline bool bd_is_interrupted(const struct batchdev_options *options)
-{
-	return options->interrupt && __atomic_load_n(options->interrupt, __ATOMIC_RELAXED);
-}
 
 /* Make plain calls from here on. */
 static inline void bd_run_fall_back(struct bd_run *run, enum batchdev_reason reason)
