@@ -82,7 +82,7 @@ CASE(bad_options_are_refused, ONCE)
 	CHECK_EQ(reason, BATCHDEV_REASON_BAD_BACKEND);
 	CHECK_EQ(batchdev_run(batch, &(struct batchdev_options){ .backend = 99 }), -EINVAL);
 	CHECK_EQ(batchdev_run(batch, &(struct batchdev_options){ BATCHDEV_BACKEND_AUTO,
-								 .reserved[0] = 1 }),
+								 .flags = 1U << 31 }),
 		 -EINVAL);
 	CHECK_EQ(batchdev_get_status(batch, 0), BATCHDEV_STATUS_NOT_RUN);
 }
