@@ -83,7 +83,7 @@ struct bd_job {
 	void (*conclude)(struct bd_chunk *chunk);
 	void (*finish)(struct bd_chunk *chunk);
 	/* For a stream: where the data is of a row that has stored its size. */
-	const void *(*data_of)(const struct bd_chunk *chunk, size_t row);
+	char *(*data_of)(const struct bd_chunk *chunk, size_t row);
 
 	size_t most_rows, ops_per_row;
 	size_t state_size, room, room_per_row;

@@ -64,11 +64,6 @@ static inline char *slot_of(const struct bd_chunk *chunk, size_t row)
 	return chunk->room + (1 + row) * SLOT_STRIDE;
 }
 
-static const void *data_of(const struct bd_chunk *chunk, size_t row)
-{
-	return slot_of(chunk, row);
-}
-
 static inline struct stat *status_of(const struct bd_chunk *chunk, size_t row)
 {
 	return (struct stat *)(slot_of(chunk, row) + SLOT_SIZE);
@@ -338,7 +333,7 @@ struct bd_job bd_read_job(const size_t *max_size, const struct bd_sink *sink)
 	return (struct bd_job){
 		.run_rows = run_rows,
 		.finish = finish,
-		.data_of = data_of,
+		.data_of = slot_of,
 		.most_rows = MOST_ROWS,
 		.prepare = prepare,
 		.ops_per_row = GUARD_OPS + OPS_PER_ROW + (*max_size < SLOT_SIZE),

@@ -31,7 +31,7 @@ static void append(struct bd_sampler_list *list, struct bd_sampled entry)
 	*bucket = list->count;
 }
 
-static void rebuild(struct bd_sampler_list *list)
+void bd_sampler_list_close_gaps(struct bd_sampler_list *list)
 {
 	const size_t count = list->count;
 
@@ -41,12 +41,6 @@ static void rebuild(struct bd_sampler_list *list)
 		if (list->entries[i].path)
 			append(list, list->entries[i]);
 	}
-}
-
-void bd_sampler_list_close_gaps(struct bd_sampler_list *list)
-{
-	if (list->gaps)
-		rebuild(list);
 }
 
 static int make_room(struct bd_sampler_list *list)
@@ -66,7 +60,7 @@ static int make_room(struct bd_sampler_list *list)
 		list->buckets = buckets;
 		list->capacity = capacity;
 	}
-	rebuild(list);
+	bd_sampler_list_close_gaps(list);
 	return 0;
 }
 

@@ -28,7 +28,7 @@ struct bd_sampler_list {
 	size_t *buckets;
 };
 
-/* These two may move the entries. path is copied. */
+/* These two may move the entries. path is copied. The second fills the hash table anew. */
 int bd_sampler_list_add(struct bd_sampler_list *list, const char *path);
 void bd_sampler_list_close_gaps(struct bd_sampler_list *list);
 

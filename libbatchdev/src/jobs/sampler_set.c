@@ -145,7 +145,8 @@ static int fit_to_list(struct batchdev_sampler *set)
 	bool has_room = true;
 
 	begin_moving();
-	bd_sampler_list_close_gaps(&set->list);
+	if (set->list.gaps)
+		bd_sampler_list_close_gaps(&set->list);
 	set->slot_count = holdable < FEWEST_HELD ? 0 : bd_min(holdable, MOST_HELD);
 	if (!set->slot_count)
 		let_all_go(set);
