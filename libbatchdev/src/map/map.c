@@ -201,8 +201,8 @@ int bd_map_packed(struct batchdev_batch *batch, const struct batchdev_table *tab
 		bd_lane_close(&map.lane);
 	}
 	mark_rest_not_run(&map);
-	for (size_t i = 0; i < table->column_count; i++) {
-		if (packed_of(&map, i))
+	for (size_t i = 0; packed && i < table->column_count; i++) {
+		if (packed[i])
 			bd_packed_trim(packed[i]);
 	}
 	return error;
