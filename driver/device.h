@@ -14,9 +14,19 @@
 #define BD_MAX_RINGS 1024
 #define BD_RING_ID_MASK GENMASK(23, 0)
 
+enum bd_short_kind {
+	BD_SHORT_STAT,
+	BD_SHORT_READ,
+	BD_SHORT_ACCESS,
+	BD_SHORT_READLINK,
+	BD_SHORT_KINDS,
+};
+
 struct bd_short_counts {
-	u64 stats, stats_declined;
-	u64 reads, reads_declined;
+	u64 taken[BD_SHORT_KINDS];
+	u64 declined[BD_SHORT_KINDS];
+	/* Those of the taken that gave ENOENT. */
+	u64 missing;
 };
 
 /* One open file. */

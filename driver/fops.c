@@ -124,25 +124,6 @@ static int bd_fops_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static void bd_fops_show_short_counts(struct seq_file *out, const struct bd_device *device)
-{
-	struct bd_short_counts sum = {};
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		const struct bd_short_counts *counts = per_cpu_ptr(device->short_counts, cpu);
-
-		sum.stats += READ_ONCE(counts->stats);
-		sum.stats_declined += READ_ONCE(counts->stats_declined);
-		sum.reads += READ_ONCE(counts->reads);
-		sum.reads_declined += READ_ONCE(counts->reads_declined);
-	}
-	seq_printf(out, "short_stats:\t%llu\n", sum.stats);
-	seq_printf(out, "short_stats_declined:\t%llu\n", sum.stats_declined);
-	seq_printf(out, "short_reads:\t%llu\n", sum.reads);
-	seq_printf(out, "short_reads_declined:\t%llu\n", sum.reads_declined);
-}
-
 static void bd_fops_show_fdinfo(struct seq_file *out, struct file *file)
 {
 	const struct bd_device *device = file->private_data;
@@ -162,7 +143,7 @@ static void bd_fops_show_fdinfo(struct seq_file *out, struct file *file)
 	seq_printf(out, "last_decline:\t%s\n", bd_gate_name(READ_ONCE(device->last_decline)));
 	seq_printf(out, "rings:\t%u\n", READ_ONCE(device->ring_count));
 	seq_printf(out, "ring_bytes:\t%u\n", READ_ONCE(device->ring_bytes));
-	bd_fops_show_short_counts(out, device);
+	bd_short_show_counts(out, device);
 }
 
 const struct file_operations bd_fops = {

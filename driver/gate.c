@@ -74,6 +74,16 @@ static bool bd_gate_throttled(void)
  * Do what a return to user space would. Returns 0, or the state in which to stop for a real
  * return. The flag for resume work is cleared, so that it shows when there is more. Some of
  * that work needs the real registers, so the caller sets the flag again as it leaves.
+ *
+ * These steps wait for the real return, which is at most BD_OPS_PER_SUBMIT ops away:
+ *  - restartable sequences, robust futex repair, uprobes, loading the FPU's state and the I/O
+ *    bitmap, restoring what KVM changed, and clearing CPU buffers and branch predictions:
+ *    they concern user code, and none runs;
+ *  - telling RCU, the tick, time accounting and the unwinder of user mode: the thread is
+ *    still in the kernel;
+ *  - switching to a live patch: the thread stays on the old code, whole, as in one long call;
+ *  - choosing a new offset for the stack, which weakens that hardening for one submit;
+ *  - a debug kernel's checks for held locks and mappings: a leak is still there to be found.
  */
 int bd_gate_yield(bool *owes_resume)
 {

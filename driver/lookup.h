@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Finding one name in an open directory, without the set-up of a path walk. */
+/* Finding one name in an open or the working directory, without the set-up of a path walk. */
 #ifndef BD_LOOKUP_H
 #define BD_LOOKUP_H
 
@@ -7,6 +7,7 @@
 #include <linux/fdtable.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
 #include <linux/uaccess.h>
@@ -24,10 +25,17 @@
 #define BD_ENTRY_NEEDS_WALK \
 	(DCACHE_OP_REVALIDATE | DCACHE_OP_WEAK_REVALIDATE | DCACHE_MANAGED_DENTRY)
 
+/* What keeps the directory alive. */
+enum bd_lookup_reference {
+	BD_LOOKUP_BORROWED,	/* the descriptor table, which no other thread has */
+	BD_LOOKUP_FILE,
+	BD_LOOKUP_PATH,
+};
+
 struct bd_lookup {
-	struct file *directory;
-	/* Whether the reference to it is the descriptor table's. */
-	bool borrowed;
+	struct path directory;
+	enum bd_lookup_reference reference;
+	struct file *file;
 	struct qstr name;
 	unsigned long words[BD_NAME_WORDS];
 };
@@ -84,54 +92,101 @@ give_up:
 	return 0;
 }
 
-/* Local file systems, whose cached entries are the truth and whose close does nothing. */
+/* Those whose source has been read for this. An overlay's entry has its layers' flags. */
 static __always_inline bool bd_lookup_knows(const struct super_block *super)
 {
-	return super->s_magic == TMPFS_MAGIC || super->s_magic == EXT4_SUPER_MAGIC ||
-	       super->s_magic == XFS_SUPER_MAGIC || super->s_magic == BTRFS_SUPER_MAGIC;
+	switch (super->s_magic) {
+	case TMPFS_MAGIC:
+	case EXT4_SUPER_MAGIC:
+	case XFS_SUPER_MAGIC:
+	case BTRFS_SUPER_MAGIC:
+	case OVERLAYFS_SUPER_MAGIC:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static __always_inline bool bd_lookup_get_directory(struct bd_lookup *lookup, int fd)
+{
+	if (fd == AT_FDCWD) {
+		/* Never borrowed: any process's pivot_root() can replace it. */
+		get_fs_pwd(current->fs, &lookup->directory);
+		lookup->reference = BD_LOOKUP_PATH;
+		return true;
+	}
+	if (fd < 0)
+		return false;
+	if (bd_table_is_shared()) {
+		lookup->file = fget_raw(fd);
+		lookup->reference = BD_LOOKUP_FILE;
+	} else {
+		lookup->file = files_lookup_fd_raw(current->files, fd);
+		lookup->reference = BD_LOOKUP_BORROWED;
+	}
+	if (!lookup->file)
+		return false;
+	lookup->directory = lookup->file->f_path;
+	return true;
+}
+
+/* Before a step that may wait for long, which must not keep a closed directory's locks. */
+static __always_inline void bd_lookup_put_file(struct bd_lookup *lookup)
+{
+	if (lookup->reference != BD_LOOKUP_FILE)
+		return;
+	path_get(&lookup->directory);
+	lookup->reference = BD_LOOKUP_PATH;
+	fput(lookup->file);
 }
 
 static __always_inline void bd_lookup_end(struct bd_lookup *lookup)
 {
-	if (!lookup->borrowed)
-		fput(lookup->directory);
+	if (lookup->reference == BD_LOOKUP_FILE)
+		fput(lookup->file);
+	else if (lookup->reference == BD_LOOKUP_PATH)
+		path_put(&lookup->directory);
 }
 
 /* False if only a path walk will do. Otherwise call bd_lookup_end(). */
 static __always_inline bool bd_lookup_begin(struct bd_lookup *lookup, int fd, u64 name)
 {
 	const struct dentry *parent;
+	unsigned int flags;
 
-	if (fd < 0)
-		return false;
+	/* The name first, as in the real call: reading it can wait, and the directory change. */
 	lookup->name.name = (const unsigned char *)lookup->words;
 	lookup->name.len = bd_lookup_copy_name(lookup->words, name);
-	if (!lookup->name.len)
+	if (!lookup->name.len || !bd_lookup_get_directory(lookup, fd))
 		return false;
 
-	lookup->borrowed = !bd_table_is_shared();
-	lookup->directory = lookup->borrowed ? files_lookup_fd_raw(current->files, fd) :
-					       fget_raw(fd);
-	if (!lookup->directory)
+	parent = lookup->directory.dentry;
+	flags = READ_ONCE(parent->d_flags);
+	if (!d_can_lookup(parent) || !bd_lookup_knows(parent->d_sb) ||
+	    (flags & (DCACHE_OP_HASH | DCACHE_OP_COMPARE))) {
+		bd_lookup_end(lookup);
 		return false;
-	parent = lookup->directory->f_path.dentry;
-	if (d_can_lookup(parent) && bd_lookup_knows(parent->d_sb) &&
-	    !(READ_ONCE(parent->d_flags) & (DCACHE_OP_HASH | DCACHE_OP_COMPARE)))
-		return true;
-	bd_lookup_end(lookup);
-	return false;
+	}
+	/* An overlay may ask a remote layer for the right to search. */
+	if (unlikely(flags & DCACHE_OP_REVALIDATE))
+		bd_lookup_put_file(lookup);
+	return true;
 }
 
 /*
  * Returns 0, an errno or BD_DECLINED. With 0, the entry exists and the caller has a
- * reference to it, but not to the mount. Only the cache is asked, and "." and ".."
- * are never in it.
+ * reference to it; its mount lasts until bd_lookup_end(). Only the cache is asked, and
+ * "." and ".." are never in it.
  */
-static __always_inline long bd_lookup_find(struct bd_lookup *lookup, struct path *found)
+static __always_inline long bd_lookup_find(struct bd_lookup *lookup, bool follow,
+					   struct path *found)
 {
-	const struct path *parent = &lookup->directory->f_path;
-	/* A refusal is final, or a security module would log it twice. */
-	const int error = bd_permission(parent, MAY_EXEC);
+	const struct path *parent = &lookup->directory;
+	/*
+	 * First, or the time taken would tell what is in a directory that can't be searched.
+	 * A refusal is final, or a security module would log it twice.
+	 */
+	long error = bd_permission(parent, MAY_EXEC);
 	unsigned int flags;
 
 	if (unlikely(error))
@@ -143,10 +198,16 @@ static __always_inline long bd_lookup_find(struct bd_lookup *lookup, struct path
 		return BD_DECLINED;
 	/* Pairs with the release that gives an entry its inode. Our reference keeps that there. */
 	flags = smp_load_acquire(&found->dentry->d_flags);
-	if (likely(!d_flags_negative(flags) && !(flags & BD_ENTRY_NEEDS_WALK)))
+	if (unlikely(flags & BD_ENTRY_NEEDS_WALK))
+		error = BD_DECLINED;
+	else if (d_flags_negative(flags))
+		error = -ENOENT;
+	else if (follow && d_is_symlink(found->dentry))
+		error = BD_DECLINED;
+	else
 		return 0;
 	dput(found->dentry);
-	return BD_DECLINED;
+	return error;
 }
 
 #endif

@@ -12,10 +12,14 @@
 #include "filter.h"
 #include "filter_proof.h"
 #include "fops.h"
+#include "open_event.h"
 #include "symbols.h"
 
+static u8 bd_minor = MISC_DYNAMIC_MINOR;
+module_param_named(minor, bd_minor, byte, 0444);
+MODULE_PARM_DESC(minor, "The device's minor number; by default 255, which takes any that is free");
+
 static struct miscdevice bd_miscdevice = {
-	.minor = MISC_DYNAMIC_MINOR,
 	.name = "batch",
 	.fops = &bd_fops,
 	.mode = 0600,
@@ -48,7 +52,9 @@ static int __init bd_init(void)
 		pr_err("not loading: %s failed its self-test\n", BD_ARCH_DISPATCH_NAME);
 		return -ENODEV;
 	}
+	bd_open_event_init();
 	bd_filter_init(bd_filter_prove());
+	bd_miscdevice.minor = bd_minor;
 	return misc_register(&bd_miscdevice);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* openat(), read() and close() of a regular file in an open directory, with no descriptor. */
+/* openat(), read(), pread64() and close() of a regular file in a directory, with no descriptor. */
 
 #include <linux/fsnotify.h>
 #include <linux/ima.h>
@@ -7,6 +7,7 @@
 #include <linux/version.h>
 
 #include "lookup.h"
+#include "open_event.h"
 #include "short_read.h"
 #include "symbols.h"
 
@@ -39,8 +40,7 @@ static long bd_short_open_path(struct bd_held_file *held, const struct path *pat
 		fput(file);
 		return error;
 	}
-	/* Since 6.5, dentry_open() sends this event. */
-	if (LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0))
+	if (!bd_dentry_open_notifies)
 		fsnotify_open(file);
 	held->file = file;
 	return 0;
@@ -61,19 +61,18 @@ long bd_short_open(struct bd_held_file *held, int directory, u64 name, int flags
 		bd_lookup_end(&lookup);
 		return BD_DECLINED;
 	}
-	error = bd_lookup_find(&lookup, &path);
-	/* An open can wait for long, and must not keep a closed directory's locks meanwhile. */
-	if (!error && !lookup.borrowed)
-		mntget(path.mnt);
-	bd_lookup_end(&lookup);
+	error = bd_lookup_find(&lookup, true, &path);
 	if (!error) {
+		bd_lookup_put_file(&lookup);
 		error = bd_short_open_path(held, &path, flags);
 		dput(path.dentry);
-		if (!lookup.borrowed)
-			mntput(path.mnt);
 	}
+	bd_lookup_end(&lookup);
 	if (error) {
 		put_unused_fd(fd);
+		/* As in path_openat(): this code is the kernel's own. */
+		if (error == -EOPENSTALE)
+			return -ESTALE;
 		/* As in do_open(): a faulty hook's positive refusal must not pass for a number. */
 		return error > 0 ? -EINVAL : error;
 	}
@@ -93,9 +92,20 @@ long bd_short_read(struct bd_held_file *held, u64 buffer, size_t size)
 	return result;
 }
 
+/* Returns what the call would, or BD_DECLINED. */
+long bd_short_pread(struct bd_held_file *held, u64 buffer, size_t size, loff_t position)
+{
+	if (position < 0 || !(held->file->f_mode & FMODE_PREAD))
+		return BD_DECLINED;
+	return static_call(bd_vfs_read)(held->file, u64_to_user_ptr(buffer), size, &position);
+}
+
 long bd_short_close(struct bd_held_file *held)
 {
-	/* As in close() itself, which left the release to deferred work before 6.6. */
+	/*
+	 * Before 6.6, __fput_sync() is a BUG() in a user's thread, which no header shows and no
+	 * trial survives. Deferred work is right on any kernel, as it runs before the next op.
+	 */
 	const bool at_once = LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0);
 	struct file *file = held->file;
 	int error;
@@ -107,5 +117,9 @@ long bd_short_close(struct bd_held_file *held)
 	error = filp_close(file, current->files);
 	if (at_once)
 		__fput_sync(file);
+	/* An overlay flushes its layer's file. The number is gone, so there can be no restart. */
+	if (unlikely(error) && (error == -ERESTARTSYS || error == -ERESTARTNOINTR ||
+				error == -ERESTARTNOHAND || error == -ERESTART_RESTARTBLOCK))
+		return -EINTR;
 	return error;
 }

@@ -16,6 +16,7 @@ struct bd_held_file {
 
 long bd_short_open(struct bd_held_file *held, int directory, u64 name, int flags);
 long bd_short_read(struct bd_held_file *held, u64 buffer, size_t size);
+long bd_short_pread(struct bd_held_file *held, u64 buffer, size_t size, loff_t position);
 long bd_short_close(struct bd_held_file *held);
 
 #endif

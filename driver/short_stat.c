@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* newfstatat() of one name in an open directory. */
+/* newfstatat() of one name in a directory, and fstat() of a held file. */
 
 #include <linux/cred.h>
 #include <linux/fcntl.h>
@@ -73,11 +73,10 @@ long bd_short_stat(int fd, u64 name, u64 buffer, int flags)
 
 	if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT)) || !bd_lookup_begin(&lookup, fd, name))
 		return BD_DECLINED;
-	result = bd_lookup_find(&lookup, &path);
+	result = bd_lookup_find(&lookup, !(flags & AT_SYMLINK_NOFOLLOW), &path);
 	if (!result) {
 		/* Some kernels ask a block device's driver too. */
-		if ((d_is_symlink(path.dentry) && !(flags & AT_SYMLINK_NOFOLLOW)) ||
-		    S_ISBLK(d_inode(path.dentry)->i_mode))
+		if (S_ISBLK(d_inode(path.dentry)->i_mode))
 			result = BD_DECLINED;
 		else
 			result = vfs_getattr(&path, &stat, STATX_BASIC_STATS,
@@ -86,4 +85,22 @@ long bd_short_stat(int fd, u64 name, u64 buffer, int flags)
 	}
 	bd_lookup_end(&lookup);
 	return result ?: bd_short_stat_copy_out(u64_to_user_ptr(buffer), &stat);
+}
+
+long bd_short_fstat(const struct file *file, u64 buffer)
+{
+	struct kstat stat __uninitialized;
+
+	return vfs_getattr(&file->f_path, &stat, STATX_BASIC_STATS, 0) ?:
+		       bd_short_stat_copy_out(u64_to_user_ptr(buffer), &stat);
+}
+
+/* Whether a newfstatat() of this file's number is an fstat(), as the C library makes one. */
+bool bd_short_is_fstat(const struct file *file, u64 name, int flags)
+{
+	char first;
+
+	/* Older kernels walk the empty path, and that may ask the file system about the entry. */
+	return flags == AT_EMPTY_PATH && !get_user(first, (char __user *)u64_to_user_ptr(name)) &&
+	       !first && !(READ_ONCE(file->f_path.dentry->d_flags) & DCACHE_OP_WEAK_REVALIDATE);
 }

@@ -20,6 +20,8 @@ struct bd_host {
 	int restart_code;
 	/* Whether TIF_NOTIFY_RESUME was cleared, and has to be set again. */
 	bool owes_resume;
+	/* How many short paths in a row have declined, and how many more not to try. */
+	u8 short_declines, short_pause;
 	struct bd_held_file held;
 	/* The op in hand, on the write() path. */
 	struct batchdev_op op;
@@ -47,6 +49,8 @@ static __always_inline int bd_submit_enter(struct bd_host *host, struct file *fi
 	host->budget = BD_OPS_PER_SUBMIT;
 	host->held.file = NULL;
 	host->owes_resume = false;
+	host->short_declines = 0;
+	host->short_pause = 0;
 	return 0;
 }
 

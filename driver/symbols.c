@@ -17,7 +17,9 @@ DEFINE_STATIC_CALL_NULL(bd_lookup, bd_lookup_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_run, bd_task_work_run_fn);
 DEFINE_STATIC_CALL_NULL(bd_task_work_add, bd_task_work_add_fn);
 DEFINE_STATIC_CALL_NULL(bd_vfs_read, bd_vfs_read_fn);
+DEFINE_STATIC_CALL_NULL(bd_may_readlink, bd_may_readlink_fn);
 
+bool bd_has_readlink_hook __ro_after_init;
 const int *bd_audit_rule_count __ro_after_init;
 
 /* A kprobe that is never armed changes no text, but still resolves its name. */
@@ -50,7 +52,7 @@ static bool __init bd_symbols_find(const char *name, void **address)
 int __init bd_symbols_init(void)
 {
 	void *lookup = bd_symbols_find_by_kprobe("kallsyms_lookup_name");
-	void *dispatch, *work_run, *work_add, *read, *rule_count = NULL;
+	void *dispatch, *work_run, *work_add, *read, *may_readlink, *rule_count = NULL;
 
 	if (!lookup) {
 		pr_err("not loading: a kprobe cannot find kallsyms_lookup_name\n");
@@ -71,5 +73,11 @@ int __init bd_symbols_init(void)
 	static_call_update(bd_task_work_add, (bd_task_work_add_fn *)work_add);
 	static_call_update(bd_vfs_read, (bd_vfs_read_fn *)read);
 	bd_audit_rule_count = rule_count;
+
+	may_readlink = (void *)static_call(bd_lookup)("security_inode_readlink");
+	if (may_readlink) {
+		static_call_update(bd_may_readlink, (bd_may_readlink_fn *)may_readlink);
+		bd_has_readlink_hook = true;
+	}
 	return 0;
 }

@@ -18,10 +18,15 @@ typedef int bd_task_work_add_fn(struct task_struct *task, struct callback_head *
 				enum task_work_notify_mode mode);
 typedef ssize_t bd_vfs_read_fn(struct file *file, char __user *buffer, size_t size,
 			       loff_t *position);
+typedef int bd_may_readlink_fn(struct dentry *link);
 
 DECLARE_STATIC_CALL(bd_task_work_run, bd_task_work_run_fn);
 DECLARE_STATIC_CALL(bd_task_work_add, bd_task_work_add_fn);
 DECLARE_STATIC_CALL(bd_vfs_read, bd_vfs_read_fn);
+DECLARE_STATIC_CALL(bd_may_readlink, bd_may_readlink_fn);
+
+/* Whether bd_may_readlink, the security modules' hook, was found. The driver loads without. */
+extern bool bd_has_readlink_hook;
 
 /* The kernel's count of audit rules. NULL without CONFIG_AUDITSYSCALL. */
 extern const int *bd_audit_rule_count;

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include "support/process.h"
 #include "support/raw.h"
@@ -15,7 +16,7 @@
 /* Each takes it seconds, and its checkers need only one to see a fault. */
 #define RELOADS_ON_DEBUG_KERNEL 6
 
-static long load(void)
+static long load_with(const char *parameters)
 {
 	static void *image;
 	static struct stat status;
@@ -30,7 +31,12 @@ static long load(void)
 		MUST(fstat(file, &status));
 		image = MUST(mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0));
 	}
-	return OR_ERRNO(syscall(SYS_init_module, image, status.st_size, ""));
+	return OR_ERRNO(syscall(SYS_init_module, image, status.st_size, parameters));
+}
+
+static long load(void)
+{
+	return load_with("");
 }
 
 static long unload(void)
@@ -64,6 +70,32 @@ CASE(descriptor_or_mapping_holds_the_module, ONCE_IN_GUEST)
 	raw_ring_init(&ring, fd, 1, 0);
 	close(fd);
 	expect_module_held();
+}
+
+/* As a container's node does, which is made from the numbers that the device had at first. */
+static void use_node_across_a_reload(void)
+{
+	struct stat status;
+
+	mount_privately("tmpfs");
+	AWAIT(try_to_unload());
+	CHECK_EQ(load_with("minor=250"), 0);
+	MUST(stat(RAW_DEVICE, &status));
+	CHECK_EQ(minor(status.st_rdev), 250);
+	MUST(mknod("tmpfs/node", S_IFCHR | 0600, status.st_rdev));
+	AWAIT(try_to_unload());
+	CHECK_EQ(load_with("minor=250"), 0);
+	MUST(ioctl(MUST(open("tmpfs/node", O_RDWR)), BATCHDEV_IOC_BIND,
+		   &(struct batchdev_info){ 0 }));
+}
+
+CASE(minor_number_can_be_fixed, ONCE_IN_GUEST)
+{
+	const int status = wait_status(SPAWN(use_node_across_a_reload()));
+
+	AWAIT(unload() != -EWOULDBLOCK);
+	CHECK_EQ(load(), 0);
+	CHECK_EQ(status, 0);
 }
 
 struct tally {

@@ -84,6 +84,19 @@ CASE(filter_refuses_the_close, ON_PATHS | ON_RING_WORKER)
 	expect_refusal(SYS_close, CLOSE);
 }
 
+CASE(filter_refuses_the_other_calls_on_names, ON_PATHS)
+{
+	const int dir = set_scene();
+
+	filter_call(SYS_faccessat, REFUSE);
+	CHECK_EQ(compare(ACCESS(dir, "file", R_OK), FULL_PATH), -REFUSAL);
+	CHECK_EQ(compare(ACCESS2(dir, "file", R_OK, 0), SHORT_PATH), 0);
+	filter_call(SYS_faccessat2, REFUSE);
+	CHECK_EQ(compare(ACCESS2(dir, "file", R_OK, 0), FULL_PATH), -REFUSAL);
+	filter_call(SYS_readlinkat, REFUSE);
+	CHECK_EQ(compare(READLINK(dir, "file"), FULL_PATH), -REFUSAL);
+}
+
 CASE(allowed_calls_take_the_short_paths, ON_PATHS | ON_RING_WORKER)
 {
 	const int dir = set_scene();

@@ -24,10 +24,10 @@ static void expect_verdict(int dir, enum verdict verdict)
 {
 	const bool finds = verdict != NO_SEARCH, reads = verdict == ALLOWED;
 
-	CHECK_EQ(compare(STAT(dir, "file"), finds ? SHORT_PATH : FULL_PATH), finds ? 0 : -EACCES);
-	CHECK_EQ(compare(STAT(dir, "missing"), FULL_PATH), finds ? -ENOENT : -EACCES);
-	CHECK_EQ(compare(READ(dir, "file"), reads ? SHORT_PATH : FULL_PATH),
-		 reads ? TEXT_SIZE : -EACCES);
+	CHECK_EQ(compare(STAT(dir, "file"), SHORT_PATH), finds ? 0 : -EACCES);
+	CHECK_EQ(compare(STAT(dir, "missing"), EITHER_PATH), finds ? -ENOENT : -EACCES);
+	CHECK_EQ(compare(READ(dir, "file"), SHORT_PATH), reads ? TEXT_SIZE : -EACCES);
+	CHECK_EQ(compare(ACCESS2(dir, "file", R_OK, AT_EACCESS), SHORT_PATH), reads ? 0 : -EACCES);
 }
 
 /* Only the file-system IDs change, which drops the capabilities over files. */
@@ -130,6 +130,68 @@ CASE(capabilities, ON_PATHS)
 	expect_verdict(dir, ALLOWED);
 }
 
+/* Only the file's owner and its group may read it, and both are root's. */
+static void expect_access(int dir, enum path path, long real, long effective)
+{
+	struct request old_call = ACCESS(dir, "file", R_OK);
+
+	/* It has no such argument. */
+	old_call.flags = AT_EACCESS;
+	CHECK_EQ(compare(old_call, path), real);
+	CHECK_EQ(compare(ACCESS2(dir, "file", R_OK, 0), path), real);
+	CHECK_EQ(compare(ACCESS2(dir, "file", R_OK, AT_EACCESS), SHORT_PATH), effective);
+}
+
+CASE(real_against_effective_ids, ON_PATHS)
+{
+	const int dir = set_scene();
+
+	MUST(chmod("dir/file", 0440));
+	MUST(setgroups(0, NULL));
+	expect_access(dir, SHORT_PATH, 0, 0);
+	MUST(setresgid(NOBODY, NOBODY, 0));
+	MUST(setresuid(NOBODY, 0, 0));
+	use_capabilities(0);
+	expect_access(dir, FULL_PATH, -EACCES, 0);
+	MUST(setresuid(NOBODY, NOBODY, 0));
+	expect_access(dir, SHORT_PATH, -EACCES, -EACCES);
+	MUST(setresgid(NOBODY, 0, 0));
+	expect_access(dir, FULL_PATH, -EACCES, 0);
+	MUST(setresgid(NOBODY, NOBODY, 0));
+	MUST(setresuid(0, NOBODY, 0));
+	expect_access(dir, FULL_PATH, 0, -EACCES);
+}
+
+CASE(real_user_decides_the_capabilities, ON_PATHS)
+{
+	const int dir = set_scene();
+
+	MUST(chmod("dir/file", 0));
+	use_capabilities(0);
+	expect_access(dir, FULL_PATH, 0, -EACCES);
+	use_capabilities(1U << CAP_SETUID);
+	MUST(setresuid(NOBODY, NOBODY, 0));
+	use_capabilities(1U << CAP_DAC_OVERRIDE);
+	expect_access(dir, FULL_PATH, -EACCES, 0);
+}
+
+CASE(access_on_restricted_mounts, ON_PATHS)
+{
+	const int dir = set_scene();
+
+	MUST(chmod("dir/file", 0755));
+	MUST(mkfifoat(dir, "fifo", 0666));
+	MUST(mkdirat(dir, "directory", 0755));
+	CHECK_EQ(compare(ACCESS(dir, "file", R_OK | W_OK | X_OK), SHORT_PATH), 0);
+	CHECK_EQ(compare(ACCESS(dir, "fifo", X_OK), SHORT_PATH), -EACCES);
+	MUST(mount(NULL, ".", NULL, MS_REMOUNT | MS_BIND | MS_NOEXEC | MS_RDONLY, NULL));
+	CHECK_EQ(compare(ACCESS(dir, "file", F_OK), SHORT_PATH), 0);
+	CHECK_EQ(compare(ACCESS(dir, "file", X_OK), FULL_PATH), -EACCES);
+	CHECK_EQ(compare(ACCESS(dir, "directory", X_OK), SHORT_PATH), 0);
+	CHECK_EQ(compare(ACCESS(dir, "file", W_OK), FULL_PATH), -EROFS);
+	CHECK_EQ(compare(ACCESS(dir, "fifo", W_OK), FULL_PATH), 0);
+}
+
 static int new_ruleset_to_read_only(const char *path)
 {
 	const struct landlock_ruleset_attr handled = { LANDLOCK_ACCESS_FS_READ_FILE };
@@ -181,8 +243,11 @@ static void expect_refusal_after(struct request request, long nr, long first, lo
 CASE(rights_lost_within_a_batch, ON_PATHS)
 {
 	const int dir = set_scene();
-	const struct request requests[] = { STAT(dir, "file"), READ(dir, "file") };
+	const struct request requests[] = { STAT(dir, "file"), READ(dir, "file"),
+					    ACCESS2(dir, "file", F_OK, AT_EACCESS),
+					    READLINK(dir, "link") };
 
+	MUST(symlinkat("file", dir, "link"));
 	for (size_t i = 0; i < COUNT_OF(requests); i++) {
 		MUST(fchown(dir, 0, 0));
 		MUST(fchmod(dir, 0700));

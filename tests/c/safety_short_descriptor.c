@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A short path puts off making a descriptor, but whatever looks for one finds it. */
 
+#include "support/arch.h"
 #include "support/short_meddler.h"
 
 #define PART 4
@@ -92,6 +93,64 @@ CASE(other_calls_find_it, ON_PATHS)
 		compare_with_call_between(dir, fd, calls[i]);
 	CHECK_GE(counter("short_reads_declined"), 1);
 	CHECK_GE(counter("short_reads"), 1);
+}
+
+/* The call's buffer is the first row's. It must leave the file held, or else install it. */
+static void compare_on_held_file(int dir, struct call call, enum path path)
+{
+	const long before = counter("short_reads");
+	struct batchdev_batch *batch = batchdev_new();
+	const long *args = call.args;
+
+	memset(batched[0].buffer, POISON, ROOM);
+	ADD_CALL(batch, SYS_openat, dir, (long)"file", O_RDONLY | O_NOFOLLOW);
+	ADD_CALL(batch, call.nr, args[0], args[1], args[2], args[3]);
+	ADD_CALL(batch, SYS_close, args[0]);
+	run_batch(batch);
+	CHECK_EQ(counter("short_reads") - before, path == SHORT_PATH);
+	batched[1] = batched[0];
+
+	memset(batched[0].buffer, POISON, ROOM);
+	CHECK_EQ(openat(dir, "file", O_RDONLY | O_NOFOLLOW), args[0]);
+	CHECK_EQ(batchdev_get_result(batch, 1),
+		 OR_ERRNO(syscall(call.nr, args[0], args[1], args[2], args[3])));
+	CHECK(same_outcome(&batched[0], &batched[1]));
+	MUST(close(args[0]));
+	batchdev_free(batch);
+	/* The position is as it should be, too. */
+	compare_with_call_between(dir, args[0], call);
+}
+
+CASE(fstat_and_pread_leave_it_held, ON_PATHS)
+{
+	const int dir = set_scene();
+	const long fd = lowest_free_number(), buffer = (long)batched[0].buffer;
+	const struct call holding[] = {
+		{ SYS_fstat, { fd, buffer } },
+		{ SYS_fstat, { fd, KERNEL_ADDRESS } },
+		{ SYS_newfstatat, { fd, (long)"", buffer, AT_EMPTY_PATH } },
+		{ SYS_pread64, { fd, buffer, ROOM, 0 } },
+		{ SYS_pread64, { fd, buffer, PART, 7 } },
+		{ SYS_pread64, { fd, buffer, PART, 1L << 40 } },
+		{ SYS_pread64, { fd, buffer, PART, INT64_MAX } },
+		{ SYS_pread64, { fd, KERNEL_ADDRESS, PART, 0 } },
+	};
+	const struct call installing[] = {
+		{ SYS_newfstatat, { fd, (long)"", buffer, 0 } },
+		{ SYS_newfstatat, { fd, (long)"", buffer, AT_EMPTY_PATH | 1 } },
+		{ SYS_newfstatat, { fd, (long)"file", buffer, AT_EMPTY_PATH } },
+		{ SYS_newfstatat, { fd, 0, buffer, AT_EMPTY_PATH } },
+		{ SYS_newfstatat, { fd, KERNEL_ADDRESS, buffer, AT_EMPTY_PATH } },
+		{ SYS_pread64, { fd, KERNEL_ADDRESS, PART, -1 } },
+	};
+
+	MUST(faccessat(dir, "file", F_OK, 0));
+	/* With that, reading leaves the access time alone. */
+	MUST(mount(NULL, ".", NULL, MS_REMOUNT | MS_BIND | MS_NOATIME, NULL));
+	for (size_t i = 0; i < COUNT_OF(holding); i++)
+		compare_on_held_file(dir, holding[i], SHORT_PATH);
+	for (size_t i = 0; i < COUNT_OF(installing); i++)
+		compare_on_held_file(dir, installing[i], FULL_PATH);
 }
 
 CASE(it_outlasts_the_batch, ON_PATHS | ON_RING_WORKER)

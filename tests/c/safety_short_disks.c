@@ -24,31 +24,20 @@ static int mount_large_disk(const char *type)
 	return mount_disk(type, "image");
 }
 
-static void expect_file(int dir, const char *name, enum path path)
-{
-	CHECK_EQ(compare(STAT(dir, name), path), 0);
-	CHECK_EQ(compare(READ(dir, name), path), TEXT_SIZE);
-}
-
-static void expect_missing(int dir, const char *name)
-{
-	CHECK_EQ(compare(STAT(dir, name), FULL_PATH), -ENOENT);
-	CHECK_EQ(compare(READ(dir, name), FULL_PATH), -ENOENT);
-}
-
 static void check_entries(int dir)
 {
-	expect_file(dir, "file", SHORT_PATH);
+	expect_file(dir, "file", SHORT_PATH, TEXT_SIZE);
 	MUST(symlinkat("file", dir, "link"));
 	CHECK_EQ(compare(LSTAT(dir, "link"), SHORT_PATH), 0);
-	expect_file(dir, "link", FULL_PATH);
+	CHECK_EQ(compare(STAT(dir, "link"), FULL_PATH), 0);
+	CHECK_EQ(compare(READ(dir, "link"), FULL_PATH), TEXT_SIZE);
 	put_file_of_size(dir, "long", 3 * ROOM);
 	/* Or writeback could change its blocks between two stats. */
 	MUST(syncfs(dir));
 	CHECK_EQ(compare(READ(dir, "long"), EITHER_PATH), ROOM);
 	CHECK_EQ(compare(STAT(dir, "long"), SHORT_PATH), 0);
 	MUST(unlinkat(dir, "long", 0));
-	expect_missing(dir, "long");
+	expect_missing(dir, "long", SHORT_PATH);
 }
 
 CASE(xfs, ON_RING)
@@ -69,7 +58,7 @@ CASE(btrfs_and_a_subvolume, ON_RING)
 	CHECK_EQ(compare(STAT(dir, "subvolume"), SHORT_PATH), 0);
 	CHECK(batched[0].status.st_dev != top.st_dev);
 	MUST(ioctl(dir, BTRFS_IOC_SNAP_DESTROY, &subvolume));
-	expect_missing(dir, "subvolume");
+	expect_missing(dir, "subvolume", EITHER_PATH);
 }
 
 CASE(ext4_that_folds_case, ON_RING)
@@ -83,9 +72,10 @@ CASE(ext4_that_folds_case, ON_RING)
 	MUST(ioctl(dir, FS_IOC_GETFLAGS, &flags));
 	flags |= FS_CASEFOLD_FL;
 	MUST(ioctl(dir, FS_IOC_SETFLAGS, &flags));
+	expect_missing(dir, "FILE", FULL_PATH);
 	put_file(dir, "file", TEXT);
-	expect_file(dir, "file", FULL_PATH);
-	expect_file(dir, "FILE", FULL_PATH);
+	expect_file(dir, "file", FULL_PATH, TEXT_SIZE);
+	expect_file(dir, "FILE", FULL_PATH, TEXT_SIZE);
 }
 
 static struct fscrypt_key_specifier add_key(int top)
@@ -133,17 +123,17 @@ CASE(ext4_that_is_encrypted, ON_RING)
 	       sizeof(policy.master_key_identifier));
 	MUST(ioctl(dir, FS_IOC_SET_ENCRYPTION_POLICY, &policy));
 	put_file(dir, "file", TEXT);
-	expect_file(dir, "file", EITHER_PATH);
+	expect_file(dir, "file", EITHER_PATH, TEXT_SIZE);
 	MUST(close(dir));
 
 	MUST(ioctl(top, FS_IOC_REMOVE_ENCRYPTION_KEY, &removal));
 	dir = open_directory("ext4/locked");
 	find_only_name("ext4/locked", coded);
-	expect_missing(dir, "file");
+	expect_missing(dir, "file", EITHER_PATH);
 	CHECK_EQ(compare(STAT(dir, coded), FULL_PATH), 0);
 	CHECK_EQ(compare(READ(dir, coded), FULL_PATH), -ENOKEY);
 
 	add_key(top);
-	expect_missing(dir, coded);
-	expect_file(dir, "file", EITHER_PATH);
+	expect_missing(dir, coded, EITHER_PATH);
+	expect_file(dir, "file", EITHER_PATH, TEXT_SIZE);
 }

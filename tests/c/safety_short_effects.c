@@ -247,6 +247,7 @@ CASE(access_times, ON_PATHS)
 		CHECK_STREQ(compare_watched(READ(view, "empty"), SHORT_PATH, watch), verdict);
 		aged = "dir/link";
 		CHECK_STREQ(compare_watched(READ(view, "link"), FULL_PATH, watch), verdict);
+		CHECK_STREQ(compare_watched(READLINK(view, "link"), SHORT_PATH, watch), verdict);
 		aged = "dir";
 		CHECK_STREQ(compare_watched(STAT(view, "file"), SHORT_PATH, watch), "kept");
 	}

@@ -50,7 +50,20 @@ CASE(stat_buffer_that_faults_part_way, ON_PATHS)
 	request.buffer = (char *)KERNEL_ADDRESS;
 	CHECK_EQ(compare(request, EITHER_PATH), -EFAULT);
 	request.name = "missing";
-	CHECK_EQ(compare(request, FULL_PATH), -ENOENT);
+	CHECK_EQ(compare(request, EITHER_PATH), -ENOENT);
+}
+
+CASE(link_buffer_that_faults_part_way, ON_PATHS)
+{
+	struct request request = READLINK(set_scene(), "link");
+
+	MUST(symlink(TEXT, "dir/link"));
+	map_edge();
+	for (long room = 0; room <= TEXT_SIZE; room += 1 + room % 8) {
+		request.buffer = edge - room;
+		compare_watched(request, SHORT_PATH, page_watch);
+		CHECK_EQ(batched[0].values[STAT_OR_OPEN], room < TEXT_SIZE ? -EFAULT : TEXT_SIZE);
+	}
 }
 
 CASE(read_buffer_that_faults_part_way, ON_PATHS)

@@ -10,19 +10,6 @@
 
 #define OVERFLOW_ID 65534
 
-static void expect_file(int dir, const char *name, enum path path, long size)
-{
-	CHECK_EQ(compare(STAT(dir, name), path), 0);
-	CHECK_EQ(compare(LSTAT(dir, name), path), 0);
-	CHECK_EQ(compare(READ(dir, name), path), size);
-}
-
-static void expect_missing(int dir, const char *name)
-{
-	CHECK_EQ(compare(STAT(dir, name), FULL_PATH), -ENOENT);
-	CHECK_EQ(compare(READ(dir, name), FULL_PATH), -ENOENT);
-}
-
 CASE(mounts_on_an_entry, ON_PATHS)
 {
 	const int dir = set_scene();
@@ -151,6 +138,11 @@ static void empty_caches(void)
 	MUST(mount(NULL, "ext4", NULL, MS_REMOUNT, NULL));
 }
 
+static void report_nothing(FILE *to)
+{
+	(void)to;
+}
+
 /* Its ID 0 is our 1000, and it has no other. */
 static int new_user_namespace(void)
 {
@@ -183,11 +175,16 @@ static void check_idmapped_view(void)
 	CHECK_EQ(batched[0].status.st_uid, 1000);
 	CHECK_EQ(compare(STAT(view, "unmapped"), SHORT_PATH), 0);
 	CHECK_EQ(batched[0].status.st_uid, OVERFLOW_ID);
-	CHECK_EQ(compare(READ(view, "unmapped"), FULL_PATH), -EACCES);
+	CHECK_EQ(compare(READ(view, "unmapped"), SHORT_PATH), -EACCES);
+	CHECK_EQ(compare(ACCESS(view, "unmapped", W_OK), SHORT_PATH), -EACCES);
 
 	MUST(setresuid(1000, 1000, 1000));
 	expect_file(view, "file", SHORT_PATH, TEXT_SIZE);
-	CHECK_EQ(compare(READ(view, "unmapped"), FULL_PATH), -EACCES);
+	CHECK_EQ(compare(READ(view, "unmapped"), SHORT_PATH), -EACCES);
+	CHECK_EQ(compare(ACCESS(view, "file", R_OK | W_OK), SHORT_PATH), 0);
+	expect_missing(view, "missing", SHORT_PATH);
+	MUST(fchdir(view));
+	expect_file(AT_FDCWD, "file", SHORT_PATH, TEXT_SIZE);
 }
 
 /* One case, as an ext4 is slow to make, and 6.1 can't map the IDs of a tmpfs. */
@@ -198,10 +195,16 @@ CASE(ext4_warm_cold_and_idmapped, ON_RING)
 	const int dir = mount_ext4();
 
 	expect_file(dir, "file", SHORT_PATH, TEXT_SIZE);
-	expect_missing(dir, "missing");
+	expect_missing(dir, "missing", SHORT_PATH);
+	CHECK_GE(counter("short_missing"), 1);
+	put_file(dir, "missing", TEXT);
+	expect_file(dir, "missing", SHORT_PATH, TEXT_SIZE);
+	MUST(unlinkat(dir, "missing", 0));
+	expect_missing(dir, "missing", SHORT_PATH);
 	MUST(syncfs(dir));
-	empty_caches();
-	CHECK_EQ(compare(STAT(dir, "file"), EITHER_PATH), 0);
+	compare_watched(STAT(dir, "file"), EITHER_PATH,
+			(struct watch){ empty_caches, report_nothing });
+	CHECK_EQ(batched[0].status.st_size, TEXT_SIZE);
 	empty_caches();
 	CHECK_EQ(compare(READ(dir, "file"), EITHER_PATH), TEXT_SIZE);
 	check_idmapped_view();
@@ -222,24 +225,7 @@ CASE(owners_in_a_user_namespace, ON_PATHS)
 	CHECK_EQ(compare(STAT(dir, "file"), SHORT_PATH), 0);
 	CHECK_EQ(batched[0].status.st_gid, OVERFLOW_ID);
 	CHECK_EQ(compare(READ(dir, "mapped"), SHORT_PATH), TEXT_SIZE);
-	CHECK_EQ(compare(READ(dir, "file"), FULL_PATH), -EACCES);
-}
-
-CASE(overlayfs, ON_PATHS)
-{
-	put_file(set_scene(), "deleted", TEXT);
-	MUST(mkdir("upper", 0755));
-	MUST(mkdir("work", 0755));
-	MUST(mkdir("merged", 0755));
-	MUST(mount("none", "merged", "overlay", 0, "lowerdir=dir,upperdir=upper,workdir=work"));
-
-	const int merged = open_directory("merged");
-
-	expect_file(merged, "file", FULL_PATH, TEXT_SIZE);
-	put_file(merged, "file", "copied up");
-	expect_file(merged, "file", FULL_PATH, strlen("copied up"));
-	MUST(unlinkat(merged, "deleted", 0));
-	expect_missing(merged, "deleted");
+	CHECK_EQ(compare(READ(dir, "file"), SHORT_PATH), -EACCES);
 }
 
 CASE(procfs_and_sysfs, ON_PATHS)

@@ -127,8 +127,8 @@ CASE(names_that_are_not_one_entry, ON_PATHS)
 		CHECK_EQ(compare(LSTAT(dir, names[i].name), FULL_PATH), names[i].stat);
 		CHECK_EQ(compare(READ(dir, names[i].name), FULL_PATH), names[i].read);
 	}
-	CHECK_EQ(compare(LSTAT(dir, "missing"), FULL_PATH), -ENOENT);
-	CHECK_EQ(compare(READ(dir, "missing"), FULL_PATH), -ENOENT);
+	CHECK_EQ(compare(LSTAT(dir, "missing"), EITHER_PATH), -ENOENT);
+	CHECK_EQ(compare(READ(dir, "missing"), EITHER_PATH), -ENOENT);
 }
 
 CASE(odd_names, ON_PATHS)
@@ -190,9 +190,43 @@ CASE(kinds_of_directory_descriptor, ON_PATHS)
 	expect_in(INT_MAX, FULL_PATH, -EBADF);
 	/* The kernel takes the lower half. */
 	expect_in(dir + (1L << 32), EITHER_PATH, 0);
-	expect_in(AT_FDCWD, FULL_PATH, -ENOENT);
+	expect_in(AT_FDCWD - 1, FULL_PATH, -EBADF);
+}
+
+CASE(working_directory, ON_PATHS | ON_RING_WORKER)
+{
+	const int dir = set_scene();
+
+	expect_in(AT_FDCWD, EITHER_PATH, -ENOENT);
 	MUST(fchdir(dir));
-	expect_in(AT_FDCWD, EITHER_PATH, 0);
+	expect_in(AT_FDCWD, SHORT_PATH, 0);
+	MUST(mkdir("removed", 0755));
+	MUST(chdir("removed"));
+	MUST(unlinkat(dir, "removed", AT_REMOVEDIR));
+	expect_in(AT_FDCWD, FULL_PATH, -ENOENT);
+	MUST(chdir("/proc"));
+	expect_in(AT_FDCWD, FULL_PATH, -ENOENT);
+}
+
+CASE(link_is_read_into_any_room, ON_PATHS)
+{
+	static const long sizes[] = { 1, 3, 4, 5, 0, -1, 1L << 31, (1L << 32) + 2 };
+	static char target[PATH_MAX];
+	const int dir = set_scene();
+	struct request request = READLINK(dir, "link");
+
+	MUST(symlinkat("file", dir, "link"));
+	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+		const int size = (int)sizes[i];
+
+		request.size = sizes[i];
+		CHECK_EQ(compare(request, size > 0 ? SHORT_PATH : FULL_PATH), size <= 0	 ? -EINVAL
+									      : size < 4 ? size
+											 : 4);
+	}
+	MUST(symlinkat(memset(target, 'n', PATH_MAX - 1), dir, "long"));
+	CHECK_EQ(compare(READLINK(dir, "long"), SHORT_PATH), PATH_MAX - 1);
+	CHECK_EQ(compare(READLINK(dir, "file"), SHORT_PATH), -EINVAL);
 }
 
 CASE(every_flag, ON_PATHS)
@@ -203,9 +237,11 @@ CASE(every_flag, ON_PATHS)
 	for (int bit = 0; bit <= 32; bit++) {
 		const long flag = 1L << bit;
 
-		compare(REQUEST(false, dir, "link", flag), EITHER_PATH);
-		compare(REQUEST(false, dir, "file", flag), EITHER_PATH);
-		compare(REQUEST(true, dir, "file", READ_FLAGS ^ flag), EITHER_PATH);
+		compare(REQUEST(CALL_STAT, dir, "link", flag), EITHER_PATH);
+		compare(REQUEST(CALL_STAT, dir, "file", flag), EITHER_PATH);
+		compare(ACCESS(dir, "file", flag), EITHER_PATH);
+		compare(ACCESS2(dir, "link", X_OK, flag), EITHER_PATH);
+		compare(REQUEST(CALL_OPEN, dir, "file", READ_FLAGS ^ flag), EITHER_PATH);
 		if (flag == O_TRUNC) {
 			CHECK_EQ(batched[0].values[FIRST_READ], 0);
 			put_file(dir, "file", TEXT);
@@ -243,6 +279,34 @@ CASE(declined_paths_are_counted, ON_PATHS)
 	CHECK_EQ(counter("short_reads_declined"), 0);
 	compare(READ(dir, "link"), FULL_PATH);
 	CHECK_GE(counter("short_reads_declined"), 1);
+}
+
+/* How many of so many stats of the file take the short path, after so many of a link. */
+static long taken_after_declines(int dir, int declines, int stats)
+{
+	const long before = counter("short_stats");
+	struct batchdev_batch *batch = batchdev_new();
+	struct stat status;
+
+	for (int i = 0; i < declines + stats; i++)
+		ADD_CALL(batch, SYS_newfstatat, dir, (long)(i < declines ? "link" : "file"),
+			 (long)&status);
+	run_batch(batch);
+	for (int i = 0; i < declines + stats; i++)
+		CHECK_EQ(batchdev_get_result(batch, i), 0);
+	batchdev_free(batch);
+	return counter("short_stats") - before;
+}
+
+CASE(declines_in_a_row_bring_a_pause, ON_PATHS)
+{
+	const int dir = set_scene();
+
+	MUST(symlinkat("file", dir, "link"));
+	CHECK_EQ(taken_after_declines(dir, 3, 40), 40);
+	CHECK_GE(taken_after_declines(dir, 4, 40), 40 - 31);
+	/* A signal ends the submit, and with it the pause. */
+	AWAIT(taken_after_declines(dir, 4, 31) == 0);
 }
 
 CASE(feature_bit_is_set, ONCE_IN_GUEST)

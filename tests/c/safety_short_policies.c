@@ -35,6 +35,39 @@ CASE(apparmor, ON_PATHS)
 	CHECK_EQ(compare(STAT(dir, "secret"), SHORT_PATH), 0);
 }
 
+#define TRACEFS "../tracefs/"
+
+static void start_probe(void)
+{
+	MUST(close(MUST(open(TRACEFS "trace", O_WRONLY | O_TRUNC))));
+	write_text(TRACEFS "events/kprobes/readlink/enable", "1");
+}
+
+static void report_probe(FILE *to)
+{
+	write_text(TRACEFS "events/kprobes/readlink/enable", "0");
+	fprintf(to, "%d", count_occurrences(read_text(TRACEFS "trace"), " readlink: "));
+}
+
+/* Only SELinux and BPF programs use this hook, so a probe stands in for them. */
+CASE(hook_for_links_is_called, ON_RING)
+{
+	mount_privately("tracefs");
+
+	const int dir = set_scene();
+	char filter[32];
+
+	MUST(symlinkat("file", dir, "link"));
+	write_text(TRACEFS "kprobe_events", "p:readlink security_inode_readlink");
+	snprintf(filter, sizeof(filter), "common_pid == %d", getpid());
+	write_text(TRACEFS "events/kprobes/readlink/filter", filter);
+	CHECK_GE(strtol(compare_watched(READLINK(dir, "link"), SHORT_PATH,
+					(struct watch){ start_probe, report_probe }),
+			NULL, 10),
+		 ROWS);
+	write_text(TRACEFS "kprobe_events", "-:readlink");
+}
+
 #define IMA "../securityfs/ima/"
 #define APPRAISED 4243
 #define MEASURED 4244

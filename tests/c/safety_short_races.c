@@ -66,6 +66,16 @@ static void restore_directory(void)
 	MUST(dup2(original, DIR_FD));
 }
 
+static void enter_other(void)
+{
+	MUST(fchdir(other));
+}
+
+static void enter_original(void)
+{
+	MUST(fchdir(original));
+}
+
 static void forbid_search(void)
 {
 	MUST(fchmod(original, 0600));
@@ -122,7 +132,9 @@ static bool shows(struct request request, const struct outcome *outcome, const c
 {
 	const long *values = outcome->values, size = strlen(text);
 
-	if (!request.reads)
+	if (request.call == CALL_ACCESS2 || request.call == CALL_READLINK)
+		return values[STAT_OR_OPEN] == (request.call == CALL_READLINK ? -EINVAL : 0);
+	if (request.call == CALL_STAT)
 		return !values[STAT_OR_OPEN] && outcome->status.st_size == size;
 	return values[FIRST_READ] == size && !memcmp(outcome->buffer, text, size) &&
 	       !values[SECOND_READ] && !values[CLOSE];
@@ -153,19 +165,24 @@ static void check_change_at_any_time(struct request request)
 	join_thread(meddler);
 }
 
-static void check_change(struct change wanted)
+static void check_change(int dir, struct change wanted)
 {
 	change = wanted;
-	check_change_between_rows(STAT(DIR_FD, "file"));
-	check_change_between_rows(READ(DIR_FD, "file"));
-	check_change_at_any_time(STAT(DIR_FD, "file"));
-	check_change_at_any_time(READ(DIR_FD, "file"));
+	check_change_between_rows(STAT(dir, "file"));
+	check_change_between_rows(READ(dir, "file"));
+	check_change_at_any_time(STAT(dir, "file"));
+	check_change_at_any_time(READ(dir, "file"));
+	/* These can't tell one regular file from another. */
+	if (change.error) {
+		check_change_at_any_time(ACCESS2(dir, "file", F_OK, AT_EACCESS));
+		check_change_at_any_time(READLINK(dir, "file"));
+	}
 }
 
 static void check_as_root(struct change wanted)
 {
 	set_scene_with_other();
-	check_change(wanted);
+	check_change(DIR_FD, wanted);
 }
 
 CASE(rename_meanwhile, ON_PATHS)
@@ -193,10 +210,28 @@ CASE(dup2_meanwhile, ON_PATHS)
 	check_as_root((struct change){ replace_directory, restore_directory, 0 });
 }
 
+CASE(chdir_meanwhile, ON_PATHS)
+{
+	set_scene_with_other();
+	enter_original();
+	check_change(AT_FDCWD, (struct change){ enter_other, enter_original, 0 });
+}
+
+CASE(link_is_replaced_meanwhile, ON_PATHS)
+{
+	set_scene_with_other();
+	unlink_file();
+	MUST(unlink("other/file"));
+	MUST(symlink("one", "dir/file"));
+	MUST(symlink("another", "other/file"));
+	change = (struct change){ exchange_files, exchange_files, 0 };
+	check_change_between_rows(READLINK(DIR_FD, "file"));
+}
+
 CASE(chmod_meanwhile, ON_PATHS)
 {
 	set_scene_with_other();
 	MUST(fchown(original, NOBODY, NOBODY));
 	setfsuid(NOBODY);
-	check_change((struct change){ forbid_search, allow_search, -EACCES });
+	check_change(DIR_FD, (struct change){ forbid_search, allow_search, -EACCES });
 }

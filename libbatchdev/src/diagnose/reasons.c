@@ -133,7 +133,7 @@ static const struct wording wordings[] = {
 	[BATCHDEV_REASON_OTHER_DEVICE] = {
 		"other-device",
 		"/dev/batch is not this driver's node. The driver's number can change at a reboot, "
-		"and a container keeps the one that it was created with, so create it again.",
+		"and a container keeps the one that it was created with, so create it again. The module parameter minor fixes the number.",
 		"ls -l /dev/batch; cat /sys/class/misc/batch/dev  # the two numbers must agree",
 	},
 	[BATCHDEV_REASON_SECCOMP_REFUSAL] = {

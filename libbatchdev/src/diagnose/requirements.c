@@ -122,8 +122,9 @@ static const struct {
 	  { "x64_sys_call",
 	    "This kernel has no x64_sys_call, which came in 6.1.85, 6.6.26, 6.8.5 and 6.9." } },
 	{ call_table_hidden,
-	  { "sys_call_table", "This kernel was built without CONFIG_KALLSYMS_ALL, so the driver "
-			      "cannot find sys_call_table." } },
+	  { "sys_call_table",
+	    "This kernel was built without CONFIG_KALLSYMS_ALL, so the driver "
+	    "cannot find sys_call_table. On Debian 12, install linux-image-6.12-arm64 and linux-headers-6.12-arm64, and reboot." } },
 	{ audit_rules_hidden,
 	  { "kallsyms-all", "This kernel audits system calls, but without CONFIG_KALLSYMS_ALL the "
 			    "driver cannot tell when there are rules to obey." } },

@@ -32,10 +32,14 @@ struct fdinfo fdinfo_reread(int file)
 	CHECK_GE(sscanf(counters,
 			"entries: %ld calls: %ld handbacks: %ld declines: %ld last_decline: %15s "
 			"rings: %ld ring_bytes: %ld short_stats: %ld short_stats_declined: %ld "
-			"short_reads: %ld short_reads_declined: %ld",
+			"short_reads: %ld short_reads_declined: %ld short_accesses: %ld "
+			"short_accesses_declined: %ld short_readlinks: %ld "
+			"short_readlinks_declined: %ld short_missing: %ld",
 			&info.entries, &info.calls, &info.handbacks, &info.declines,
 			info.last_decline, &info.rings, &info.ring_bytes, &info.short_stats,
-			&info.short_stats_declined, &info.short_reads, &info.short_reads_declined),
+			&info.short_stats_declined, &info.short_reads, &info.short_reads_declined,
+			&info.short_accesses, &info.short_accesses_declined, &info.short_readlinks,
+			&info.short_readlinks_declined, &info.short_missing),
 		 7);
 	return info;
 }

@@ -9,6 +9,8 @@ struct fdinfo {
 	long rings, ring_bytes;
 	/* 0 on a driver that has no short paths. */
 	long short_stats, short_stats_declined, short_reads, short_reads_declined;
+	long short_accesses, short_accesses_declined, short_readlinks, short_readlinks_declined;
+	long short_missing;
 };
 
 struct fdinfo fdinfo_read(int fd);

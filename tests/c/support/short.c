@@ -42,6 +42,17 @@ void put_file_of_size(int dir, const char *name, size_t size)
 	put_bytes(dir, name, bytes, size);
 }
 
+static void enter_overlay(void)
+{
+	MUST(mkdir("lower", 0755));
+	MUST(rename("dir", "lower/dir"));
+	MUST(mkdir("upper", 0755));
+	MUST(mkdir("work", 0755));
+	/* Over the tmpfs, so that the case's own directory is still the parent. */
+	MUST(mount("none", ".", "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work"));
+	MUST(chdir("../tmpfs"));
+}
+
 int set_scene(void)
 {
 	umask(022);
@@ -49,6 +60,8 @@ int set_scene(void)
 	MUST(chdir("tmpfs"));
 	MUST(mkdir("dir", 0755));
 	put_file(AT_FDCWD, "dir/file", TEXT);
+	if (getenv("SHORT_ON_OVERLAY"))
+		enter_overlay();
 	warm_up();
 	fdinfo = fdinfo_open(fdinfo_find_device());
 	return open_directory("dir");
@@ -108,13 +121,32 @@ static int add_read(struct batchdev_batch *batch, int opened, char *to, size_t s
 				batchdev_int(size));
 }
 
+/* A request that is one call: its number, and the arguments after the name. */
+static struct single {
+	long nr, third, fourth;
+} single_call(struct request request)
+{
+	switch (request.call) {
+	case CALL_ACCESS:
+		return (struct single){ SYS_faccessat, request.size, request.flags };
+	case CALL_ACCESS2:
+		return (struct single){ SYS_faccessat2, request.size, request.flags };
+	case CALL_READLINK:
+		return (struct single){ SYS_readlinkat, (long)request.buffer, request.size };
+	default:
+		return (struct single){ SYS_newfstatat, (long)request.buffer, request.flags };
+	}
+}
+
 void add_row(struct batchdev_batch *batch, struct request request, struct outcome *outcome,
 	     int ops[CLOSE + 1])
 {
 	request = prepare(request, outcome);
-	if (!request.reads) {
-		ops[STAT_OR_OPEN] = ADD_CALL(batch, SYS_newfstatat, request.dir, (long)request.name,
-					     (long)request.buffer, request.flags);
+	if (request.call != CALL_OPEN) {
+		const struct single call = single_call(request);
+
+		ops[STAT_OR_OPEN] = ADD_CALL(batch, call.nr, request.dir, (long)request.name,
+					     call.third, call.fourth);
 		ops[FIRST_READ] = ops[SECOND_READ] = ops[CLOSE] = -1;
 		return;
 	}
@@ -140,9 +172,11 @@ void add_row(struct batchdev_batch *batch, struct request request, struct outcom
 
 static void call_row(struct request request, long *values)
 {
-	if (!request.reads) {
-		values[STAT_OR_OPEN] = OR_ERRNO(syscall(SYS_newfstatat, request.dir, request.name,
-							request.buffer, request.flags));
+	if (request.call != CALL_OPEN) {
+		const struct single call = single_call(request);
+
+		values[STAT_OR_OPEN] = OR_ERRNO(
+			syscall(call.nr, request.dir, request.name, call.third, call.fourth));
 		return;
 	}
 
@@ -184,7 +218,12 @@ static void take_report(const struct watch *watch, char *report)
 const char *run_batched(struct request request, enum path path, const struct watch *watch)
 {
 	static char report[REPORT_SIZE];
-	const char *name = request.reads ? "short_reads" : "short_stats";
+	static const char *const counters[] = { [CALL_STAT] = "short_stats",
+						[CALL_OPEN] = "short_reads",
+						[CALL_ACCESS] = "short_accesses",
+						[CALL_ACCESS2] = "short_accesses",
+						[CALL_READLINK] = "short_readlinks" };
+	const char *name = counters[request.call];
 	const long before = counter(name);
 	struct batchdev_batch *batch = batchdev_new();
 	int ops[ROWS][CLOSE + 1];
@@ -264,15 +303,43 @@ static const char *compare_runs(struct request request, enum path path, const st
 	return got;
 }
 
+static void compare_other_calls(struct request request, enum path path)
+{
+	const enum path short_too = path == SHORT_PATH ? SHORT_PATH : EITHER_PATH;
+
+	request.call = CALL_READLINK;
+	compare_runs(request, short_too, NULL);
+	request.call = CALL_ACCESS2;
+	request.size = R_OK;
+	request.flags |= AT_EACCESS;
+	compare_runs(request, short_too, NULL);
+}
+
 long compare(struct request request, enum path path)
 {
 	const long *values = batched[0].values;
 
+	if (request.call == CALL_STAT)
+		compare_other_calls(request, path);
 	compare_runs(request, path, NULL);
-	return values[request.reads && values[STAT_OR_OPEN] >= 0 ? FIRST_READ : STAT_OR_OPEN];
+	return values[request.call == CALL_OPEN && values[STAT_OR_OPEN] >= 0 ? FIRST_READ
+									     : STAT_OR_OPEN];
 }
 
 const char *compare_watched(struct request request, enum path path, struct watch watch)
 {
 	return compare_runs(request, path, &watch);
+}
+
+void expect_file(int dir, const char *name, enum path path, long size)
+{
+	CHECK_EQ(compare(STAT(dir, name), path), 0);
+	CHECK_EQ(compare(LSTAT(dir, name), path), 0);
+	CHECK_EQ(compare(READ(dir, name), path), size);
+}
+
+void expect_missing(int dir, const char *name, enum path path)
+{
+	CHECK_EQ(compare(STAT(dir, name), path), -ENOENT);
+	CHECK_EQ(compare(READ(dir, name), path), -ENOENT);
 }

@@ -6,7 +6,7 @@
  *
  *	const int dir = set_scene();
  *
- *	CHECK_EQ(compare(READ(dir, "missing"), FULL_PATH), -ENOENT);
+ *	CHECK_EQ(compare(READ(dir, "file"), SHORT_PATH), TEXT_SIZE);
  */
 #ifndef SUPPORT_SHORT_H
 #define SUPPORT_SHORT_H
@@ -28,7 +28,10 @@
 #define TEXT_SIZE ((long)sizeof(TEXT) - 1)
 #define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY)
 
-/* Enter a new tmpfs, and return a descriptor of its "dir", in which "file" holds TEXT. */
+/*
+ * Enter a new tmpfs, and return a descriptor of its "dir", in which "file" holds TEXT.
+ * If SHORT_ON_OVERLAY is set, enter an overlay instead, which has those in its lower layer.
+ */
 int set_scene(void);
 int open_directory(const char *path);
 void put_file(int dir, const char *name, const char *text);
@@ -40,9 +43,18 @@ void put_file_of_size(int dir, const char *name, size_t size);
 int mount_disk(const char *type, const char *options);
 int mount_ext4(void);
 
-/* A newfstatat, or the row of batchdev_read_many(): open, read, read again, close. */
+enum request_call {
+	CALL_STAT,
+	/* The row of batchdev_read_many(): open, read, read again, close. */
+	CALL_OPEN,
+	/* These two take the size as their mode. */
+	CALL_ACCESS,
+	CALL_ACCESS2,
+	CALL_READLINK,
+};
+
 struct request {
-	bool reads;
+	enum request_call call;
 	long dir;
 	const char *name;
 	long flags;
@@ -56,11 +68,15 @@ struct request {
 	int source_line;
 };
 
-#define REQUEST(reads, dir, name, flags) \
-	((struct request){ reads, dir, name, flags, ROOM, ROWS, 0, NULL, NULL, __FILE__, __LINE__ })
-#define STAT(dir, name) REQUEST(false, dir, name, 0)
-#define LSTAT(dir, name) REQUEST(false, dir, name, AT_SYMLINK_NOFOLLOW)
-#define READ(dir, name) REQUEST(true, dir, name, READ_FLAGS)
+#define SIZED_REQUEST(call, dir, name, flags, size) \
+	((struct request){ call, dir, name, flags, size, ROWS, 0, NULL, NULL, __FILE__, __LINE__ })
+#define REQUEST(call, dir, name, flags) SIZED_REQUEST(call, dir, name, flags, ROOM)
+#define STAT(dir, name) REQUEST(CALL_STAT, dir, name, 0)
+#define LSTAT(dir, name) REQUEST(CALL_STAT, dir, name, AT_SYMLINK_NOFOLLOW)
+#define READ(dir, name) REQUEST(CALL_OPEN, dir, name, READ_FLAGS)
+#define ACCESS(dir, name, mode) SIZED_REQUEST(CALL_ACCESS, dir, name, 0, mode)
+#define ACCESS2(dir, name, mode, flags) SIZED_REQUEST(CALL_ACCESS2, dir, name, flags, mode)
+#define READLINK(dir, name) REQUEST(CALL_READLINK, dir, name, 0)
 
 enum step {
 	STAT_OR_OPEN,
@@ -106,10 +122,17 @@ const char *run_directly(struct request request, const struct watch *watch);
 bool same_outcome(const struct outcome *a, const struct outcome *b);
 void expect_outcome(struct request request, const struct outcome *got, const struct outcome *due);
 
-/* Run both ways. Returns the first row's errno, or else what its stat or first read gave. */
+/*
+ * Run both ways. Returns the first row's errno, or else what its call or first read gave.
+ * A stat's name is also given to faccessat2 and readlinkat, which find it in the same way.
+ */
 long compare(struct request request, enum path path);
 /* Also compare what the watch reports, and return that. */
 const char *compare_watched(struct request request, enum path path, struct watch watch);
+
+/* Compare each call on a name. The size is what its first read gives. */
+void expect_file(int dir, const char *name, enum path path, long size);
+void expect_missing(int dir, const char *name, enum path path);
 
 /* For a batch of the case's own making. Fills in the op of each step up to CLOSE, or -1. */
 void add_row(struct batchdev_batch *batch, struct request request, struct outcome *outcome,
