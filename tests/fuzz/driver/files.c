@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <linux/landlock.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -34,8 +36,40 @@ static void create_file(const char *name, off_t size, mode_t mode)
 	close(file);
 }
 
-void files_create(void)
+/* The working directory keeps these two entries for good. On the overlay they begin as lower. */
+static void create_place(const char *path)
 {
+	MUST(mkdir(path, 0777));
+
+	const int place = MUST(open(path, O_PATH));
+	const int file = MUST(openat(place, "small", O_WRONLY | O_CREAT, 0666));
+
+	MUST(ftruncate(file, 40));
+	MUST(symlinkat("small", place, "link"));
+	close(file);
+	close(place);
+}
+
+void files_mount(void)
+{
+	const mode_t mask = umask(0);
+
+	MUST(unshare(CLONE_NEWNS));
+	MUST(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	MUST(mount("none", P_tmpdir, "tmpfs", 0, NULL));
+	MUST(chdir(P_tmpdir));
+	create_place("plain");
+	create_place("overlay");
+	MUST(mkdir("upper", 0777));
+	MUST(mkdir("work", 0777));
+	MUST(mount("none", "overlay", "overlay", 0,
+		   "lowerdir=overlay,upperdir=upper,workdir=work"));
+	umask(mask);
+}
+
+void files_create(bool on_overlay)
+{
+	MUST(chdir(on_overlay ? "overlay" : "plain"));
 	MUST(mkdir(DIRECTORY, 0700));
 
 	const int directory = MUST(open(DIRECTORY, O_RDONLY));
@@ -53,12 +87,15 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 {
 	(void)status;
 	(void)type;
-	return place->level ? remove(path) : 0;
+	return place->level && strcmp(path, "./small") != 0 && strcmp(path, "./link") != 0
+		       ? remove(path)
+		       : 0;
 }
 
 void files_remove(void)
 {
 	MUST(nftw(".", remove_entry, 4, FTW_DEPTH | FTW_PHYS));
+	MUST(chdir(".."));
 }
 
 /* A rewritten open may have any flags and any name. */
@@ -84,7 +121,7 @@ void files_map_names(void)
 
 	memcpy(page, names, sizeof(names));
 	memset((char *)LONG_NAME, 'n', PAGE / 2);
-	page[PAGE - PAGE / 4] = '\0';
+	*(char *)EMPTY_NAME = '\0';
 	MUST(mprotect(page, PAGE, PROT_READ));
 }
 
@@ -97,7 +134,11 @@ uint64_t files_draw_name(void)
 
 void files_shuffle(void)
 {
-	if (one_in(2))
+	static bool is_inside;
+
+	if (one_in(4))
+		is_inside ^= !chdir(is_inside ? ".." : DIRECTORY);
+	else if (one_in(2))
 		renameat2(DIRECTORY_FD, swapped, DIRECTORY_FD, names[below(6)], RENAME_EXCHANGE);
 	else if (mknodat(DIRECTORY_FD, "missing", S_IFREG | 0600, 0))
 		unlinkat(DIRECTORY_FD, "missing", 0);
@@ -112,10 +153,15 @@ void files_count_short_paths(void)
 
 	const struct fdinfo info = fdinfo_read(DEVICE_FD);
 
-	COUNT(short_stats, info.short_stats);
-	COUNT(short_stats_declined, info.short_stats_declined);
-	COUNT(short_reads, info.short_reads);
-	COUNT(short_reads_declined, info.short_reads_declined);
+	COUNT(short_taken[SHORT_STAT], info.short_stats);
+	COUNT(short_declined[SHORT_STAT], info.short_stats_declined);
+	COUNT(short_taken[SHORT_READ], info.short_reads);
+	COUNT(short_declined[SHORT_READ], info.short_reads_declined);
+	COUNT(short_taken[SHORT_ACCESS], info.short_accesses);
+	COUNT(short_declined[SHORT_ACCESS], info.short_accesses_declined);
+	COUNT(short_taken[SHORT_READLINK], info.short_readlinks);
+	COUNT(short_declined[SHORT_READLINK], info.short_readlinks_declined);
+	COUNT(short_missing, info.short_missing);
 }
 
 /* In a calm episode. A number that was left reserved is neither open nor to be had. */

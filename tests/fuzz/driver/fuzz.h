@@ -55,11 +55,19 @@ enum entrance {
 	ENTRANCE_COUNT,
 };
 
+enum {
+	SHORT_STAT,
+	SHORT_READ,
+	SHORT_ACCESS,
+	SHORT_READLINK,
+	SHORT_KINDS
+};
+
 /* Shared with the supervisor, as an episode has no standard output. */
 struct tally {
 	uint64_t rounds, ops, signals, rewrites, polls, full_queues, closed_devices;
 	uint64_t filtered_ops, doubted_ops;
-	uint64_t short_stats, short_stats_declined, short_reads, short_reads_declined;
+	uint64_t short_taken[SHORT_KINDS], short_declined[SHORT_KINDS], short_missing;
 	uint64_t states[BY_DOORBELL + 1][STATE_COUNT];
 	uint64_t errors[ENTRANCE_COUNT][ERRNO_COUNT];
 	char violation[512];
@@ -115,7 +123,11 @@ bool filters_doubt(const struct batchdev_op *op);
 
 /* files.c: what the short paths work on. */
 #define NAMES (ARENA + ARENA_SIZE + 3 * PAGE)
-void files_create(void);
+#define EMPTY_NAME (NAMES + PAGE - PAGE / 4)
+/* As root. Enters a new tmpfs with two places for episodes, one of them an overlay. */
+void files_mount(void);
+/* These two enter such a place, and leave it. */
+void files_create(bool on_overlay);
 /* Empty the working directory. */
 void files_remove(void);
 void files_confine_writes(void);

@@ -39,6 +39,8 @@ static const int wanted_errors[ENTRANCE_COUNT][8] = {
 	[BY_MMAP] = { EINVAL, ENOENT, EPERM, EBADFD },
 };
 
+static const char *const short_names[SHORT_KINDS] = { "stats", "reads", "accesses", "readlinks" };
+
 static bool is_reachable(enum entrance entrance, int state)
 {
 	/* A ring's memory is the driver's own, so it can't be taken away. */
@@ -49,9 +51,10 @@ static bool is_reachable(enum entrance entrance, int state)
 static bool has_reached_everything(void)
 {
 	bool reached = tally->rewrites && tally->polls && tally->full_queues &&
-		       tally->short_stats && tally->short_stats_declined && tally->short_reads &&
-		       tally->short_reads_declined && tally->filtered_ops && tally->doubted_ops;
+		       tally->short_missing && tally->filtered_ops && tally->doubted_ops;
 
+	for (int kind = 0; kind < SHORT_KINDS; kind++)
+		reached &= tally->short_taken[kind] && tally->short_declined[kind];
 	for (int entrance = 0; entrance < ENTRANCE_COUNT; entrance++) {
 		for (const int *error = wanted_errors[entrance]; *error; error++)
 			reached &= tally->errors[entrance][*error] > 0;
@@ -68,10 +71,11 @@ static void print_totals(long seconds, uint64_t episodes)
 	       " full queues, %" PRIu64 " devices closed by ops\n",
 	       seconds, episodes, tally->rounds, tally->ops, tally->signals, tally->rewrites,
 	       tally->polls, tally->full_queues, tally->closed_devices);
-	printf("\t short stats %" PRIu64 ", declined %" PRIu64 "; short reads %" PRIu64
-	       ", declined %" PRIu64 "\n",
-	       tally->short_stats, tally->short_stats_declined, tally->short_reads,
-	       tally->short_reads_declined);
+	printf("\t short paths:");
+	for (int kind = 0; kind < SHORT_KINDS; kind++)
+		printf(" %" PRIu64 " %s, %" PRIu64 " declined;", tally->short_taken[kind],
+		       short_names[kind], tally->short_declined[kind]);
+	printf(" %" PRIu64 " names missing\n", tally->short_missing);
 	printf("\t under filters: %" PRIu64 " calls made, %" PRIu64 " handed back\n",
 	       tally->filtered_ops, tally->doubted_ops);
 }
@@ -143,7 +147,8 @@ static const char *supervise(pid_t child)
 
 static const char *run_episode(uint64_t seed, uint64_t number)
 {
-	files_create();
+	/* Every way of playing an episode comes round to both. */
+	files_create(number % 5 < 2);
 
 	const pid_t child = MUST(fork());
 
@@ -197,22 +202,14 @@ int main(int argc, char **argv)
 {
 	const struct seeded_run run = seeded_run_of(argc, argv, "SECONDS [SEED [FIRST_EPISODE]]");
 	const long seconds = (long)run.amount;
-	char scratch[] = "fuzz-XXXXXX";
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
+	files_mount();
 	drop_privileges();
 	printf("fuzzing for %ld s as user %d, seed %" PRIu64 "\n", seconds, geteuid(), run.seed);
 
 	tally = MUST(mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 			  -1, 0));
 	MUST(dup2(raw_open(), FOREIGN_FD));
-	MUST(chdir(getenv("TMPDIR") ?: P_tmpdir));
-	CHECK(mkdtemp(scratch));
-	MUST(chdir(scratch));
-
-	const bool clean = fuzz(seconds, run.seed, run.first);
-
-	MUST(chdir(".."));
-	MUST(rmdir(scratch));
-	return !clean;
+	return !fuzz(seconds, run.seed, run.first);
 }

@@ -23,29 +23,45 @@
 /*
  * Harmless whatever their arguments, which are usually: f a descriptor, p a pointer, s a size,
  * n a small number, z the size of a load, v any value, t a time to sleep, b a blocking descriptor,
- * d a directory, e the name of an entry, a the flags of a stat.
+ * d a directory, e the name of an entry, a the flags of a stat, m a mode of access,
+ * x the flags of an access.
  */
 struct loose_call {
 	uint16_t nr;
 	const char *arguments;
 };
 
-static const struct loose_call quick_calls[] = {
-	{ SYS_getpid, "" },	      { SYS_getuid, "" },
-	{ SYS_read, "fps" },	      { SYS_write, "fps" },
-	{ SYS_pread64, "fpss" },      { SYS_pwrite64, "fpss" },
-	{ SYS_lseek, "fsn" },	      { SYS_fstat, "fp" },
-	{ SYS_ftruncate, "fs" },      { SYS_dup, "f" },
-	{ SYS_close, "f" },	      { SYS_getcwd, "ps" },
-	{ SYS_clock_gettime, "np" },  { SYS_readv, "fpn" },
-	{ SYS_fsync, "f" },	      { SYS_nfsservctl, "v" },
-	{ BATCHDEV_NR_LOAD, "pz" },   { BATCHDEV_NR_LOAD, "pz" },
-	{ BATCHDEV_NR_STORE, "pvz" }, { BATCHDEV_NR_STORE, "pvz" },
-	{ BATCHDEV_NR_ADD, "vv" },    { BATCHDEV_NR_ADD, "ps" },
-	{ BATCHDEV_NR_SUB, "vv" },    { BATCHDEV_NR_SUB, "nn" },
-	{ BATCHDEV_NR_AND, "vv" },    { SYS_newfstatat, "depa" },
-	{ SYS_newfstatat, "depa" },   X86_64_ONLY({ SYS_poll, "pn" })
-};
+static const struct loose_call quick_calls[] = { { SYS_getpid, "" },
+						 { SYS_getuid, "" },
+						 { SYS_read, "fps" },
+						 { SYS_write, "fps" },
+						 { SYS_pread64, "fpss" },
+						 { SYS_pwrite64, "fpss" },
+						 { SYS_lseek, "fsn" },
+						 { SYS_fstat, "fp" },
+						 { SYS_ftruncate, "fs" },
+						 { SYS_dup, "f" },
+						 { SYS_close, "f" },
+						 { SYS_getcwd, "ps" },
+						 { SYS_clock_gettime, "np" },
+						 { SYS_readv, "fpn" },
+						 { SYS_fsync, "f" },
+						 { SYS_nfsservctl, "v" },
+						 { BATCHDEV_NR_LOAD, "pz" },
+						 { BATCHDEV_NR_LOAD, "pz" },
+						 { BATCHDEV_NR_STORE, "pvz" },
+						 { BATCHDEV_NR_STORE, "pvz" },
+						 { BATCHDEV_NR_ADD, "vv" },
+						 { BATCHDEV_NR_ADD, "ps" },
+						 { BATCHDEV_NR_SUB, "vv" },
+						 { BATCHDEV_NR_SUB, "nn" },
+						 { BATCHDEV_NR_AND, "vv" },
+						 { SYS_newfstatat, "depa" },
+						 { SYS_faccessat, "dem" },
+						 { SYS_faccessat2, "demx" },
+						 { SYS_readlinkat, "deps" },
+						 { SYS_newfstatat, "depa" },
+						 X86_64_ONLY({ SYS_poll, "pn" }) };
 
 /* ppoll can't stand in on arm64: given a stray mask, it could wait for ever. */
 static const struct loose_call waiting_calls[] = { { SYS_nanosleep, "tp" },
@@ -142,11 +158,15 @@ static uint64_t draw_argument(char kind)
 	case 'b':
 		return BLOCKING_FD;
 	case 'd':
-		return one_in(8) ? below(OWN_FD_LIMIT) : DIRECTORY_FD;
+		return one_in(8) ? below(OWN_FD_LIMIT) : PICK(DIRECTORY_FD, DIRECTORY_FD, AT_FDCWD);
 	case 'e':
 		return files_draw_name();
 	case 'a':
 		return PICK(0, 0, AT_SYMLINK_NOFOLLOW, AT_NO_AUTOMOUNT, AT_EMPTY_PATH, 1);
+	case 'm':
+		return below(9);
+	case 'x':
+		return PICK(0, AT_EACCESS, AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH);
 	case 'p':
 		return draw_pointer();
 	case 's':
@@ -229,11 +249,23 @@ static struct batchdev_op draw_row_op(uint32_t place, uint32_t length)
 
 	if (!place)
 		return (struct batchdev_op){ .nr = SYS_openat,
-					     .args = { DIRECTORY_FD, files_draw_name(), flags } };
-	return (struct batchdev_op){ .nr = place == length - 1 ? SYS_close : SYS_read,
-				     .references = 1,
-				     .flags = below(16),
-				     .args = { place, draw_pointer(), draw_argument('s') } };
+					     .args = { PICK(DIRECTORY_FD, DIRECTORY_FD, AT_FDCWD),
+						       files_draw_name(), flags } };
+
+	struct batchdev_op op = { .nr = place == length - 1 ? SYS_close
+							    : PICK(SYS_read, SYS_read, SYS_pread64,
+								   SYS_fstat, SYS_newfstatat),
+				  .references = 1,
+				  .flags = below(16),
+				  .args = { place, draw_pointer(), draw_argument('s'),
+					    draw_argument('s') } };
+
+	if (op.nr == SYS_newfstatat) {
+		op.args[1] = one_in(4) ? files_draw_name() : EMPTY_NAME;
+		op.args[2] = draw_pointer();
+		op.args[3] = AT_EMPTY_PATH;
+	}
+	return op;
 }
 
 /* In one store, since half of one call's number and half of another's could be any call. */
