@@ -14,6 +14,11 @@ WORKLOADS = (*CHEAP, "statx", "open_read_close", "mmap_file", "proc_read", "send
 ALSO_SMALL = ("statx", "open_read_close")
 # These are measured on ext4 too, as on tmpfs io_uring can't try a read without blocking.
 ON_FILES = (*ALSO_SMALL, "du")
+# Calls on one name in a directory of ext4, counted with the short paths and without.
+ON_NAMES = (
+    *("stat_missing", "open_missing", "stat_in_cwd", "access", "readlink", "fstat_pread"),
+    *("stat_link", "stat_path"),
+)
 # The original sys_batch module can crash the kernel if a call sleeps.
 NEVER_SLEEP = ("enosys", "getuid", "close_bad_fd", "write32")
 
@@ -49,7 +54,7 @@ REAL = (
 )
 
 # What ONLY= may name.
-PARTS = (*CONTROLS, *WORKLOADS, "scale", "polled", *JOBS, "memory", *REAL)
+PARTS = (*CONTROLS, *WORKLOADS, *ON_NAMES, "scale", "polled", *JOBS, "memory", *REAL)
 
 _SMALL = (1, 2, 3, 4, 5, 6, 7, 8)
 _SWEEP = (*_SMALL, 12, 16, 32, SMALL_BATCH, 128, 256, 512, BATCH, 2048, 4096)

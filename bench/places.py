@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.vm import cache, debian, debug_kernel, guest, host, kernels, modules
 
-from . import catalog, script
+from . import catalog, container, script
 from .real import disk, programs
 from .rows import BenchError
 
@@ -95,7 +95,9 @@ def run_in_guests(
         foreign = Path(shutil.copy(sys_batch, staging)) if sys_batch else None
         orders = replace(orders, modules=built, foreign_sys_batch=foreign)
         if orders.chosen(catalog.HEADLINE):
-            orders = replace(orders, profile=_podman_filter(Path(staging)))
+            profile = _podman_filter(Path(staging))
+            launcher = None if quick else container.launcher(Path(staging), profile)
+            orders = replace(orders, profile=profile, container=launcher)
         output += _boot(orders, kernel)
     return output, facts
 

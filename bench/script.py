@@ -36,6 +36,16 @@ modprobe -a loop ext4
 mount -o loop "$ext4.image" "$ext4"
 trap - EXIT
 """
+# The steps that follow find $work on an overlay, whose layers are on ext4.
+_MOVE_TO_OVERLAY = """\
+mkdir -p "$ext4"/{lower/scratch,upper,pending,overlay}
+mv "$work/runner" "$work/du" "$work/tree" "$ext4/lower/scratch"
+modprobe overlay
+mount -t overlay -o "lowerdir=$ext4/lower,upperdir=$ext4/upper,workdir=$ext4/pending" \\
+    overlay "$ext4/overlay"
+work=$ext4/overlay/scratch
+"""
+_SHORT_PATHS = "/sys/module/batchdev/parameters/short_paths"
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,8 @@ class Orders:
     real: RealFiles | None = None
     # Podman's default seccomp filter, as BPF.
     profile: Path | None = None
+    # The program that runs a command in a container.
+    container: Path | None = None
     # Names a guest that is booted differently, to count only a few rows.
     variant: str = ""
 
@@ -92,6 +104,7 @@ def write(orders: Orders) -> str:
     else:
         steps = [*_calls(orders), *_with_modules(orders), *_jobs(orders, catalog.JOBS, "jobs")]
         steps += [*_under_profile(orders), *_memory(orders), *_real(orders), *_on_ext4(orders)]
+        steps += _on_overlay(orders)
     place = orders.variant or ("guest" if orders.counting else "native")
     for number, step in enumerate(steps, 1):
         script += f"echo 'bench: {place} {number}/{len(steps)} {step.title}' >&2\n"
@@ -215,7 +228,7 @@ def _on_ext4(orders: Orders) -> Iterator[_Step]:
     # A guest is slow to make the files, so a quick run checks these answers natively only.
     if orders.counting and not orders.quick:
         prepare = _GUEST_EXT4
-        steps += _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-ext4")
+        steps += [*_on_names(orders), *_jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-ext4")]
     elif orders.real and orders.real.disk:
         prepare = f"ext4=$(mktemp -d -p {shlex.quote(str(orders.real.scratch))})\n"
     else:
@@ -224,6 +237,28 @@ def _on_ext4(orders: Orders) -> Iterator[_Step]:
         move = _MOVE_TO_EXT4.format(files=catalog.TREE_FILES, size=catalog.FILE_BYTES)
         yield _Step("", "making files on ext4", prepare + move)
         yield from steps
+
+
+def _on_names(orders: Orders) -> Iterator[_Step]:
+    names = orders.chosen(catalog.ON_NAMES)
+    if not names:
+        return
+    runs = [_batches(orders, name, ["direct", "ring"]) for name in names]
+    yield _Step("names", "single names", "\n".join(runs))
+    runs = [_batches(orders, name, ["ring"]) for name in names]
+    runs = [f"echo 0 >{_SHORT_PATHS}", *runs, f"echo 1 >{_SHORT_PATHS}"]
+    yield _Step("names-handlers", "single names with no short paths", "\n".join(runs))
+
+
+def _on_overlay(orders: Orders) -> Iterator[_Step]:
+    if not orders.counting or orders.quick or not orders.chosen(catalog.SHORT_PATH_JOBS):
+        return
+    yield _Step("", "mounting an overlay", _MOVE_TO_OVERLAY)
+    yield from _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-overlay")
+    if orders.container:
+        launcher = f'launcher=({shlex.quote(str(orders.container))} "$ext4/overlay")'
+        yield _Step("", "entering a container", f"{launcher}\nwork=/scratch")
+        yield from _jobs(orders, catalog.SHORT_PATH_JOBS, "jobs-container")
 
 
 def _commas(items: Iterable[object]) -> str:

@@ -174,7 +174,13 @@ TABLES: dict[str, tuple[str, Callable[[Results], str]]] = {
     "counted-jobs": (f"Jobs per item, {_COUNTED}", partial(_jobs, unit=INSTRUCTIONS)),
     **{
         which: (f"The same: {which}", partial(_jobs, unit=INSTRUCTIONS, which=which))
-        for which in ("jobs-ext4", "jobs-init_on_alloc=0", "jobs-latest")
+        for which in (
+            "jobs-ext4",
+            "jobs-overlay",
+            "jobs-container",
+            "jobs-init_on_alloc=0",
+            "jobs-latest",
+        )
     },
     "real": ("A real tree, native ms, median ± MAD", _real),
     "memory": ("Memory of jobs", _memory),

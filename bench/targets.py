@@ -71,6 +71,15 @@ _REAL_RATIOS = (
 )
 _RUN_START_MS = 3
 _DRIVER_GAINS = {"stat_many": 1.8, "c_du": 1.8, "walk": 1.7, "read_many": 1.4, "sync": 1.7}
+_GAINS_ON = {
+    "ext4": {"read_many": 1.6},
+    "overlay": {"stat_many": 1.8, "c_du": 1.5, "read_many": 1.2},
+}
+_GAIN_KEPT_IN_CONTAINER = 0.9
+# Of the ring on single names. A short path declines the last two.
+_OVER_DIRECT = {"stat_missing": 3.0, "open_missing": 3.0, "stat_link": 0.97, "stat_path": 0.97}
+_OVER_HANDLERS = {"stat_in_cwd": 2.0, "access": 2.5, "readlink": 2.0, "fstat_pread": 1.0}
+_FIXED_COST = 700
 # Under Podman's default seccomp profile, against the same with no filter.
 _FILTERED_OVER_FREE = 15
 _GAINS_KEPT = {"stat_many": 0.9, "read_many": 0.9}
@@ -113,7 +122,16 @@ class _Judge:
     def short_path(self, job: str, least: float) -> Iterator[Row]:
         if gain := driver_gain(self.results, job, self.table):
             target = f"ring {least:g}x cheaper than the emulator"
+            target += f", on {place}" if (place := self.table.partition("-")[2]) else ""
             yield self.verdict(job, target, f"{gain:.2f}x", gain >= least)
+
+    def over_handlers(self, workload: str, least: float) -> Iterator[Row]:
+        ours = self.cost(workload, "ring")
+        handlers = replace(self, table=f"{self.table}-handlers").cost(workload, "ring")
+        if ours and handlers:
+            target = f"ring {least:g}x cheaper than with no short paths"
+            gain = handlers / ours
+            yield self.verdict(workload, target, f"{gain:.2f}x", gain >= least)
 
     def excess(self, workload: str, contender: str, base: str, most: int) -> Iterator[Row]:
         ours, theirs = self.cost(workload, contender), self.cost(workload, base)
@@ -142,6 +160,11 @@ class _Judge:
             target = f"ring keeps {least:.0%} of its gain under Podman's profile"
             yield self.verdict(job, target, f"{kept:.1%}", kept >= least)
 
+    def gain_kept_in_container(self, job: str, least: float) -> Iterator[Row]:
+        if (kept := gain_kept(self.results, job, self.table, "jobs-container")) is not None:
+            target = f"ring keeps {least:.0%} of its gain on an overlay in a container"
+            yield self.verdict(job, target, f"{kept:.1%}", kept >= least)
+
     def small_batches(self) -> Iterator[Row]:
         which = {"workload": "getuid", "unit": self.unit}
         for fit in matching(self.results.fits, contender="ring", **which):
@@ -149,6 +172,10 @@ class _Judge:
             target = f"ring breaks even with direct by {_BREAK_EVEN} calls"
             met = size is not None and size <= _BREAK_EVEN
             yield self.verdict("getuid", target, f"at {size}" if size else "never", met)
+
+            if self.unit == INSTRUCTIONS:
+                fixed, target = fit["fixed"], f"a batch on the ring costs at most {_FIXED_COST}"
+                yield self.verdict("getuid", target, f"{fixed:.0f}", fixed <= _FIXED_COST)
 
             autos = self.results.select(table="calls", contender="auto", **which)
             switch = next((row["n"] for row in autos if row["backend"] == "ring"), None)
@@ -180,14 +207,16 @@ def driver_gain(results: Results, job: str, table: str) -> float | None:
     return float(emulator["median"] / ring["median"]) if ring and emulator else None
 
 
-def gain_kept(results: Results, job: str) -> float | None:
+def gain_kept(
+    results: Results, job: str, free: str = "jobs", confined: str = "jobs-seccomp"
+) -> float | None:
     """Return the share of the instructions saved by the ring that it still saves under a filter.
 
     Both savings are from the emulator with no filter, as a filter's making that dearer is no gain.
     """
-    judge = _Judge(results, "jobs", INSTRUCTIONS)
+    judge = _Judge(results, free, INSTRUCTIONS)
     emulator, ring = judge.cost(job, "emulator"), judge.cost(job, "ring")
-    filtered = judge.filtered_cost(job)
+    filtered = replace(judge, table=confined).cost(job, "ring")
     if not emulator or not ring or not filtered:
         return None
     return (emulator - filtered) / (emulator - ring) if emulator > ring else 0
@@ -195,6 +224,20 @@ def gain_kept(results: Results, job: str) -> float | None:
 
 def bytes_per_op(row: Row) -> float:
     return float((row["user_bytes"] + row["kernel_bytes"]) / row["n"])
+
+
+def _short_paths(results: Results) -> Iterator[Row]:
+    for place, gains in _GAINS_ON.items():
+        for job, least in gains.items():
+            yield from _Judge(results, f"jobs-{place}", INSTRUCTIONS).short_path(job, least)
+    overlay = _Judge(results, "jobs-overlay", INSTRUCTIONS)
+    for job in _GAINS_ON["overlay"]:
+        yield from overlay.gain_kept_in_container(job, _GAIN_KEPT_IN_CONTAINER)
+    names = _Judge(results, "names", INSTRUCTIONS)
+    for workload, least in _OVER_DIRECT.items():
+        yield from names.ratio(workload, "ring", "direct", least)
+    for workload, least in _OVER_HANDLERS.items():
+        yield from names.over_handlers(workload, least)
 
 
 def judge(results: Results) -> list[Row]:
@@ -217,6 +260,7 @@ def judge(results: Results) -> list[Row]:
         verdicts += _Judge(results, "jobs", unit).ratio(job, "ring", "emulator", 1)
     for job, least in _DRIVER_GAINS.items():
         verdicts += _Judge(results, "jobs", INSTRUCTIONS).short_path(job, least)
+    verdicts += _short_paths(results)
     verdicts += calls.filtered_excess("getuid", _FILTERED_OVER_FREE)
     for job, least in _GAINS_KEPT.items():
         verdicts += _Judge(results, "jobs", INSTRUCTIONS).gain_kept(job, least)

@@ -44,6 +44,14 @@ static const struct workload *const workloads[] = {
 	&workload_proc_read,
 	&workload_send,
 	&workload_du,
+	&workload_stat_missing,
+	&workload_open_missing,
+	&workload_stat_in_cwd,
+	&workload_stat_link,
+	&workload_stat_path,
+	&workload_access,
+	&workload_readlink,
+	&workload_fstat_pread,
 	NULL,
 };
 

@@ -68,7 +68,9 @@ struct workload {
 extern const struct workload workload_empty_function, workload_vdso, workload_enosys,
 	workload_getuid, workload_close_bad_fd, workload_sched_yield, workload_write32,
 	workload_statx, workload_open_read_close, workload_mmap_file, workload_proc_read,
-	workload_send, workload_du;
+	workload_send, workload_du, workload_stat_missing, workload_open_missing,
+	workload_stat_in_cwd, workload_stat_link, workload_stat_path, workload_access,
+	workload_readlink, workload_fstat_pread;
 
 /* A libc result in the kernel's form. */
 static inline int64_t raw(int64_t result)

@@ -153,6 +153,22 @@ def test_a_dearer_emulator_under_a_filter_is_no_gain_kept(bench, ring, filtered,
     assert kept in bench.summary.under_seccomp(results)
 
 
+@pytest.mark.parametrize(("contained", "met"), [(2200, True), (2210, False)])
+def test_a_container_is_judged_against_the_bare_overlay(bench, contained, met):
+    results = analysed(
+        bench,
+        json.dumps({"table": "jobs-overlay"}),
+        line("emulator", 2000, 4000, workload="stat_many"),
+        line("ring", 2000, 2000, workload="stat_many"),
+        json.dumps({"table": "jobs-container"}),
+        line("ring", 2000, contained, workload="stat_many"),
+    )
+    assert verdicts(results) == {
+        "ring 1.8x cheaper than the emulator, on overlay": True,
+        "ring keeps 90% of its gain on an overlay in a container": met,
+    }
+
+
 def test_arm64_has_its_own_table_and_meets_no_target_for_x86_64(bench):
     lines = ['{"table": "calls-arm64"}', line("direct", 1024, 300), line("ring", 1024, 120)]
     results = analysed(bench, *lines)

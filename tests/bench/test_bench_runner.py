@@ -25,7 +25,7 @@ def tree(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("workload", catalog.WORKLOADS)
+@pytest.mark.parametrize("workload", catalog.WORKLOADS + catalog.ON_NAMES)
 def test_contenders_agree(tree, workload):
     rows = run(tree, "batches", workload, "direct,emulator,compat,io_uring", "1,60")
     measured = [row for row in rows if "absent" not in row]
