@@ -92,7 +92,7 @@ give_up:
 	return 0;
 }
 
-/* Those whose source has been read for this. An overlay's entry has its layers' flags. */
+/* Those whose source has been read for this. An overlay passes up its layers' flags. */
 static __always_inline bool bd_lookup_knows(const struct super_block *super)
 {
 	switch (super->s_magic) {
@@ -167,8 +167,8 @@ static __always_inline bool bd_lookup_begin(struct bd_lookup *lookup, int fd, u6
 		bd_lookup_end(lookup);
 		return false;
 	}
-	/* An overlay may ask a remote layer for the right to search. */
-	if (unlikely(flags & DCACHE_OP_REVALIDATE))
+	/* An overlay may wait for a remote layer. */
+	if (parent->d_sb->s_magic == OVERLAYFS_SUPER_MAGIC)
 		bd_lookup_put_file(lookup);
 	return true;
 }
@@ -190,7 +190,7 @@ static __always_inline long bd_lookup_find(struct bd_lookup *lookup, bool follow
 	unsigned int flags;
 
 	if (unlikely(error))
-		return error;
+		return error == -ECHILD ? BD_DECLINED : error;
 	lookup->name.hash = full_name_hash(parent->dentry, lookup->name.name, lookup->name.len);
 	found->mnt = parent->mnt;
 	found->dentry = d_lookup(parent->dentry, &lookup->name);

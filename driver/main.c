@@ -15,9 +15,12 @@
 #include "open_event.h"
 #include "symbols.h"
 
+/* From here up, the minor numbers are for local use. */
+#define BD_FIRST_LOCAL_MINOR 243
+
 static u8 bd_minor = MISC_DYNAMIC_MINOR;
 module_param_named(minor, bd_minor, byte, 0444);
-MODULE_PARM_DESC(minor, "The device's minor number; by default 255, which takes any that is free");
+MODULE_PARM_DESC(minor, "The device's minor number, 243 to 254; by default any that is free");
 
 static struct miscdevice bd_miscdevice = {
 	.name = "batch",
@@ -44,8 +47,13 @@ static bool __init bd_dispatch_works(void)
 
 static int __init bd_init(void)
 {
-	int error = bd_symbols_init();
+	int error;
 
+	if (bd_minor < BD_FIRST_LOCAL_MINOR) {
+		pr_err("not loading: minor must be from %d to 254\n", BD_FIRST_LOCAL_MINOR);
+		return -EINVAL;
+	}
+	error = bd_symbols_init();
 	if (error)
 		return error;
 	if (!bd_dispatch_works()) {
@@ -55,7 +63,10 @@ static int __init bd_init(void)
 	bd_open_event_init();
 	bd_filter_init(bd_filter_prove());
 	bd_miscdevice.minor = bd_minor;
-	return misc_register(&bd_miscdevice);
+	error = misc_register(&bd_miscdevice);
+	if (error == -EBUSY)
+		pr_err("not loading: minor %u is taken\n", bd_minor);
+	return error;
 }
 
 static void __exit bd_exit(void)

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Whether dentry_open() tells inotify and fanotify. No header shows it, so it is tried at load. */
 
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fsnotify_backend.h>
 #include <linux/shmem_fs.h>
-#include <linux/version.h>
 
 #include "open_event.h"
 
-/* Mainline's answer, which stands only if the trial can't be made. */
-bool bd_dentry_open_notifies __ro_after_init = LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0);
+enum bd_open_event bd_open_event __ro_after_init;
 
 #ifdef CONFIG_FSNOTIFY
 #ifndef EMPTY_VMA_FLAGS
@@ -49,7 +49,8 @@ static void __init bd_open_event_try(struct fsnotify_group *group, const struct 
 
 		fsnotify_destroy_mark(&mark, group);
 		if (!IS_ERR(file)) {
-			bd_dentry_open_notifies = bd_open_event_seen;
+			bd_open_event = bd_open_event_seen ? BD_OPEN_EVENT_SENT :
+							     BD_OPEN_EVENT_LEFT_TO_CALLER;
 			fput(file);
 		}
 	}
@@ -58,13 +59,15 @@ static void __init bd_open_event_try(struct fsnotify_group *group, const struct 
 	fsnotify_wait_marks_destroyed();
 }
 
-void __init bd_open_event_init(void)
+static void __init bd_open_event_find(void)
 {
 	struct file *file = shmem_file_setup(KBUILD_MODNAME, 0, EMPTY_VMA_FLAGS);
 	struct fsnotify_group *group;
 
 	if (IS_ERR(file))
 		return;
+	/* The kernel's own, so that the loader's security policy has no say. */
+	file_inode(file)->i_flags |= S_PRIVATE;
 	group = fsnotify_alloc_group(&bd_open_event_ops, 0);
 	if (!IS_ERR(group)) {
 		bd_open_event_try(group, &file->f_path);
@@ -73,7 +76,15 @@ void __init bd_open_event_init(void)
 	fput(file);
 }
 #else
-void __init bd_open_event_init(void)
+static void __init bd_open_event_find(void)
 {
+	bd_open_event = BD_OPEN_EVENT_SENT;
 }
 #endif
+
+void __init bd_open_event_init(void)
+{
+	bd_open_event_find();
+	if (bd_open_event == BD_OPEN_EVENT_UNKNOWN)
+		pr_info("no short path for reading files: a trial open failed\n");
+}

@@ -2,10 +2,14 @@
 #ifndef BD_OPEN_EVENT_H
 #define BD_OPEN_EVENT_H
 
-#include <linux/types.h>
+/* What dentry_open() does about the event for an open. */
+enum bd_open_event {
+	BD_OPEN_EVENT_UNKNOWN,
+	BD_OPEN_EVENT_SENT,
+	BD_OPEN_EVENT_LEFT_TO_CALLER,
+};
 
-/* If not, its caller has to send the event. */
-extern bool bd_dentry_open_notifies;
+extern enum bd_open_event bd_open_event;
 
 void bd_open_event_init(void);
 

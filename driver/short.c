@@ -94,8 +94,13 @@ static __always_inline long bd_short_try(struct bd_host *host, enum bd_short_kin
 	}
 	result = bd_short_run(host, kind, nr);
 	if (unlikely(result < 0)) {
-		/* After these two errors, a real call tries again. */
-		if (result == BD_DECLINED || result == -ESTALE || result == -ECHILD) {
+		/*
+		 * After these a real call looks the name up once more, and revalidates it.
+		 * No entry that a short path takes has anything to revalidate.
+		 */
+		if (result == -ESTALE || (result == -ECHILD && kind == BD_SHORT_READ))
+			result = bd_short_run(host, kind, nr);
+		if (result == BD_DECLINED) {
 			bd_short_note_decline(host);
 			bd_short_count(host, declined[kind]);
 			return BD_DECLINED;

@@ -5,6 +5,7 @@
 #include <linux/ima.h>
 #include <linux/security.h>
 #include <linux/version.h>
+#include <linux/xattr.h>
 
 #include "lookup.h"
 #include "open_event.h"
@@ -21,13 +22,49 @@ static int bd_short_check_opened(struct file *file)
 #endif
 }
 
+#ifdef HAVE_D_REAL_METADATA
+static bool bd_short_lacks_xattr(struct dentry *dentry, const char *name)
+{
+	const ssize_t size = __vfs_getxattr(dentry, d_inode(dentry), name, NULL, 0);
+
+	return size == -ENODATA || size == -EOPNOTSUPP;
+}
+#endif
+
+/*
+ * Whether an overlay's file is whole in one local layer. If not, its data may be in a layer
+ * that is looked up only at the open, whose ESTALE needs a retry that only the handler can make.
+ */
+static bool bd_short_layer_is_local(struct dentry *dentry)
+{
+	struct dentry *real;
+
+	if (dentry->d_sb->s_stack_depth != 1)
+		return false;
+#ifdef HAVE_D_REAL_METADATA
+	real = d_real(dentry, D_REAL_METADATA);
+	return bd_lookup_knows(real->d_sb) &&
+	       bd_short_lacks_xattr(real, XATTR_TRUSTED_PREFIX "overlay.metacopy") &&
+	       bd_short_lacks_xattr(real, XATTR_USER_PREFIX "overlay.metacopy");
+#else
+	/* Such layers came in 6.5, and with them d_real() began to look the data up. */
+	if (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0))
+		return false;
+	real = d_real(dentry, NULL);
+	return bd_lookup_knows(real->d_sb);
+#endif
+}
+
 /* All that the kernel's do_open() does, for a regular file and these flags. */
 static long bd_short_open_path(struct bd_held_file *held, const struct path *path, int flags)
 {
 	struct file *file;
 	int error;
 
-	if (!d_is_reg(path->dentry))
+	if (!d_is_reg(path->dentry) || bd_open_event == BD_OPEN_EVENT_UNKNOWN)
+		return BD_DECLINED;
+	if (path->dentry->d_sb->s_magic == OVERLAYFS_SUPER_MAGIC &&
+	    !bd_short_layer_is_local(path->dentry))
 		return BD_DECLINED;
 	error = bd_permission(path, MAY_OPEN | MAY_READ);
 	if (error)
@@ -40,7 +77,7 @@ static long bd_short_open_path(struct bd_held_file *held, const struct path *pat
 		fput(file);
 		return error;
 	}
-	if (!bd_dentry_open_notifies)
+	if (bd_open_event == BD_OPEN_EVENT_LEFT_TO_CALLER)
 		fsnotify_open(file);
 	held->file = file;
 	return 0;
@@ -61,7 +98,8 @@ long bd_short_open(struct bd_held_file *held, int directory, u64 name, int flags
 		bd_lookup_end(&lookup);
 		return BD_DECLINED;
 	}
-	error = bd_lookup_find(&lookup, true, &path);
+	/* The real call reserves first, so it can't be given the number of its own directory. */
+	error = fd == directory ? BD_DECLINED : bd_lookup_find(&lookup, true, &path);
 	if (!error) {
 		bd_lookup_put_file(&lookup);
 		error = bd_short_open_path(held, &path, flags);

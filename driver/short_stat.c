@@ -100,7 +100,7 @@ bool bd_short_is_fstat(const struct file *file, u64 name, int flags)
 {
 	char first;
 
-	/* Older kernels walk the empty path, and that may ask the file system about the entry. */
+	/* Older kernels walk the empty path, and revalidate a remote entry after ESTALE. */
 	return flags == AT_EMPTY_PATH && !get_user(first, (char __user *)u64_to_user_ptr(name)) &&
-	       !first && !(READ_ONCE(file->f_path.dentry->d_flags) & DCACHE_OP_WEAK_REVALIDATE);
+	       !first && !(READ_ONCE(file->f_path.dentry->d_flags) & BD_ENTRY_NEEDS_WALK);
 }

@@ -79,6 +79,7 @@ static void use_node_across_a_reload(void)
 
 	mount_privately("tmpfs");
 	AWAIT(try_to_unload());
+	CHECK_EQ(load_with("minor=242"), -EINVAL);
 	CHECK_EQ(load_with("minor=250"), 0);
 	MUST(stat(RAW_DEVICE, &status));
 	CHECK_EQ(minor(status.st_rdev), 250);

@@ -84,10 +84,11 @@ CASE(metacopy, ON_PATHS)
 	MUST(renameat(merged, "file", merged, "moved"));
 	MUST(getxattr("upper/moved", "trusted.overlay.metacopy", NULL, 0));
 	empty_cache();
-	expect_file(merged, "moved", SHORT_PATH, TEXT_SIZE);
+	CHECK_EQ(compare(STAT(merged, "moved"), SHORT_PATH), 0);
+	CHECK_EQ(compare(READ(merged, "moved"), EITHER_PATH), TEXT_SIZE);
 	CHECK(!memcmp(batched[0].buffer, TEXT, TEXT_SIZE));
 	MUST(setresuid(NOBODY, NOBODY, NOBODY));
-	CHECK_EQ(compare(READ(merged, "moved"), SHORT_PATH), -EACCES);
+	CHECK_EQ(compare(READ(merged, "moved"), EITHER_PATH), -EACCES);
 }
 
 static void rewrite_file(void)
@@ -161,7 +162,8 @@ CASE(data_only_layer, ON_PATHS)
 {
 	const int merged = mount_with_data_layer("--cache");
 
-	expect_file(merged, "file", SHORT_PATH, TEXT_SIZE);
+	CHECK_EQ(compare(STAT(merged, "file"), SHORT_PATH), 0);
+	CHECK_EQ(compare(READ(merged, "file"), FULL_PATH), TEXT_SIZE);
 	CHECK(!memcmp(batched[0].buffer, TEXT, TEXT_SIZE));
 	/* Now the entry has that layer's flags. */
 	expect_file(merged, "file", FULL_PATH, TEXT_SIZE);
@@ -173,20 +175,23 @@ CASE(data_that_is_missing, ON_PATHS)
 	const int merged = mount_with_data_layer("--cache");
 
 	MUST(unlink("fuse.backing/data"));
-	CHECK_EQ(compare(READ(merged, "file"), SHORT_PATH), -EIO);
+	CHECK_EQ(compare(READ(merged, "file"), FULL_PATH), -EIO);
 }
 
-CASE(data_layer_that_is_stale_once, ON_PATHS)
+/* A direct open makes two attempts, so the third, which would succeed, is the second row's. */
+CASE(data_layer_that_is_stale_twice, ON_PATHS)
 {
-	const int merged = mount_with_failing_data_layer("open", ESTALE, ":1");
+	const int merged = mount_with_failing_data_layer("open", ESTALE, ":2");
 
-	CHECK_EQ(compare(READ(merged, "file"), FULL_PATH), TEXT_SIZE);
+	run_batched(READ(merged, "file"), FULL_PATH, NULL);
+	CHECK_EQ(batched[0].values[STAT_OR_OPEN], -ESTALE);
+	CHECK_EQ(batched[1].values[FIRST_READ], TEXT_SIZE);
 }
 
 CASE(data_layer_whose_close_is_interrupted, ON_PATHS)
 {
 	const int merged = mount_with_failing_data_layer("close", EINTR, "");
 
-	CHECK_EQ(compare(READ(merged, "file"), SHORT_PATH), TEXT_SIZE);
+	CHECK_EQ(compare(READ(merged, "file"), FULL_PATH), TEXT_SIZE);
 	CHECK_EQ(batched[0].values[CLOSE], -EINTR);
 }

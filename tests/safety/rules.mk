@@ -2,7 +2,7 @@
 
 SLOW_CHECKS += test-guards
 
-test-guards: $(filter build/tests/safety_%,$(TEST_PROGRAMS)) | needs-disks needs-vm needs-test ## Take out each of the driver's guards, and see its test fail [GUARDS=names] [KERNEL=...]
+test-guards: $(filter build/tests/safety_%,$(TEST_PROGRAMS)) build/tests/fuse_mock | needs-disks needs-vm needs-test ## Take out each of the driver's guards, and see its test fail [GUARDS=names] [KERNEL=...]
 	$(PYTHON) -m tests.safety.remove_guards $(if $(KERNEL),--kernel $(KERNEL)) $(GUARDS)
 
 .PHONY: test-disks
