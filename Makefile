@@ -36,7 +36,7 @@ SLOW_CHECKS += suite-6.1 suite-latest suite-debug suite-arm64
 CHECKS ?= $(LONGEST_CHECKS) $(filter-out $(LONGEST_CHECKS) fuzz,$(SLOW_CHECKS)) fuzz
 
 # What the checks share is built first, or two of them would build it at once.
-test-all: ## Run the checks that are too slow for CI [CHECKS='fuzz suite-6.1 ...'] [LANES=2]
+test-all: ## Run the checks that are too slow for CI [CHECKS='fuzz suite-6.1 ...'] [PARALLEL=2]
 	@$(MAKE) -s -j"$$(nproc)" test-deps vm-ready
 	@MAKE='$(MAKE)' tools/run-checks $(CHECKS)
 

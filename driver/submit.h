@@ -80,7 +80,7 @@ static __always_inline int bd_submit_load(struct bd_host *host, struct bd_machin
 	return 0;
 }
 
-/* Charge for a stretch of a batch. Returns the error that its last state calls for, if any. */
+/* Charge for the ops that have run. Returns the error that its last state calls for, if any. */
 static __always_inline int bd_submit_account(struct bd_host *host,
 					     const struct batchdev_progress *before,
 					     const struct batchdev_progress *after)

@@ -13,7 +13,7 @@ SHELL_SCRIPTS = $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh$
 TIDY_FLAGS += -std=gnu11 $(TEST_CPPFLAGS)
 
 OWN_LINTS := lint-python lint-types lint-shell lint-c-format lint-checkpatch lint-sparse lint-tidy
-OWN_LINTS += lint-floors
+OWN_LINTS += lint-layers
 LINTS += $(OWN_LINTS)
 .PHONY: format $(OWN_LINTS)
 $(OWN_LINTS) format: | needs-lint
@@ -26,8 +26,8 @@ lint-types: python | needs-test
 	@echo mypy --strict
 	@$(VENV)/bin/mypy --strict --cache-dir build/mypy-cache $(TYPED_PYTHON)
 
-lint-floors:
-	$(PYTHON) tools/floors.py
+lint-layers:
+	$(PYTHON) tools/layers.py
 
 lint-shell:
 	shellcheck $(SHELL_SCRIPTS)

@@ -32,7 +32,7 @@ void measure_floor(const struct plan *plan, long loops, const struct settings *s
 void measure_polled(const struct workload *workload, size_t calls, const struct settings *settings);
 
 /* Wait out work that an earlier run left to the background, if it would be counted. */
-void let_settle(const struct settings *settings);
+void let_clean_up(const struct settings *settings);
 
 void begin_row(const struct plan *plan, const char *contender);
 void print_costs(const char *key, const double *costs, size_t count);

@@ -13,7 +13,7 @@
 #define SETTLE_US 40000
 #define NO_RESULT INT64_C(0x5eed5eed5eed)
 
-struct footprint {
+struct access_set {
 	long user_bytes;
 	long kernel_bytes;
 };
@@ -24,7 +24,7 @@ struct record {
 	size_t calls;
 	double costs[1 + MAX_ROUNDS];
 	uint64_t answers[1 + MAX_ROUNDS];
-	struct footprint footprint;
+	struct access_set access_set;
 };
 
 static size_t units_of(const struct workload *workload, size_t calls)
@@ -44,15 +44,15 @@ struct plan make_plan(const struct workload *workload, size_t calls)
 	return plan;
 }
 
-void let_settle(const struct settings *settings)
+void let_clean_up(const struct settings *settings)
 {
 	if (settings->counting)
 		usleep(SETTLE_US);
 }
 
-static struct footprint footprint_now(void)
+static struct access_set access_set_now(void)
 {
-	struct footprint now = { 1024 * read_field("/proc/self/smaps_rollup", "Anonymous:"), 0 };
+	struct access_set now = { 1024 * read_field("/proc/self/smaps_rollup", "Anonymous:"), 0 };
 	glob_t found;
 
 	if (glob("/proc/self/fdinfo/*", 0, NULL, &found))
@@ -70,7 +70,7 @@ static struct footprint footprint_now(void)
 static uint64_t take_answer(struct trial *trial)
 {
 	const struct workload *workload = trial->plan->workload;
-	uint64_t digest = workload->settle ? workload->settle(trial->results, trial->units) : 0;
+	uint64_t digest = workload->clean_up ? workload->clean_up(trial->results, trial->units) : 0;
 
 	for (size_t step = 0; step < trial->steps; step++) {
 		const int64_t result = trial->results[step];
@@ -120,15 +120,15 @@ static void warm_up(struct record *record, const struct plan *plan, size_t units
 		trial->results[step] = NO_RESULT;
 	record->calls = units * (workload->steps - workload->loads);
 
-	const struct footprint before = memory ? footprint_now() : (struct footprint){ 0 };
+	const struct access_set before = memory ? access_set_now() : (struct access_set){ 0 };
 
 	if (contender->prepare)
 		contender->prepare(trial);
 	take_sample(record, 0, 1);
 	if (memory) {
-		record->footprint = footprint_now();
-		record->footprint.user_bytes -= before.user_bytes;
-		record->footprint.kernel_bytes -= before.kernel_bytes;
+		record->access_set = access_set_now();
+		record->access_set.user_bytes -= before.user_bytes;
+		record->access_set.kernel_bytes -= before.kernel_bytes;
 	}
 }
 
@@ -147,8 +147,8 @@ static void print_record(const struct record *record, uint64_t expected,
 	if (record->trial.backend)
 		printf(", \"backend\": \"%s\"", record->trial.backend);
 	if (settings->memory)
-		printf(", \"user_bytes\": %ld, \"kernel_bytes\": %ld", record->footprint.user_bytes,
-		       record->footprint.kernel_bytes);
+		printf(", \"user_bytes\": %ld, \"kernel_bytes\": %ld",
+		       record->access_set.user_bytes, record->access_set.kernel_bytes);
 	print_costs("samples", record->costs + 1, settings->rounds);
 	end_row(record->answers, 1 + settings->rounds, expected);
 }
@@ -174,7 +174,7 @@ void measure_batches(const struct plan *plan, size_t calls, const struct contend
 			/* Else real caches would be as the contender before had left them. */
 			if (!settings->counting)
 				take_sample(record, round, 1);
-			let_settle(settings);
+			let_clean_up(settings);
 			take_sample(record, round, repeats);
 		}
 	}

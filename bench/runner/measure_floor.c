@@ -64,7 +64,7 @@ void measure_floor(const struct plan *plan, long loops, const struct settings *s
 
 	set(FLOOR "call", call, LENGTH_OF(call));
 	set(FLOOR "loops", &loops, 1);
-	let_settle(settings);
+	let_clean_up(settings);
 	set(FLOOR "run", &samples, 1);
 
 	const uint64_t answer = read_field(FLOOR "answer", "");

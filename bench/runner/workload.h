@@ -49,7 +49,7 @@ struct workload {
 	/* Make the calls through libc, with a result for each step. */
 	void (*direct)(int64_t *results, size_t units);
 	/* Optional. Digest what a run left in memory, and wipe or undo it. */
-	uint64_t (*settle)(const int64_t *results, size_t units);
+	uint64_t (*clean_up)(const int64_t *results, size_t units);
 
 	/* Queue the units, with a step's index as user data. NULL if io_uring has no such op. */
 	void (*uring_queue)(struct io_uring *ring, size_t units);

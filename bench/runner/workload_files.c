@@ -65,7 +65,7 @@ static void statx_queue(struct io_uring *ring, size_t units)
 	}
 }
 
-static uint64_t statx_settle(const int64_t *results, size_t units)
+static uint64_t statx_clean_up(const int64_t *results, size_t units)
 {
 	uint64_t digest = 0;
 
@@ -82,7 +82,7 @@ const struct workload workload_statx = {
 	.steps = 1,
 	.plan = statx_plan,
 	.direct = statx_direct,
-	.settle = statx_settle,
+	.clean_up = statx_clean_up,
 	.uring_queue = statx_queue,
 };
 
@@ -161,7 +161,7 @@ static void read_queue(struct io_uring *ring, size_t units)
 	}
 }
 
-static uint64_t read_settle(const int64_t *results, size_t units)
+static uint64_t read_clean_up(const int64_t *results, size_t units)
 {
 	uint64_t digest = 0;
 
@@ -173,8 +173,8 @@ static uint64_t read_settle(const int64_t *results, size_t units)
 	return digest;
 }
 
-#define READING                                                            \
-	.steps = READ_STEPS, .direct = read_direct, .settle = read_settle, \
+#define READING                                                                \
+	.steps = READ_STEPS, .direct = read_direct, .clean_up = read_clean_up, \
 	.uring_queue = read_queue, .uring_register = read_register, .uring_silent = 1
 
 const struct workload workload_open_read_close = {
@@ -230,7 +230,7 @@ static void mmap_direct(int64_t *results, size_t units)
 	}
 }
 
-static uint64_t mmap_settle(const int64_t *results, size_t units)
+static uint64_t mmap_clean_up(const int64_t *results, size_t units)
 {
 	uint64_t digest = 0;
 
@@ -253,5 +253,5 @@ const struct workload workload_mmap_file = {
 	.single_shot = true,
 	.plan = mmap_plan,
 	.direct = mmap_direct,
-	.settle = mmap_settle,
+	.clean_up = mmap_clean_up,
 };

@@ -136,7 +136,7 @@ static void call_steps(int64_t *results, size_t units)
 	}
 }
 
-static uint64_t settle(const int64_t *results, size_t units)
+static uint64_t clean_up(const int64_t *results, size_t units)
 {
 	uint64_t digest = 0;
 
@@ -155,7 +155,7 @@ static uint64_t settle(const int64_t *results, size_t units)
 						   .steps = (count),     \
 						   .plan = title##_plan, \
 						   .direct = call_steps, \
-						   .settle = settle }
+						   .clean_up = clean_up }
 
 WORKLOAD(stat_missing, 1);
 WORKLOAD(open_missing, 1);

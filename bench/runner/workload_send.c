@@ -50,7 +50,7 @@ static void send_queue(struct io_uring *ring, size_t units)
 	}
 }
 
-static uint64_t send_settle(const int64_t *results, size_t units)
+static uint64_t send_clean_up(const int64_t *results, size_t units)
 {
 	uint64_t digest = 0;
 
@@ -72,7 +72,7 @@ const struct workload workload_send = {
 	.single_shot = true,
 	.plan = send_plan,
 	.direct = send_direct,
-	.settle = send_settle,
+	.clean_up = send_clean_up,
 	.uring_queue = send_queue,
 	.uring_register = send_register,
 };

@@ -22,7 +22,7 @@
  *
  * A host that defines BD_HOST_ASKS_FILTER makes calls that no filter or tracer sees, and has these:
  *
- * bd_host_is_filtered()		whether it will ask a filter about each call of this stretch
+ * bd_host_is_filtered()		whether it will ask a filter about each call of these ops
  * bd_host_filter_allows(nr)		if so, whether this one may be made here
  * bd_host_gate(machine, filtered)	0, or the state in which to stop as others must see the op
  *
@@ -99,7 +99,7 @@ static __always_inline bool bd_is_errno(__s64 value)
 	return (__u64)value >= (__u64)-BD_MAX_ERRNO;
 }
 
-static __always_inline int bd_settle(struct bd_step *step, __s64 value, __u64 status,
+static __always_inline int bd_set_result(struct bd_step *step, __s64 value, __u64 status,
 				     unsigned int jump)
 {
 	if (unlikely(!bd_host_put_result(step->result, value, status)))
@@ -108,22 +108,22 @@ static __always_inline int bd_settle(struct bd_step *step, __s64 value, __u64 st
 	return BD_CONTINUE;
 }
 
-static __always_inline int bd_settle_call(struct bd_step *step, __s64 value)
+static __always_inline int bd_set_call_result(struct bd_step *step, __s64 value)
 {
 	if (value > 0)
-		return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_POSITIVE);
+		return bd_set_result(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_POSITIVE);
 	if (value == 0)
-		return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_ZERO);
+		return bd_set_result(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_ZERO);
 	if (bd_is_errno(value))
-		return bd_settle(step, value, BATCHDEV_STATUS_FAILED, BATCHDEV_JUMP_FAILED);
-	return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_POSITIVE);
+		return bd_set_result(step, value, BATCHDEV_STATUS_FAILED, BATCHDEV_JUMP_FAILED);
+	return bd_set_result(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_POSITIVE);
 }
 
-static __always_inline int bd_settle_value(struct bd_step *step, __s64 value)
+static __always_inline int bd_set_value_result(struct bd_step *step, __s64 value)
 {
 	if (value < 0)
-		return bd_settle(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_FAILED);
-	return bd_settle_call(step, value);
+		return bd_set_result(step, value, BATCHDEV_STATUS_OK, BATCHDEV_JUMP_FAILED);
+	return bd_set_call_result(step, value);
 }
 
 /* Give the op in hand a result that took no system call. */
@@ -138,7 +138,7 @@ static __always_inline int bd_returned(struct bd_host *host, struct bd_step *ste
 {
 	/* The commonest result, so it is tested first. */
 	if (value == 0)
-		return bd_settle_call(step, 0);
+		return bd_set_call_result(step, 0);
 	if (unlikely(value < 0)) {
 		int state = bd_host_failed(host, value);
 
@@ -147,7 +147,7 @@ static __always_inline int bd_returned(struct bd_host *host, struct bd_step *ste
 		if (value == -EINTR && (READ_ONCE(step->op->flags) & BATCHDEV_OP_RETRY))
 			return BATCHDEV_STATE_SIGNALLED;
 	}
-	return bd_settle_call(step, value);
+	return bd_set_call_result(step, value);
 }
 
 static __always_inline bool bd_needs_real_filter(const struct bd_step *step, unsigned long nr)
@@ -188,11 +188,11 @@ static __always_inline int bd_run_inline(struct bd_host *host, struct bd_step *s
 
 	switch (__builtin_expect(bd_nr(step), BATCHDEV_NR_LOAD)) {
 	case BATCHDEV_NR_ADD:
-		return bd_settle_value(step, args[0] + args[1]);
+		return bd_set_value_result(step, args[0] + args[1]);
 	case BATCHDEV_NR_SUB:
-		return bd_settle_value(step, args[0] - args[1]);
+		return bd_set_value_result(step, args[0] - args[1]);
 	case BATCHDEV_NR_AND:
-		return bd_settle_value(step, args[0] & args[1]);
+		return bd_set_value_result(step, args[0] & args[1]);
 	case BATCHDEV_NR_LOAD:
 		if (bd_is_access_size(args[1]))
 			error = bd_host_load(args[0], &value, args[1], computed_address);
@@ -206,7 +206,7 @@ static __always_inline int bd_run_inline(struct bd_host *host, struct bd_step *s
 	default:
 		return BATCHDEV_STATE_INVALID;
 	}
-	return error ? bd_settle_call(step, error) : bd_settle_value(step, value);
+	return error ? bd_set_call_result(step, error) : bd_set_value_result(step, value);
 }
 
 /* Replace an argument that is a reference. False if the op can't run; *state may say more. */
@@ -276,7 +276,7 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 			return BATCHDEV_STATE_INVALID;
 		if (unlikely(!bd_resolve_all(step, &state))) {
 			if (state == BD_CONTINUE)
-				state = bd_settle(step, BATCHDEV_NOT_RUN, BATCHDEV_STATUS_NOT_RUN,
+				state = bd_set_result(step, BATCHDEV_NOT_RUN, BATCHDEV_STATUS_NOT_RUN,
 						  BATCHDEV_JUMP_FAILED);
 			return bd_uncounted(machine, state);
 		}
@@ -297,7 +297,7 @@ static __always_inline int bd_execute(struct bd_machine *machine, struct bd_host
 	case BD_CALL_HANDED_BACK:
 		return BATCHDEV_STATE_HANDED_BACK;
 	case BD_CALL_REFUSED:
-		return bd_uncounted(machine, bd_settle_call(step, -ENOSYS));
+		return bd_uncounted(machine, bd_set_call_result(step, -ENOSYS));
 	default:
 		return bd_call_short(host, step, nr);
 	}

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "run/reason.h"
-#include "engine/lane.h"
+#include "engine/executor.h"
 #include "output.h"
 
 /* Well above the size at which auto prefers direct calls. */
@@ -31,17 +31,17 @@ struct findings {
 /* Run a small batch as any program would. False if it gave wrong results. */
 static bool run_trial(struct findings *findings)
 {
-	struct bd_lane lane = { .options.report = &findings->report };
-	int error = bd_lane_open(&lane, TRIAL_CALLS);
+	struct bd_executor executor = { .options.report = &findings->report };
+	int error = bd_executor_open(&executor, TRIAL_CALLS);
 	bool is_right = true;
 
 	for (int op = 0; !error && op < TRIAL_CALLS; op++)
-		bd_lane_add(&lane, (struct batchdev_op){ .nr = SYS_getpid });
+		bd_executor_add(&executor, (struct batchdev_op){ .nr = SYS_getpid });
 	if (!error)
-		error = bd_lane_run(&lane);
+		error = bd_executor_run(&executor);
 	for (int op = 0; !error && op < TRIAL_CALLS; op++)
-		is_right &= lane.batch->results[op].value == getpid();
-	bd_lane_close(&lane);
+		is_right &= executor.batch->results[op].value == getpid();
+	bd_executor_close(&executor);
 	if (error)
 		findings->report = (struct batchdev_report){ 0 };
 	else

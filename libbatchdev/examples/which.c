@@ -18,7 +18,7 @@ struct candidate {
 	char *path;
 	struct stat status;
 	/* The op that gives zero if this is the one. */
-	int verdict;
+	int result;
 };
 
 static void add_test(struct batchdev_batch *batch, struct candidate *candidate)
@@ -35,8 +35,8 @@ static void add_test(struct batchdev_batch *batch, struct candidate *candidate)
 	const int mode = batchdev_load(batch, batchdev_ptr(&status->st_mode), sizeof(mode_t));
 	const int type = batchdev_and(batch, batchdev_ref(mode), batchdev_int(S_IFMT));
 
-	candidate->verdict = batchdev_sub(batch, batchdev_ref(type), batchdev_int(S_IFREG));
-	batchdev_jump(batch, candidate->verdict, BATCHDEV_ON_ZERO, BATCHDEV_END);
+	candidate->result = batchdev_sub(batch, batchdev_ref(type), batchdev_int(S_IFREG));
+	batchdev_jump(batch, candidate->result, BATCHDEV_ON_ZERO, BATCHDEV_END);
 	batchdev_place(batch, next);
 }
 
@@ -68,7 +68,7 @@ static bool print_first_hit(const char *search_path, const char *command)
 	if (error)
 		errx(2, "can't run the batch: %s", strerror(-error));
 	for (size_t i = 0; i < count; i++) {
-		if (batchdev_get_result(batch, candidates[i].verdict) == 0) {
+		if (batchdev_get_result(batch, candidates[i].result) == 0) {
 			puts(candidates[i].path);
 			found = true;
 		}

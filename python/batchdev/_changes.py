@@ -11,11 +11,11 @@ from pathlib import PurePath
 from typing import Any
 
 from . import _native
+from ._inputs import AnyPath, InputBatch, announced, audited, checked_input_batches, directory
 from ._lookahead import is_pure, never
 from ._native import lib
 from ._results import Errors, Overwrites
 from ._run import Threads
-from ._slices import AnyPath, Slice, announced, audited, checked_slices, directory
 
 Outcomes = list[OSError | None]
 _PARENT_MODE = 0o777
@@ -30,7 +30,7 @@ def _told(dir_fd: int | None) -> int:
 def _change(
     function: Callable[..., int],
     dir_fds: tuple[int | None, ...],
-    taken: Iterable[Slice],
+    taken: Iterable[InputBatch],
     after: tuple[int, ...],
     *,
     threads: Threads,
@@ -55,7 +55,9 @@ def link_many(
     return_exceptions puts each in its item's place.
     """
     flags = lib.AT_SYMLINK_FOLLOW if follow_symlinks else 0
-    taken: Iterable[Slice] = checked_slices(_native.take_pairs, pairs, "pairs", ahead=is_pure)
+    taken: Iterable[InputBatch] = checked_input_batches(
+        _native.take_pairs, pairs, "pairs", ahead=is_pure
+    )
     taken = audited(taken, "os.link", _told(src_dir_fd), _told(dst_dir_fd))
     dir_fds = src_dir_fd, dst_dir_fd
     results = _change(lib.batchdev_link_many, dir_fds, taken, (flags,), threads=threads)
@@ -74,7 +76,9 @@ def symlink_many(
     Returns None for each. Every item is tried and the first OSError is then raised, unless
     return_exceptions puts each in its item's place.
     """
-    taken = audited(checked_slices(_native.take_pairs, pairs, "pairs"), "os.symlink", _told(dir_fd))
+    taken = audited(
+        checked_input_batches(_native.take_pairs, pairs, "pairs"), "os.symlink", _told(dir_fd)
+    )
     results = _change(lib.batchdev_symlink_many, (dir_fd,), taken, (), threads=threads)
     return results.whole(return_exceptions)
 
@@ -97,7 +101,9 @@ def rename_many(
     items that were renamed. With return_exceptions, all are tried and each error takes its place.
     """
     flags = 0 if replace else _RENAME_NOREPLACE
-    taken: Iterable[Slice] = checked_slices(_native.take_pairs, pairs, "pairs", ahead=never)
+    taken: Iterable[InputBatch] = checked_input_batches(
+        _native.take_pairs, pairs, "pairs", ahead=never
+    )
     taken = audited(taken, "os.rename", _told(src_dir_fd), _told(dst_dir_fd))
     results, dir_fds = Overwrites(return_exceptions), (directory(src_dir_fd), directory(dst_dir_fd))
     results.run(lib.batchdev_rename_many, dir_fds, taken, (flags,), threads)
@@ -116,7 +122,9 @@ def chmod_many(
     Returns None for each. Every item is tried and the first OSError is then raised, unless
     return_exceptions puts each in its item's place.
     """
-    taken = audited(checked_slices(_native.take_modes, items, "items"), "os.chmod", _told(dir_fd))
+    taken = audited(
+        checked_input_batches(_native.take_modes, items, "items"), "os.chmod", _told(dir_fd)
+    )
     results = _change(lib.batchdev_chmod_many, (dir_fd,), taken, (), threads=threads)
     return results.whole(return_exceptions)
 
@@ -143,7 +151,7 @@ def utime_many(
         sys.audit("os.utime", path, *((None, times) if ns else (times, None)), _told(dir_fd))
 
     flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
-    taken = announced(checked_slices(_native.take_times, items, "items", bool(ns)), announce)
+    taken = announced(checked_input_batches(_native.take_times, items, "items", bool(ns)), announce)
     results = _change(lib.batchdev_utime_many, (dir_fd,), taken, (flags,), threads=threads)
     return results.whole(return_exceptions)
 
@@ -176,6 +184,6 @@ def mkdir_many(
         raise ValueError(f"{mode:#o} is not a file mode")
     flags = lib.BATCHDEV_MKDIR_PARENTS if parents else 0
     flags |= lib.BATCHDEV_MKDIR_EXIST_OK if exist_ok else 0
-    taken = announced(checked_slices(_native.take_paths, paths, "paths"), announce)
+    taken = announced(checked_input_batches(_native.take_paths, paths, "paths"), announce)
     results = _change(lib.batchdev_mkdir_many, (dir_fd,), taken, (mode, flags), threads=threads)
     return results.whole(return_exceptions)

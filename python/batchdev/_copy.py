@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from typing import Any, Literal, overload
 
 from . import _native
+from ._inputs import AnyPath, announced, checked_input_batches, directory
 from ._lookahead import is_pure
 from ._native import lib
 from ._results import Overwrites
 from ._run import Threads
-from ._slices import AnyPath, announced, checked_slices, directory
 
 
 def _is_same_file(source: AnyPath, destination: AnyPath, dir_fd: int | None) -> bool:
@@ -95,7 +95,7 @@ def copy_many(
 
     Each pair raises the audit events shutil.copyfile, open for both paths, and shutil.copystat.
     """
-    taken = checked_slices(_native.take_pairs, pairs, "pairs", ahead=is_pure)
+    taken = checked_input_batches(_native.take_pairs, pairs, "pairs", ahead=is_pure)
     results = _Copies(return_exceptions, dir_fd)
     results.run(
         lib.batchdev_copy_many, (directory(dir_fd),), announced(taken, _announce), (), threads

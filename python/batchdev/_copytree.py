@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any, TypeVar
 
 from ._copy import failure
+from ._inputs import AnyPath
 from ._native import ffi, lib
 from ._run import Threads
-from ._slices import AnyPath
 from ._trees import Job, OnError, Patterns, Progress, callback, encode, os_error, require_callable
 
 Destination = TypeVar("Destination", bound=AnyPath)

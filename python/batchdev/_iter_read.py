@@ -8,16 +8,16 @@ from time import monotonic
 from typing import Any, Literal, TypeVar, overload
 
 from . import _native, _run
+from ._inputs import AnyPath, address_of, audited, directory, iterate
 from ._jobs import READ_FLAGS, size_limit
 from ._native import ffi, lib
-from ._slices import AnyPath, address_of, audited, directory, iterate
 
 _Path = TypeVar("_Path", bound=AnyPath)
 
-_MOST_IN_SLICE = 2048
-# One slice is being given while the next is read.
-_SLICES_AHEAD = 2
-# The longest that taking one slice should hold up the files that are ready, in seconds.
+_MOST_IN_BATCH = 2048
+# One input batch is being given while the next is read.
+_BATCHES_AHEAD = 2
+# The longest that taking one input batch should hold up the files that are ready, in seconds.
 _PATIENCE = 0.005
 
 
@@ -75,9 +75,9 @@ class _Reader:
     ) -> None:
         self._source = iterate(paths, "paths")
         self._to_take, self._as_given = tee(self._source)
-        self._length = _MOST_IN_SLICE if isinstance(paths, list | tuple) else 1
+        self._length = _MOST_IN_BATCH if isinstance(paths, list | tuple) else 1
         self._return_exceptions, self._threads = return_exceptions, threads
-        # The filenames of each slice that was added, and how many of the first have been given.
+        # The filenames of each batch that was added, and how many of the first have been given.
         self._waiting: deque[list[Any]] = deque()
         self._given = 0
         # Once no more paths will come: the exception to raise after their files, if any.
@@ -88,7 +88,7 @@ class _Reader:
     def next_files(self) -> Iterator[tuple[Any, Any]] | None:
         """Wait for a file, and return all that are ready. None at the end."""
         try:
-            while not self._ending and len(self._waiting) < _SLICES_AHEAD and self._add_paths():
+            while not self._ending and len(self._waiting) < _BATCHES_AHEAD and self._add_paths():
                 pass
             if self._waiting:
                 return self._ready_files()
@@ -110,9 +110,9 @@ class _Reader:
         names, table, kept, ending = _native.take_paths(self._to_take, min(self._length, left) or 1)
         if isinstance(ending, KeyboardInterrupt):
             raise ending
-        # Slices are long only while the source is quick to give them.
+        # Input batches are long only while the source is quick to give them.
         affordable = int(self._length * _PATIENCE / max(monotonic() - began, 1e-9))
-        self._length = max(1, min(4 * self._length, affordable, _MOST_IN_SLICE))
+        self._length = max(1, min(4 * self._length, affordable, _MOST_IN_BATCH))
         try:
             for allowed, *_ in audited([(names, table, kept)], "open", "r", READ_FLAGS):
                 array = ffi.from_buffer("char *[]", table)

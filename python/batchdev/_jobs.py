@@ -4,11 +4,11 @@ import os
 import sys
 
 from . import _native
+from ._inputs import AnyPath, audited, checked_input_batches, directory, input_batches, pin
 from ._lookahead import always, is_pure
 from ._native import lib
 from ._results import Contents, Counts, Errors, Sizes, StatRecords, Texts
 from ._run import Threads
-from ._slices import AnyPath, audited, checked_slices, directory, pin, slices
 from ._stats import Stats
 from ._stdlib import Any, AnyStr, Callable, Iterable, Iterator, Literal, index, overload
 
@@ -68,7 +68,7 @@ def stat_many(
     raised, unless return_exceptions puts each in its item's place.
     """
     flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
-    results, taken = StatRecords(), slices(_native.take_paths, paths, "paths")
+    results, taken = StatRecords(), input_batches(_native.take_paths, paths, "paths")
     results.run(lib.batchdev_stat_many, (directory(dir_fd),), taken, (flags,), threads)
     return results.stats(return_exceptions)
 
@@ -106,7 +106,7 @@ def read_many(
     devices are read one after another, and with a number they may be read at once.
     """
     limit = size_limit(max_size)
-    taken = audited(slices(_native.take_paths, paths, "paths"), "open", "r", READ_FLAGS)
+    taken = audited(input_batches(_native.take_paths, paths, "paths"), "open", "r", READ_FLAGS)
     results = Contents()
     results.run(lib.bd_read_files, (directory(dir_fd),), taken, (limit,), threads)
     return results.whole(return_exceptions)
@@ -139,7 +139,7 @@ def readlink_many(
 
     The other arguments and the errors are as for stat_many().
     """
-    results, taken = Texts(), slices(_native.take_paths, paths, "paths")
+    results, taken = Texts(), input_batches(_native.take_paths, paths, "paths")
     results.run(lib.batchdev_readlink_many, (directory(dir_fd),), taken, (), threads)
     return results.whole(return_exceptions)
 
@@ -190,7 +190,7 @@ def write_many(
         raise ValueError(f"{mode:#o} is not a file mode")
     flags = lib.BATCHDEV_WRITE_ATOMIC if atomic else 0
     flags |= lib.BATCHDEV_WRITE_FSYNC if fsync else 0
-    files = checked_slices(_native.take_files, items, "items", pin, ahead=_ahead(threads))
+    files = checked_input_batches(_native.take_files, items, "items", pin, ahead=_ahead(threads))
     results, taken = Sizes(return_exceptions), audited(files, "open", "w", WRITE_FLAGS)
     results.run(lib.batchdev_write_many, (directory(dir_fd),), taken, (index(mode), flags), threads)
     return results.whole(return_exceptions)
@@ -224,7 +224,7 @@ def unlink_many(
     With more than one thread, only paths that spell their directory alike stay in order. The other
     arguments and the errors are as for stat_many().
     """
-    taken = checked_slices(_native.take_paths, paths, "paths", ahead=_ahead(threads))
+    taken = checked_input_batches(_native.take_paths, paths, "paths", ahead=_ahead(threads))
     results, removed = Errors(), audited(taken, "os.remove", -1 if dir_fd is None else dir_fd)
     results.run(lib.batchdev_unlink_many, (directory(dir_fd),), removed, (), threads)
     return results.whole(return_exceptions)
@@ -265,7 +265,10 @@ def send_many(
     encrypted = getattr(sys.modules.get("ssl"), "SSLSocket", None)
 
     def send_plain(plain: Iterable[Any]) -> tuple[list[Any], OSError | None]:
-        results, taken = Counts(), checked_slices(_native.take_sockets, plain, "sockets", encrypted)
+        results, taken = (
+            Counts(),
+            checked_input_batches(_native.take_sockets, plain, "sockets", encrypted),
+        )
         results.run(lib.batchdev_send_many, (), taken, (owner, size))
         return results.values, results.failures[0] if results.failures else None
 

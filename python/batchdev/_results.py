@@ -1,14 +1,14 @@
-"""Run a job's slices, and make objects of what the library gives. One class for each shape."""
+"""Run a job's input batches, and make objects of the results. One class for each shape."""
 
 import errno
 
 from . import _native, _run
+from ._inputs import InputBatch, address_of
 from ._native import ffi, lib
-from ._slices import Slice, address_of
 from ._stats import Stats
 from ._stdlib import Any, Callable, Iterable, partial
 
-# Runs a slice, given the arguments that say where its results go.
+# Runs an input batch, given the arguments that say where its results go.
 RunSlice = Callable[..., int]
 
 
@@ -26,11 +26,11 @@ class Gatherer:
         self,
         function: Callable[..., int],
         before: tuple[Any, ...],
-        taken: Iterable[Slice],
+        taken: Iterable[InputBatch],
         after: tuple[Any, ...] = (),
         threads: _run.Threads = 1,
     ) -> None:
-        """Call function(*before, array, count, *after, results, options) for each slice."""
+        """Call function(*before, array, count, *after, results, options) for each input batch."""
         call = partial(_run.call, function, *before, threads=_run.thread_count(threads))
         try:
             for names, table, kept in taken:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _audit, _run
+from ._inputs import AnyPath
 from ._native import ffi, lib
-from ._slices import AnyPath
 from ._trees import Job, OnError, Patterns, Progress, encode, os_error, require_callable
 
 OnExc = Callable[[Callable[..., Any], Any, OSError], object]

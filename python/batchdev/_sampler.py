@@ -12,10 +12,10 @@ from typing import Any, Literal, TypeVar, overload
 from weakref import ref
 
 from . import _audit, _native, _run
+from ._inputs import AnyPath, InputBatch, iterate
 from ._jobs import READ_FLAGS
 from ._native import ffi, lib
 from ._results import Contents
-from ._slices import AnyPath, Slice, iterate
 
 _T = TypeVar("_T")
 # Not a WeakSet, whose callback is written in Python and would swallow a Ctrl-C.
@@ -39,14 +39,14 @@ def _announce(names: list[Any]) -> None:
             sys.audit("open", name, "r", READ_FLAGS)
 
 
-def _take(paths: Iterable[AnyPath]) -> Slice:
+def _take(paths: Iterable[AnyPath]) -> InputBatch:
     names, table, kept, ending = _native.take_paths(iterate(paths, "paths"), sys.maxsize)
     if ending is not None:
         raise ending
     return names, table, kept
 
 
-def _new_handle(paths: Slice) -> Any:
+def _new_handle(paths: InputBatch) -> Any:
     """The library copies the paths, so a sample needs only their names."""
     names, table, _kept = paths
     handle = ffi.gc(ffi.new("struct batchdev_sampler **"), lib.bdpy_free_sampler)

@@ -9,8 +9,8 @@ from typing import Any, AnyStr, Generic
 
 from . import _native, _run
 from ._entry import TYPE_SHIFT, Entry, origin_of
+from ._inputs import address_of
 from ._native import ffi, lib
-from ._slices import address_of
 from ._stats import Stats
 from ._trees import Job, OnError, Patterns, patterns
 

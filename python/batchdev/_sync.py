@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from . import _run
+from ._inputs import AnyPath
 from ._native import ffi, lib
-from ._slices import AnyPath
 from ._trees import Job, OnError, Patterns, Progress, callback, encode, require_callable
 
 Change = Literal["copy", "update", "delete"]

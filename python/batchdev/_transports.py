@@ -14,7 +14,7 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._slices import SLICE_ITEMS, iterate, view_of
+from ._inputs import INPUT_BATCH_ITEMS, iterate, view_of
 
 if TYPE_CHECKING:
     from asyncio import StreamWriter, WriteTransport
@@ -157,12 +157,12 @@ def _send_mixed(
 
 
 def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
-    """The items a slice at a time. If they end in an exception, those before it come first."""
+    """The items, in batches. If they end in an exception, those before it come first."""
     while True:
         taken: list[Any] = []
         endings: list[BaseException] = []
         try:
-            taken.extend(islice(items, SLICE_ITEMS))
+            taken.extend(islice(items, INPUT_BATCH_ITEMS))
         except KeyboardInterrupt:
             raise
         except BaseException as ending:
@@ -170,7 +170,7 @@ def _lists(items: Iterator[Any]) -> Iterator[list[Any]]:
         yield taken
         if endings:
             raise endings.pop()
-        if len(taken) < SLICE_ITEMS:
+        if len(taken) < INPUT_BATCH_ITEMS:
             return
 
 

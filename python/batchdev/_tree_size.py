@@ -4,8 +4,8 @@ import sys
 from typing import NamedTuple
 
 from . import _run
+from ._inputs import AnyPath
 from ._native import ffi, lib
-from ._slices import AnyPath
 from ._trees import Job, OnError, Patterns, Progress
 
 

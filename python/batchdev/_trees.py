@@ -7,8 +7,8 @@ from types import TracebackType
 from typing import Any
 
 from . import _run
+from ._inputs import AnyPath, directory, iterate
 from ._native import ffi, lib
-from ._slices import AnyPath, directory, iterate
 
 OnError = Callable[[OSError], object] | None
 Patterns = Iterable[str | bytes] | None

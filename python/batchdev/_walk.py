@@ -6,9 +6,9 @@ from collections.abc import Generator
 from typing import Any, AnyStr, Literal, overload
 
 from . import _audit, _native, _run
+from ._inputs import address_of
 from ._native import ffi, lib
 from ._report import open_reports, record
-from ._slices import address_of
 from ._stats import Stats
 from ._trees import Job, OnError, Patterns
 

@@ -19,8 +19,8 @@ from . import _jobs, _native
 from ._aio.calls import make
 from ._aio.jobs import changing, iterable, reading
 from ._aio.scan import scanning
+from ._inputs import AnyPath, pin
 from ._native import lib
-from ._slices import AnyPath, pin
 from ._trees import encode
 
 if TYPE_CHECKING:

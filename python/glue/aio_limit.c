@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "base/spare.h"
+#include "base/budget.h"
 
 /* The driver has ring memory for this many batches at once. */
 #define MOST_THREADS 128

@@ -3,7 +3,7 @@
 #ifndef BDPY_AIO_LIMIT_H
 #define BDPY_AIO_LIMIT_H
 
-#include "engine/crew.h"
+#include "engine/thread_group.h"
 
 /* What a thread is for. A helper is one that a job starts, and can do without. */
 enum bdpy_share {

@@ -15,7 +15,7 @@
  * reuse the numbers. So the file is marked, with an owner that means nothing without O_ASYNC.
  */
 struct file {
-	struct bd_lane *lane;
+	struct bd_executor *executor;
 	int fd;
 	bool is_marked, is_stream;
 };
@@ -27,11 +27,11 @@ struct contents {
 	PyObject *large;
 };
 
-static struct file mark(struct bd_lane *lane, int fd, int64_t first)
+static struct file mark(struct bd_executor *executor, int fd, int64_t first)
 {
 	const struct f_owner_ex owner = { F_OWNER_TID, gettid() };
 
-	return (struct file){ lane, fd, !fcntl(fd, F_SETOWN_EX, &owner), first == -ESPIPE };
+	return (struct file){ executor, fd, !fcntl(fd, F_SETOWN_EX, &owner), first == -ESPIPE };
 }
 
 static bool is_ours(const struct file *file)
@@ -55,7 +55,7 @@ static int64_t transfer(const struct file *file, int nr, const char *data, size_
 	if (!is_ours(file))
 		return -EBADF;
 
-	const int error = bd_lane_call(file->lane, op, &result);
+	const int error = bd_executor_call(file->executor, op, &result);
 
 	return error ? error : result;
 }
@@ -157,11 +157,11 @@ static int64_t read_to_end(const struct file *file, const struct bdpy_call *call
 	const int nr = bdpy_lists(call) ? SYS_getdents64 : file_nr;
 
 	while (bdpy_lists(call) || contents->size <= (size_t)call->number) {
-		const size_t room = contents->capacity - contents->size;
-		const bool spills = room < BDPY_SLOT_SIZE;
+		const size_t capacity = contents->capacity - contents->size;
+		const bool spills = capacity < BDPY_SLOT_SIZE;
 		const char *to = spills ? call->slot : contents->data + contents->size;
 		const int64_t got =
-			transfer(file, nr, to, spills ? BDPY_SLOT_SIZE : room, contents->size);
+			transfer(file, nr, to, spills ? BDPY_SLOT_SIZE : capacity, contents->size);
 
 		if (got <= 0)
 			return got;
@@ -222,17 +222,17 @@ static int add_stats(const struct file *file, struct bdpy_call *call,
 		call->stats = malloc(count * sizeof(*call->stats));
 		error = call->stats
 				? batchdev_stat_many(file->fd, names, count, AT_SYMLINK_NOFOLLOW,
-						     call->stats, &file->lane->options)
+						     call->stats, &file->executor->options)
 				: -ENOMEM;
 	}
 	free(names);
 	return error;
 }
 
-void bdpy_read_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first,
+void bdpy_read_rest(struct bd_executor *executor, struct bdpy_call *call, int fd, int64_t first,
 		    const char *spill, int64_t second)
 {
-	const struct file file = mark(lane, fd, first);
+	const struct file file = mark(executor, fd, first);
 	struct contents contents = { 0 };
 	int64_t error = gather(&file, call, &contents, first, spill, second);
 
@@ -271,16 +271,16 @@ static bool goes_on(struct bdpy_call *call, const struct stat *status)
 	return is_regular;
 }
 
-void bdpy_write_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first)
+void bdpy_write_rest(struct bd_executor *executor, struct bdpy_call *call, int fd, int64_t first)
 {
-	const struct file file = mark(lane, fd, first);
+	const struct file file = mark(executor, fd, first);
 	const int nr = file.is_stream ? SYS_write : SYS_pwrite64;
-	volatile sig_atomic_t *const interrupt = lane->options.interrupt;
+	volatile sig_atomic_t *const interrupt = executor->options.interrupt;
 	int64_t error = file.is_stream || bdpy_was_stopped(first) ? 0 : error_of(first);
 	struct stat status;
 
 	if (goes_on(call, fstat(fd, &status) ? NULL : &status))
-		lane->options.interrupt = NULL;
+		executor->options.interrupt = NULL;
 	for (int64_t done = first > 0 ? first : 0; !error && done < call->number;) {
 		const int64_t written =
 			transfer(&file, nr, call->other + done, call->number - done, done);
@@ -291,25 +291,26 @@ void bdpy_write_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64
 
 	const int64_t closed = close_file(&file);
 
-	lane->options.interrupt = interrupt;
+	executor->options.interrupt = interrupt;
 	call->result = error ? error : closed;
 }
 
-void bdpy_write_anyway(struct bd_lane *lane, struct bdpy_call *call, struct batchdev_op open)
+void bdpy_write_anyway(struct bd_executor *executor, struct bdpy_call *call,
+		       struct batchdev_op open)
 {
-	volatile sig_atomic_t *const interrupt = lane->options.interrupt;
+	volatile sig_atomic_t *const interrupt = executor->options.interrupt;
 	struct stat status;
 
 	goes_on(call, NULL);
 	if (!goes_on(call, stat(call->path, &status) ? NULL : &status))
 		return;
-	lane->options.interrupt = NULL;
+	executor->options.interrupt = NULL;
 
-	const int error = bd_lane_call(lane, open, &call->opened);
+	const int error = bd_executor_call(executor, open, &call->opened);
 
-	lane->options.interrupt = interrupt;
+	executor->options.interrupt = interrupt;
 	if (error)
 		call->opened = error;
 	else if (call->opened >= 0)
-		bdpy_write_rest(lane, call, (int)call->opened, 0);
+		bdpy_write_rest(executor, call, (int)call->opened, 0);
 }

@@ -7,14 +7,15 @@
 #define BDPY_AIO_LONG_H
 
 #include "aio_call.h"
-#include "engine/lane.h"
+#include "engine/executor.h"
 
-void bdpy_read_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first,
+void bdpy_read_rest(struct bd_executor *executor, struct bdpy_call *call, int fd, int64_t first,
 		    const char *spill, int64_t second);
-void bdpy_write_rest(struct bd_lane *lane, struct bdpy_call *call, int fd, int64_t first);
+void bdpy_write_rest(struct bd_executor *executor, struct bdpy_call *call, int fd, int64_t first);
 
 /* For a write that was stopped before its file was open: make it, unless the file is special. */
-void bdpy_write_anyway(struct bd_lane *lane, struct bdpy_call *call, struct batchdev_op open);
+void bdpy_write_anyway(struct bd_executor *executor, struct bdpy_call *call,
+		       struct batchdev_op open);
 
 static inline bool bdpy_was_stopped(int64_t result)
 {

@@ -29,7 +29,7 @@ static PyMethodDef *const tables[] = {
 	bdpy_operand_functions,
 	bdpy_results_functions,
 	bdpy_collector_functions,
-	bdpy_slices_functions,
+	bdpy_inputs_functions,
 	bdpy_stats_functions,
 	bdpy_walk_functions,
 	bdpy_scan_functions,

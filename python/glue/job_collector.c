@@ -101,7 +101,7 @@ static char *make_large(struct bdpy_collector *collector, ssize_t size)
 	return collector->large_data;
 }
 
-static void *lend(void *context, size_t size)
+static void *reserve(void *context, size_t size)
 {
 	if (!fits_stage(context, (ssize_t)size))
 		return make_large(context, (ssize_t)size);
@@ -166,7 +166,7 @@ static PyObject *begin_collecting(PyObject *Py_UNUSED(module), PyObject *args)
 	if (!PyArg_ParseTuple(args, "O&O&p", bdpy_to_pointer, &collector, bdpy_to_results,
 			      &made.results, &made.decodes))
 		return NULL;
-	made.sink = (struct bd_sink){ receive, lend, collector };
+	made.sink = (struct bd_sink){ receive, reserve, collector };
 	made.stage = malloc(FULL_CAPACITY);
 	*collector = made;
 	return made.stage ? Py_NewRef(Py_None) : PyErr_NoMemory();

@@ -7,9 +7,9 @@
 #include <stdbool.h>
 
 struct bdpy_results {
-	/* The filename of each item of this slice. */
+	/* The filename of each item of this input batch. */
 	PyObject *names;
-	/* Lists over all slices: each result, and the first that is an error. */
+	/* Lists over all input batches: each result, and the first that is an error. */
 	PyObject *values, *failures;
 };
 

@@ -16,7 +16,7 @@ extern PyMethodDef bdpy_gil_functions[];
 extern PyMethodDef bdpy_run_functions[];
 extern PyMethodDef bdpy_results_functions[];
 extern PyMethodDef bdpy_collector_functions[];
-extern PyMethodDef bdpy_slices_functions[];
+extern PyMethodDef bdpy_inputs_functions[];
 extern PyMethodDef bdpy_stats_functions[];
 extern PyMethodDef bdpy_times_functions[];
 extern PyMethodDef bdpy_reader_functions[];

@@ -255,7 +255,7 @@ CASE(an_entry_may_always_replace_and_keep_its_owner, ONCE)
 				  { AT_FDCWD, "copy" },
 				  .keeps_owner = true,
 				  .overwrite = BD_ALWAYS_REPLACE };
-	struct bd_lane lane = { 0 };
+	struct bd_executor executor = { 0 };
 	struct stat status;
 
 	make_source();
@@ -263,8 +263,8 @@ CASE(an_entry_may_always_replace_and_keep_its_owner, ONCE)
 	MUST(lchown("src/link", user, group));
 	MUST(chown("src/file", user, group));
 	MUST(chmod("src/file", 06750));
-	CHECK_EQ(bd_lane_open(&lane, 1), 0);
-	bd_copier_init(&copier, &lane);
+	CHECK_EQ(bd_executor_open(&executor, 1), 0);
+	bd_copier_init(&copier, &executor);
 	for (int round = 0; round < 2; round++) {
 		CHECK_EQ(bd_copy_file(&copier, &entry), 0);
 		status = stat_of("copy");
@@ -277,7 +277,7 @@ CASE(an_entry_may_always_replace_and_keep_its_owner, ONCE)
 	CHECK_EQ(bd_copy_symlink(&copier, &entry), 0);
 	MUST(lstat("copy", &status));
 	CHECK(S_ISLNK(status.st_mode) && status.st_uid == user && status.st_gid == group);
-	bd_lane_close(&lane);
+	bd_executor_close(&executor);
 }
 
 CASE(threads_share_a_tree, ON_EMULATOR)

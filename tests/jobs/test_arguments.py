@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import batchdev
-from batchdev._slices import SLICE_ITEMS
+from batchdev._inputs import INPUT_BATCH_ITEMS
 from tests.jobs.support import job, loop, make_files, read, write
 
 PATH_JOBS = [
@@ -119,13 +119,13 @@ def test_error_from_the_iterable_comes_through():
 def test_long_list_is_checked_whole_before_any_effect():
     write("kept")
     with pytest.raises(TypeError):
-        batchdev.unlink_many(["kept"] * (2 * SLICE_ITEMS) + [None])
+        batchdev.unlink_many(["kept"] * (2 * INPUT_BATCH_ITEMS) + [None])
     assert os.listdir() == ["kept"]
 
 
 @pytest.mark.host
-def test_order_and_failures_across_slices():
-    paths = [*make_files(6), "gone"] * (SLICE_ITEMS // 3)
+def test_order_and_failures_across_input_batches():
+    paths = [*make_files(6), "gone"] * (INPUT_BATCH_ITEMS // 3)
     for many, one in reversed(PATH_JOBS[:3]):
         assert job(many, iter(paths)) == loop(one, paths[:7]) * (len(paths) // 7)
     failed = [error is not None for error in job(batchdev.unlink_many, paths)]

@@ -5,8 +5,7 @@ import shutil
 import tempfile
 from contextlib import contextmanager
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import batchdev
 from tests.jobs.support import free_descriptors, job, loop, read, write

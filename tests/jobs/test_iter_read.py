@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import batchdev
 from tests.jobs.support import loop, make_files, meanwhile, pattern, plain, read, write

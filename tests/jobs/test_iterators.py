@@ -6,7 +6,7 @@ import socket
 import pytest
 
 import batchdev
-from batchdev._slices import SLICE_ITEMS
+from batchdev._inputs import INPUT_BATCH_ITEMS
 from tests.jobs.support import make_files, meanwhile, read, write
 
 
@@ -71,8 +71,8 @@ def test_error_is_not_hidden_by_an_items_failure(backend):
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("count", [SLICE_ITEMS, SLICE_ITEMS + 1])
-def test_at_the_end_of_a_slice(count):
+@pytest.mark.parametrize("count", [INPUT_BATCH_ITEMS, INPUT_BATCH_ITEMS + 1])
+def test_at_the_end_of_an_input_batch(count):
     write("last")
     with pytest.raises(BrokenError):
         batchdev.unlink_many(then_raise(["gone"] * (count - 1) + ["last"]))

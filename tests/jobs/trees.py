@@ -6,8 +6,7 @@ A tree is a dict from a name (bytes) to a file's contents, a Symlink, a HardLink
 import os
 from typing import NamedTuple
 
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, settings, strategies as st
 
 
 class Symlink(NamedTuple):

@@ -5,8 +5,7 @@ import os
 import tempfile
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import batchdev
 from tests.jobs.trees import build, seeded, trees

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A stretch of a sys_batch program's slots, as one batch of the library's. */
+/* A range of a sys_batch program's slots, as one batch of the library's. */
 #ifndef BD_PIECE_H
 #define BD_PIECE_H
 

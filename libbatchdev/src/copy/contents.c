@@ -34,7 +34,7 @@ static bool clones(struct bd_copier *copier, const struct bd_file *from, int to)
 
 	if (!from->status.st_size ||
 	    (new->cannot_clone &&new->cannot_clone_from == from->status.st_dev) ||
-	    bd_backend_resolve(copier->lane->options.backend) == BATCHDEV_BACKEND_EMULATOR)
+	    bd_backend_resolve(copier->executor->options.backend) == BATCHDEV_BACKEND_EMULATOR)
 		return false;
 
 	const int result = BD_DO(copier, ioctl, to, CLONE_REQUEST, from->fd);

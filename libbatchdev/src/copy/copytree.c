@@ -41,10 +41,10 @@ struct twin {
 	mode_t mode;
 };
 
-/* A thread's state. It has a lane of its own, as the tree's holds ops that wait. */
+/* A thread's state. It has an executor of its own, as the tree's holds ops that wait. */
 struct worker {
 	struct copy *copy;
-	struct bd_lane lane;
+	struct bd_executor executor;
 	struct bd_cursor cursor;
 	struct bd_directory_copy directory;
 	/* The current directory has had a visit, and more of its parts are to come. */
@@ -63,7 +63,7 @@ static struct worker *worker_of(struct bd_tree *tree)
 	memset(worker, 0, offsetof(struct worker, copier));
 	worker->copy = tree->job->context;
 	worker->cursor.top_fd = worker->copy->top_fd;
-	bd_copier_join(&worker->copier, &worker->lane, tree, OWN_DESCRIPTORS);
+	bd_copier_join(&worker->copier, &worker->executor, tree, OWN_DESCRIPTORS);
 	return worker;
 }
 
@@ -72,7 +72,7 @@ static void free_worker(void *state)
 	struct worker *worker = state;
 
 	bd_cursor_destroy(&worker->cursor);
-	bd_lane_close(&worker->lane);
+	bd_executor_close(&worker->executor);
 	free(worker);
 }
 
@@ -297,7 +297,7 @@ static int copy_entries(struct bd_tree *tree)
 		error = report(tree, tree->current, name, error);
 		/* Workers may be waiting to call the program back. */
 		if (!error)
-			error = bd_crew_attend(tree->worker);
+			error = bd_group_attend(tree->worker);
 	}
 	return error;
 }

@@ -6,7 +6,7 @@
 
 #include "engine/engine.h"
 #include "file.h"
-#include "footprint.h"
+#include "access_set.h"
 
 #define MOST_ROWS 32
 /* How many pairs are looked at before they are copied. */
@@ -20,7 +20,7 @@ struct list {
 	const struct batchdev_pair *pairs;
 	int *errors;
 	/* NULL with one thread. */
-	struct bd_footprint *footprints;
+	struct bd_access_set *access_sets;
 	/* Where to note that a failure has stopped the job. */
 	bool *is_stopped;
 	/* Returns the item's error. */
@@ -49,7 +49,7 @@ static int check_source(struct bd_copier *copier, const struct list *list, size_
 	const struct bd_place from = { list->dir_fd, list->pairs[index].source };
 	struct stat status;
 
-	if (list->footprints && list->footprints[index].is_known)
+	if (list->access_sets && list->access_sets[index].is_known)
 		return 0;
 
 	const int error = bd_copier_stat(copier, from, &status, 0);
@@ -68,7 +68,7 @@ static int copy_item(struct bd_copier *copier, const struct list *list, size_t i
 
 static int survey_item(struct bd_copier *copier, const struct list *list, size_t index)
 {
-	list->footprints[index] = bd_footprint_of(copier, list->dir_fd, &list->pairs[index]);
+	list->access_sets[index] = bd_access_set_of(copier, list->dir_fd, &list->pairs[index]);
 	return 0;
 }
 
@@ -93,13 +93,13 @@ static int take_item(struct bd_chunk *chunk, struct bd_copier *copier, size_t in
 static void run_rows(struct bd_chunk *chunk)
 {
 	const struct list *list = chunk->context;
-	struct bd_copier *copier = (void *)chunk->room;
+	struct bd_copier *copier = (void *)chunk->scratch;
 
-	bd_copier_init(copier, chunk->lane);
-	for (chunk->settled = 0;
-	     !copier->error && chunk->settled < chunk->rows && !bd_job_is_stopped(chunk);
-	     chunk->settled++) {
-		if (take_item(chunk, copier, chunk->first + chunk->settled) &&
+	bd_copier_init(copier, chunk->executor);
+	for (chunk->completed = 0;
+	     !copier->error && chunk->completed < chunk->rows && !bd_job_is_stopped(chunk);
+	     chunk->completed++) {
+		if (take_item(chunk, copier, chunk->first + chunk->completed) &&
 		    bd_item_failed(chunk))
 			__atomic_store_n(list->is_stopped, true, __ATOMIC_RELAXED);
 	}
@@ -112,7 +112,7 @@ static int take_each(struct list *list, size_t count, const struct batchdev_opti
 	const struct bd_job job = { .run_rows = run_rows,
 				    .most_rows = MOST_ROWS,
 				    .ops_per_row = 1,
-				    .room = sizeof(struct bd_copier),
+				    .scratch = sizeof(struct bd_copier),
 				    .opens_files = true,
 				    .can_overwrite = true,
 				    .count = count,
@@ -129,12 +129,12 @@ static int copy_in_runs(struct list list, size_t count, const struct batchdev_op
 
 	list.take = copy_item;
 	while (!error && count && !*list.is_stopped) {
-		const size_t run = bd_count_independent(list.footprints, count);
+		const size_t run = bd_count_independent(list.access_sets, count);
 
 		error = take_each(&list, run, options);
 		list.pairs += run;
 		list.errors += run;
-		list.footprints += run;
+		list.access_sets += run;
 		count -= run;
 	}
 	return error;
@@ -142,9 +142,9 @@ static int copy_in_runs(struct list list, size_t count, const struct batchdev_op
 
 static int copy_in_threads(struct list list, size_t count, const struct batchdev_options *options)
 {
-	list.footprints = calloc(bd_min(count, MOST_SURVEYED), sizeof(*list.footprints));
+	list.access_sets = calloc(bd_min(count, MOST_SURVEYED), sizeof(*list.access_sets));
 
-	int error = list.footprints ? 0 : -ENOMEM;
+	int error = list.access_sets ? 0 : -ENOMEM;
 
 	while (!error && count && !*list.is_stopped) {
 		const size_t part = bd_min(count, MOST_SURVEYED);
@@ -154,7 +154,7 @@ static int copy_in_threads(struct list list, size_t count, const struct batchdev
 		list.errors += part;
 		count -= part;
 	}
-	free(list.footprints);
+	free(list.access_sets);
 	return error;
 }
 

@@ -4,13 +4,13 @@
 
 #include "tree/descriptors.h"
 
-void bd_copier_join(struct bd_copier *copier, struct bd_lane *lane, struct bd_tree *tree,
+void bd_copier_join(struct bd_copier *copier, struct bd_executor *executor, struct bd_tree *tree,
 		    unsigned int descriptors)
 {
-	bd_copier_init(copier, lane);
-	bd_lane_obey(lane, &tree->lane->options);
+	bd_copier_init(copier, executor);
+	bd_executor_obey(executor, &tree->executor->options);
 	copier->progress = bd_tree_progress(tree);
-	copier->error = bd_lane_open(lane, 1);
+	copier->error = bd_executor_open(executor, 1);
 	tree->budget = bd_min(tree->budget, BD_TREE_HELD - descriptors);
 }
 

@@ -7,10 +7,10 @@
 #include "tree/tree.h"
 
 /*
- * Open a lane for the copier, as the tree's own holds ops that wait, and have the tree leave it
- * this many descriptors. A failure is the copier's error.
+ * Open an executor for the copier, as the tree's own holds ops that wait, and have the tree leave
+ * it this many descriptors. A failure is the copier's error.
  */
-void bd_copier_join(struct bd_copier *copier, struct bd_lane *lane, struct bd_tree *tree,
+void bd_copier_join(struct bd_copier *copier, struct bd_executor *executor, struct bd_tree *tree,
 		    unsigned int descriptors);
 
 /* Whether the error was for want of a descriptor, and the traversal has now given one up. */

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/spare.h"
+#include "base/budget.h"
 #include "base/syscall.h"
 
 #define DEVICE_PATH "/dev/batch"

@@ -10,15 +10,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lane.h"
+#include "executor.h"
 
 #define CGROUPS "/sys/fs/cgroup/"
 
 /* Empty if it can't be read. */
-static void read_text(const char *path, char *text, size_t room)
+static void read_text(const char *path, char *text, size_t capacity)
 {
 	const long fd = bd_syscall3(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
-	const long size = fd < 0 ? 0 : bd_syscall3(SYS_read, fd, (long)text, (long)room - 1);
+	const long size = fd < 0 ? 0 : bd_syscall3(SYS_read, fd, (long)text, (long)capacity - 1);
 
 	text[size < 0 ? 0 : size] = '\0';
 	if (fd >= 0)

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* The item's own, and a short cut that is closed at once if it is not spare. */
+/* The item's own, and a cached descriptor that is closed at once if it is not spare. */
 #define DESCRIPTORS_PER_THREAD 2
 #define FEWEST_ROWS 4
 /* A thread that has left this many items to the caller is no help. */
@@ -13,7 +13,7 @@
 
 static void plan_next(struct bd_engine *engine)
 {
-	engine->next = bd_range_after(engine->next, engine->job, &engine->crew.growth);
+	engine->next = bd_range_after(engine->next, engine->job, &engine->group.growth);
 }
 
 static bool is_blocked(const struct bd_engine *engine)
@@ -28,27 +28,27 @@ static int claim(struct bd_engine *engine, struct bd_chunk *chunk, struct bd_ran
 	const size_t count = engine->job->count;
 	int error = 0;
 
-	pthread_mutex_lock(&engine->crew.lock);
+	pthread_mutex_lock(&engine->group.lock);
 	engine->directories_in_use &= ~range->directories;
 	if (bd_job_is_stopped(chunk))
 		engine->next = (struct bd_range){ count, count, 0, engine->next.input };
 	/* By now the pace is known. */
-	if (range->end && bd_member_is_alone(chunk->member)) {
+	if (range->end && bd_worker_is_alone(chunk->worker)) {
 		engine->next.end = engine->next.first;
 		plan_next(engine);
 	}
 	if (range->directories)
-		bd_crew_wake(&engine->crew);
+		bd_group_wake(&engine->group);
 	while (!error && is_blocked(engine))
-		error = bd_crew_wait(chunk->member);
+		error = bd_group_wait(chunk->worker);
 	if (!error) {
 		*range = engine->next;
 		engine->directories_in_use |= range->directories;
 		plan_next(engine);
 		if (range->directories)
-			bd_crew_wake(&engine->crew);
+			bd_group_wake(&engine->group);
 	}
-	pthread_mutex_unlock(&engine->crew.lock);
+	pthread_mutex_unlock(&engine->group.lock);
 	return error;
 }
 
@@ -56,19 +56,19 @@ static void begin_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 {
 	const struct bd_range *next = &engine->next;
 
-	pthread_mutex_lock(&engine->crew.lock);
+	pthread_mutex_lock(&engine->group.lock);
 	/* More threads are no use to a caller that is behind with pulling. */
 	if (next->first < next->end && !is_blocked(engine) && !bd_job_is_stopped(chunk) &&
 	    !(engine->is_stream && bd_queue_has_due(&engine->queue)) &&
-	    !bd_growth_is_too_late(&engine->crew.growth, chunk->first,
+	    !bd_growth_is_too_late(&engine->group.growth, chunk->first,
 				   engine->job->count - chunk->first) &&
-	    bd_growth_is_due(&engine->crew.growth, &chunk->member->pace))
-		bd_crew_start_thread(chunk->member);
+	    bd_growth_is_due(&engine->group.growth, &chunk->worker->pace))
+		bd_group_start_thread(chunk->worker);
 	if (chunk->sizes) {
 		chunk->first_size = chunk->first;
 		memset(chunk->sizes, -1, engine->job->most_rows * sizeof(*chunk->sizes));
 	}
-	pthread_mutex_unlock(&engine->crew.lock);
+	pthread_mutex_unlock(&engine->group.lock);
 }
 
 void bd_delivery_begin(struct bd_chunk *chunk)
@@ -76,7 +76,7 @@ void bd_delivery_begin(struct bd_chunk *chunk)
 	if (!chunk->job->sink)
 		return;
 	if (!chunk->error)
-		chunk->error = bd_crew_attend(chunk->member);
+		chunk->error = bd_group_attend(chunk->worker);
 	chunk->writer.index = chunk->first;
 	chunk->delivers_directly = bd_is_callers_turn(chunk);
 }
@@ -84,10 +84,10 @@ void bd_delivery_begin(struct bd_chunk *chunk)
 static void end_delivery(struct bd_engine *engine, struct bd_chunk *chunk)
 {
 	if (chunk->delivers_directly) {
-		pthread_mutex_lock(&engine->crew.lock);
-		engine->queue.due = chunk->first + chunk->settled;
-		bd_crew_wake(&engine->crew);
-		pthread_mutex_unlock(&engine->crew.lock);
+		pthread_mutex_lock(&engine->group.lock);
+		engine->queue.due = chunk->first + chunk->completed;
+		bd_group_wake(&engine->group);
+		pthread_mutex_unlock(&engine->group.lock);
 	} else if (!chunk->error) {
 		chunk->error = bd_writer_flush(&chunk->writer);
 	}
@@ -99,9 +99,9 @@ static void run_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 	const struct bd_job *job = chunk->job;
 	const size_t first = chunk->first - input->first;
 
-	if (job->takes_shortcuts)
-		chunk->rows = bd_shortcuts_plan(&chunk->shortcuts, &input->paths, first,
-						chunk->rows, chunk->places);
+	if (job->caches_dirfds)
+		chunk->rows = bd_dirfd_cache_plan(&chunk->cache, &input->paths, first, chunk->rows,
+						  chunk->places);
 	else if (input->paths.first)
 		bd_places_fill(input->paths, first, chunk->rows, input->paths.dir_fd, 0,
 			       chunk->places);
@@ -113,11 +113,11 @@ static void run_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 	if (job->conclude)
 		job->conclude(chunk);
 	if (job->opens_files)
-		bd_holder_step(&chunk->holder, chunk->settled);
+		bd_holder_step(&chunk->holder, chunk->completed);
 	end_delivery(engine, chunk);
 	if (!job->sink && !chunk->error)
-		chunk->error = bd_crew_attend(chunk->member);
-	chunk->first += chunk->settled;
+		chunk->error = bd_group_attend(chunk->worker);
+	chunk->first += chunk->completed;
 }
 
 /* A batch that ends early wastes the ops after that, so chunks shrink while it keeps happening. */
@@ -128,11 +128,11 @@ static size_t next_rows(const struct bd_chunk *chunk, size_t rows)
 	return rows > FEWEST_ROWS ? rows / 2 : rows;
 }
 
-static bool close_shortcuts(struct bd_chunk *chunk)
+static bool close_dirfds(struct bd_chunk *chunk)
 {
-	if (!chunk->shortcuts.count)
+	if (!chunk->cache.count)
 		return false;
-	bd_shortcuts_close(&chunk->shortcuts);
+	bd_dirfd_cache_close(&chunk->cache);
 	bd_holder_step(&chunk->holder, true);
 	return true;
 }
@@ -141,12 +141,12 @@ bool bd_await_descriptor(struct bd_chunk *chunk, size_t row, int64_t error)
 {
 	if (error != -EMFILE)
 		return false;
-	chunk->shortcuts.is_off = true;
+	chunk->cache.is_off = true;
 	/* Earlier rows are delivered first, as another thread may be waiting for them. */
-	if (close_shortcuts(chunk) || chunk->error || (row && !chunk->holder.has_given_up))
+	if (close_dirfds(chunk) || chunk->error || (row && !chunk->holder.has_given_up))
 		return true;
 
-	const int result = bd_holder_wait(&chunk->holder, chunk->member);
+	const int result = bd_holder_wait(&chunk->holder, chunk->worker);
 
 	if (result != 1)
 		chunk->error = result;
@@ -155,15 +155,15 @@ bool bd_await_descriptor(struct bd_chunk *chunk, size_t row, int64_t error)
 
 static bool is_no_help(struct bd_engine *engine, const struct bd_chunk *chunk)
 {
-	if (chunk->left_to_caller < MOST_LEFT_TO_CALLER || bd_member_leads(chunk->member))
+	if (chunk->left_to_caller < MOST_LEFT_TO_CALLER || bd_worker_is_caller(chunk->worker))
 		return false;
-	bd_crew_stop_growing(&engine->crew);
+	bd_group_stop_growing(&engine->group);
 	return true;
 }
 
 static void release(struct bd_chunk *chunk)
 {
-	close_shortcuts(chunk);
+	close_dirfds(chunk);
 	bd_holder_end(&chunk->holder);
 }
 
@@ -175,7 +175,7 @@ static void run_ranges(struct bd_engine *engine, struct bd_chunk *chunk)
 
 	while (!chunk->error && (engine->is_stream || !is_no_help(engine, chunk)) &&
 	       !(chunk->error = claim(engine, chunk, &range)) && range.first < range.end) {
-		if (job->opens_files || job->takes_shortcuts)
+		if (job->opens_files || job->caches_dirfds)
 			bd_holder_begin(&chunk->holder);
 		chunk->input = range.input;
 		chunk->first = range.first;
@@ -199,47 +199,47 @@ static void set_visible(struct bd_engine *engine, struct bd_chunk *chunk, bool i
 {
 	struct bd_chunk **place = &engine->chunks;
 
-	pthread_mutex_lock(&engine->crew.lock);
+	pthread_mutex_lock(&engine->group.lock);
 	while (*place && *place != chunk)
 		place = &(*place)->next;
 	*place = is_visible ? chunk : chunk->next;
-	pthread_mutex_unlock(&engine->crew.lock);
+	pthread_mutex_unlock(&engine->group.lock);
 }
 
-static int work(struct bd_member *member)
+static int work(struct bd_worker *worker)
 {
-	struct bd_engine *engine = member->crew->context;
+	struct bd_engine *engine = worker->group->context;
 	const struct bd_job *job = engine->job;
 	const size_t rows = engine->most_rows;
-	const size_t room = job->room + rows * job->room_per_row;
+	const size_t scratch = job->scratch + rows * job->scratch_per_row;
 	int64_t sizes[engine->is_stream ? rows : 1];
 	struct bd_chunk chunk = {
 		.job = job,
 		.context = job->context,
-		.lane = &member->lane,
-		.member = member,
+		.executor = &worker->executor,
+		.worker = worker,
 		.failed = engine->stops_at_failure ? &engine->failed : NULL,
 		.sizes = engine->is_stream ? memset(sizes, -1, sizeof(sizes)) : NULL,
-		.writer = { &engine->queue, member, BD_ANY_ORDER, BD_MESSAGE_CAPACITY },
-		.shortcuts = { member->lane.options.backend,
-			       .opens_only_first = engine->is_stream },
+		.writer = { &engine->queue, worker, BD_ANY_ORDER, BD_MESSAGE_CAPACITY },
+		.cache = { worker->executor.options.backend,
+			   .opens_only_first = engine->is_stream },
 		.places = malloc(rows * sizeof(*chunk.places)),
 		.state = job->state_size ? calloc(1, job->state_size) : NULL,
-		.room = room ? malloc(room) : NULL,
+		.scratch = scratch ? malloc(scratch) : NULL,
 	};
 
 	if (engine->is_stream)
 		set_visible(engine, &chunk, true);
-	if (chunk.places && (chunk.state || !job->state_size) && (chunk.room || !room) &&
-	    !bd_lane_open(chunk.lane, rows * job->ops_per_row))
+	if (chunk.places && (chunk.state || !job->state_size) && (chunk.scratch || !scratch) &&
+	    !bd_executor_open(chunk.executor, rows * job->ops_per_row))
 		run_ranges(engine, &chunk);
-	else if (bd_member_leads(member) || engine->is_stream)
+	else if (bd_worker_is_caller(worker) || engine->is_stream)
 		chunk.error = -ENOMEM;
 	if (engine->is_stream)
 		set_visible(engine, &chunk, false);
 	bd_writer_close(&chunk.writer);
-	bd_lane_close(chunk.lane);
-	free(chunk.room);
+	bd_executor_close(chunk.executor);
+	free(chunk.scratch);
 	free(chunk.state);
 	free(chunk.places);
 	return chunk.error;
@@ -276,7 +276,7 @@ static int receive(void *context, size_t index, const void *data, ssize_t size)
 		return sink->receive(sink->context, index, data, size);
 	if (!sink)
 		index = *(const size_t *)data;
-	return run_part(engine->job, index, index + 1, &engine->crew.leader.lane.options);
+	return run_part(engine->job, index, index + 1, &engine->group.caller.executor.options);
 }
 
 static void init(struct bd_engine *engine, const struct bd_job *job, struct bd_input *input,
@@ -285,16 +285,16 @@ static void init(struct bd_engine *engine, const struct bd_job *job, struct bd_i
 	engine->job = job;
 	engine->most_rows = engine->is_stream ? job->most_rows
 					      : bd_min(input->end - input->first, job->most_rows);
-	engine->crew.work = work;
-	engine->crew.context = engine;
+	engine->group.work = work;
+	engine->group.context = engine;
 	engine->stops_at_failure =
 		job->can_overwrite && !(options && (options->flags & BATCHDEV_KEEP_GOING));
 	engine->next = (struct bd_range){ input->first, input->first, 0, input };
-	bd_crew_init(&engine->crew, options, 1, DESCRIPTORS_PER_THREAD);
+	bd_group_init(&engine->group, options, 1, DESCRIPTORS_PER_THREAD);
 	if (job->needs_one_thread)
-		bd_growth_init(&engine->crew.growth, 1, DESCRIPTORS_PER_THREAD);
-	engine->crew.growth.caller_is_idle = engine->is_stream;
-	bd_queue_init(&engine->queue, &engine->crew, engine->is_stream ? NULL : receive, engine);
+		bd_growth_init(&engine->group.growth, 1, DESCRIPTORS_PER_THREAD);
+	engine->group.growth.caller_is_idle = engine->is_stream;
+	bd_queue_init(&engine->queue, &engine->group, engine->is_stream ? NULL : receive, engine);
 	engine->queue.due = input->first;
 	plan_next(engine);
 }
@@ -310,7 +310,7 @@ static int run_part(const struct bd_job *job, size_t first, size_t end,
 			(const void *)((const char *)job->paths.first + first * job->paths.stride);
 	init(&engine, job, &input, options);
 
-	const int error = bd_crew_end(&engine.crew, work(&engine.crew.leader));
+	const int error = bd_group_end(&engine.group, work(&engine.group.caller));
 
 	bd_queue_destroy(&engine.queue);
 	return error;
@@ -329,20 +329,20 @@ void bd_stream_start(struct bd_engine *engine, const struct bd_job *job, struct 
 {
 	engine->is_stream = true;
 	init(engine, job, first, options);
-	pthread_mutex_lock(&engine->crew.lock);
-	if (engine->crew.growth.most > 1)
-		bd_crew_start_thread(&engine->crew.leader);
-	pthread_mutex_unlock(&engine->crew.lock);
+	pthread_mutex_lock(&engine->group.lock);
+	if (engine->group.growth.most > 1)
+		bd_group_start_thread(&engine->group.caller);
+	pthread_mutex_unlock(&engine->group.lock);
 }
 
 void bd_stream_add(struct bd_engine *engine, struct bd_input *last, struct bd_input *input)
 {
-	pthread_mutex_lock(&engine->crew.lock);
+	pthread_mutex_lock(&engine->group.lock);
 	last->next = input;
 	if (engine->next.first == engine->next.end)
 		plan_next(engine);
-	bd_crew_wake(&engine->crew);
-	pthread_mutex_unlock(&engine->crew.lock);
+	bd_group_wake(&engine->group);
+	pthread_mutex_unlock(&engine->group.lock);
 }
 
 const void *bd_stream_peek(const struct bd_engine *engine, ssize_t *size)

@@ -8,7 +8,7 @@
 #include "range.h"
 
 struct bd_engine {
-	struct bd_crew crew;
+	struct bd_thread_group group;
 	struct bd_queue queue;
 	const struct bd_job *job;
 	size_t most_rows;
@@ -16,7 +16,7 @@ struct bd_engine {
 	bool is_stream;
 	bool stops_at_failure;
 	int failed;
-	/* Under the crew's lock. */
+	/* Under the thread group's lock. */
 	struct bd_range next;
 	uint64_t directories_in_use;
 	struct bd_chunk *chunks;
@@ -29,8 +29,9 @@ struct bd_engine {
 int bd_engine_run(const struct bd_job *job, const struct batchdev_options *options);
 
 /*
- * Make a zeroed engine a stream. It is of use only if its crew then has threads. End it through its
- * crew and queue. An input may be freed once it has a next, and the caller has had all its results.
+ * Make a zeroed engine a stream. It is of use only if its thread group then has threads. End it
+ * through its thread group and queue. An input may be freed once it has a next, and the caller has
+ * had all its results.
  */
 void bd_stream_start(struct bd_engine *engine, const struct bd_job *job, struct bd_input *first,
 		     const struct batchdev_options *options);
@@ -61,12 +62,13 @@ void bd_leave_to_caller(struct bd_chunk *chunk, size_t row);
 /* Begin a row with this. It adds at most one op, which ends the batch if another thread failed. */
 static inline void bd_add_stop_check(struct bd_chunk *chunk)
 {
-	if (chunk->failed && !bd_member_is_alone(chunk->member))
-		bd_lane_add(chunk->lane,
-			    (struct batchdev_op){
-				    .nr = BATCHDEV_NR_LOAD,
-				    .skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST,
-				    .args = { (uintptr_t)chunk->failed, sizeof(*chunk->failed) } });
+	if (chunk->failed && !bd_worker_is_alone(chunk->worker))
+		bd_executor_add(
+			chunk->executor,
+			(struct batchdev_op){
+				.nr = BATCHDEV_NR_LOAD,
+				.skip[BATCHDEV_JUMP_POSITIVE] = BATCHDEV_SKIP_REST,
+				.args = { (uintptr_t)chunk->failed, sizeof(*chunk->failed) } });
 }
 
 /*
@@ -89,36 +91,36 @@ static inline void bd_deliver(struct bd_chunk *chunk, size_t row, const void *da
 
 static inline bool bd_is_callers_turn(const struct bd_chunk *chunk)
 {
-	return bd_member_leads(chunk->member) && chunk->writer.queue->due == chunk->first;
+	return bd_worker_is_caller(chunk->worker) && chunk->writer.queue->due == chunk->first;
 }
 
-/* Before a chunk is settled. */
+/* Before a chunk is completed. */
 void bd_delivery_begin(struct bd_chunk *chunk);
 
-/* Defines a job's run_rows, with emit and settle inlined: they are its hot loops. */
-#define BD_JOB_ROWS(name, emit, settle)           \
-	static void name(struct bd_chunk *chunk)  \
-	{                                         \
-		bd_run_rows(chunk, emit, settle); \
+/* Defines a job's run_rows, with prep and complete inlined: they are its hot loops. */
+#define BD_JOB_ROWS(name, prep, complete)           \
+	static void name(struct bd_chunk *chunk)    \
+	{                                           \
+		bd_run_rows(chunk, prep, complete); \
 	}
 
 static inline __attribute__((always_inline)) void
-bd_run_rows(struct bd_chunk *chunk, bool (*emit)(struct bd_chunk *chunk, size_t row),
-	    enum bd_outcome (*settle)(struct bd_chunk *chunk, size_t row))
+bd_run_rows(struct bd_chunk *chunk, bool (*prep)(struct bd_chunk *chunk, size_t row),
+	    enum bd_outcome (*complete)(struct bd_chunk *chunk, size_t row))
 {
 	const size_t most = chunk->rows;
 	enum bd_outcome outcome = BD_DONE;
 	size_t rows = 0, row = 0;
 
-	batchdev_clear(chunk->lane->batch);
-	while (emit(chunk, rows++) && rows < most)
+	batchdev_clear(chunk->executor->batch);
+	while (prep(chunk, rows++) && rows < most)
 		continue;
 	chunk->rows = rows;
-	chunk->error = bd_lane_run(chunk->lane);
+	chunk->error = bd_executor_run(chunk->executor);
 	bd_delivery_begin(chunk);
-	while (row < rows && (outcome = settle(chunk, row)) == BD_DONE)
+	while (row < rows && (outcome = complete(chunk, row)) == BD_DONE)
 		row++;
-	chunk->settled = row + (outcome == BD_DONE_LAST);
+	chunk->completed = row + (outcome == BD_DONE_LAST);
 	chunk->outcome = outcome;
 }
 

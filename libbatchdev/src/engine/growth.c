@@ -6,9 +6,9 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/spare.h"
+#include "base/budget.h"
 #include "cpus.h"
-#include "lane.h"
+#include "executor.h"
 
 /* About ten times what starting a thread costs, so a small job starts none. */
 #define ALONE (500 * BD_MICROSECOND)
@@ -85,7 +85,7 @@ static bool would_gain(struct bd_growth *growth, struct bd_pace *pace)
  */
 static bool has_descriptors(const struct bd_growth *growth)
 {
-	const int ceiling = bd_spare_ceiling();
+	const int ceiling = bd_budget_ceiling();
 	const int looked_at = growth->threads > 1 ? (int)growth->threads * growth->descriptors : 0;
 	const int needed = ((int)growth->threads + 1) * growth->descriptors;
 

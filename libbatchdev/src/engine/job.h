@@ -3,11 +3,11 @@
  * How a job on a list of items describes itself. The engine takes the items a chunk
  * at a time, each item a row of ops in one batch:
  *
- *   emit     adds the ops of a row, and returns false if the chunk should end there
- *   settle   reads their results, in order, until one returns other than BD_DONE
- *   finish   undoes and frees what a thread has in hand, however the job ends
+ *   prep      adds the ops of a row, and returns false if the chunk should end there
+ *   complete  reads their results, in order, until one returns other than BD_DONE
+ *   finish    undoes and frees what a thread has in hand, however the job ends
  *
- * Rows are settled after chunk->error is set too, so that no result is lost and no
+ * Rows are completed after chunk->error is set too, so that no result is lost and no
  * descriptor stays open. A row whose ops did not run is BD_UNFINISHED.
  */
 #ifndef BD_ENGINE_JOB_H
@@ -17,7 +17,7 @@
 
 #include "queue.h"
 #include "shortage.h"
-#include "shortcut.h"
+#include "dirfd_cache.h"
 
 /* Where a job's data goes, in the order of its items and in the calling thread. */
 struct bd_sink {
@@ -26,13 +26,13 @@ struct bd_sink {
 	 * Optional: room for an item that should have this size, good until the next
 	 * receive, which is given this same address if the item fitted. May give NULL.
 	 */
-	void *(*lend)(void *context, size_t size);
+	void *(*reserve)(void *context, size_t size);
 	void *context;
 };
 
 enum bd_outcome {
 	BD_DONE,
-	/* Done, but the batch ended here, so the rows after it are emitted again. */
+	/* Done, but the batch ended here, so the rows after it are prepared again. */
 	BD_DONE_LAST,
 	/* The batch ended here, and the item is the next chunk's first row. */
 	BD_UNFINISHED,
@@ -43,30 +43,30 @@ struct bd_chunk {
 	const struct bd_job *job;
 	/* The job's own, for short. */
 	void *context;
-	struct bd_lane *lane;
+	struct bd_executor *executor;
 	size_t first, rows;
 	/* What each row's path is to be named by, if the job has paths. */
 	struct bd_place *places;
 	/* state_size bytes that start as zero and last as long as the thread. */
 	void *state;
-	/* room + room_per_row * the most rows, in bytes that are not cleared. */
-	char *room;
+	/* scratch + scratch_per_row * the most rows, in bytes that are not cleared. */
+	char *scratch;
 	/* Set by the job while row 0 is half done. It is then finished even after a failure. */
 	bool resumes;
 	/* Shared by the threads, and 1 once an item has failed. NULL if the job goes on. */
 	int *failed;
-	/* NULL but in a stream. A row's last op stores its size here if it needs no settling. */
+	/* NULL but in a stream. A row's last op stores its size here if nothing is left to do. */
 	int64_t *sizes;
 	/* Non-zero ends the job with this value. */
 	int error;
 
 	/* The engine's. */
-	size_t settled;
+	size_t completed;
 	enum bd_outcome outcome;
-	struct bd_member *member;
+	struct bd_worker *worker;
 	bool delivers_directly;
 	struct bd_writer writer;
-	struct bd_shortcuts shortcuts;
+	struct bd_dirfd_cache cache;
 	struct bd_holder holder;
 	const struct bd_input *input;
 	size_t left_to_caller;
@@ -76,9 +76,9 @@ struct bd_chunk {
 };
 
 struct bd_job {
-	/* Made from emit and settle by BD_JOB_ROWS(). */
+	/* Made from prep and complete by BD_JOB_ROWS(). */
 	void (*run_rows)(struct bd_chunk *chunk);
-	/* Optional: before any row is emitted, and after chunk->settled rows were done. */
+	/* Optional: before any row is prepared, and after chunk->completed rows were done. */
 	void (*prepare)(struct bd_chunk *chunk);
 	void (*conclude)(struct bd_chunk *chunk);
 	void (*finish)(struct bd_chunk *chunk);
@@ -86,9 +86,9 @@ struct bd_job {
 	char *(*data_of)(const struct bd_chunk *chunk, size_t row);
 
 	size_t most_rows, ops_per_row;
-	size_t state_size, room, room_per_row;
+	size_t state_size, scratch, scratch_per_row;
 	/* Neighbours may be named from their directory, which is then looked up once. */
-	bool takes_shortcuts;
+	bool caches_dirfds;
 	/* Its rows open descriptors, and call bd_await_descriptor() if there is none. */
 	bool opens_files;
 	/* The calling thread does it all, whatever the options say. */
@@ -102,7 +102,7 @@ struct bd_job {
 
 	size_t count;
 	struct bd_paths paths;
-	/* NULL unless settle calls bd_deliver(). */
+	/* NULL unless complete calls bd_deliver(). */
 	const struct bd_sink *sink;
 	void *context;
 };

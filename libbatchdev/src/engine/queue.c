@@ -38,10 +38,10 @@ static struct bd_message *new_message(struct bd_queue *queue, size_t capacity)
 	struct bd_message *message = NULL;
 
 	if (capacity == BD_MESSAGE_CAPACITY) {
-		pthread_mutex_lock(&queue->crew->lock);
+		pthread_mutex_lock(&queue->group->lock);
 		message = queue->spares;
 		queue->spares = message ? message->next : NULL;
-		pthread_mutex_unlock(&queue->crew->lock);
+		pthread_mutex_unlock(&queue->group->lock);
 	}
 	if (!message)
 		message = malloc(sizeof(*message) + capacity);
@@ -120,28 +120,28 @@ static struct bd_message *detach(struct bd_writer *writer)
 int bd_writer_flush(struct bd_writer *writer)
 {
 	struct bd_queue *queue = writer->queue;
-	struct bd_crew *crew = queue->crew;
+	struct bd_thread_group *group = queue->group;
 
 	if (writer->error || !writer->message || !writer->message->size)
 		return writer->error;
 
 	struct bd_message *message = detach(writer);
 
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&group->lock);
 
 	size_t *index = writer->index == BD_ANY_ORDER ? &queue->unordered : &writer->index;
 	const size_t end = *index + message->end;
-	const bool may_wait = queue->receive || !bd_member_leads(writer->member);
+	const bool may_wait = queue->receive || !bd_worker_is_caller(writer->worker);
 
 	message->first = *index;
 	message->end = *index = end;
 	insert_in_order(queue, message);
-	bd_crew_notify(writer->member);
+	bd_group_notify(writer->worker);
 	/* Later messages may fill the queue, so a writer goes on once its own has been taken. */
 	while (!writer->error && may_wait && queue->due < end &&
-	       queue->weight > WEIGHT_PER_THREAD * (crew->growth.threads - 1))
-		writer->error = bd_crew_wait(writer->member);
-	pthread_mutex_unlock(&crew->lock);
+	       queue->weight > WEIGHT_PER_THREAD * (group->growth.threads - 1))
+		writer->error = bd_group_wait(writer->worker);
+	pthread_mutex_unlock(&group->lock);
 	return writer->error;
 }
 
@@ -150,10 +150,10 @@ int bd_writer_await_turn(struct bd_writer *writer, size_t index)
 	struct bd_queue *queue = writer->queue;
 
 	bd_writer_flush(writer);
-	pthread_mutex_lock(&queue->crew->lock);
+	pthread_mutex_lock(&queue->group->lock);
 	while (!writer->error && queue->due < index)
-		writer->error = bd_crew_wait(writer->member);
-	pthread_mutex_unlock(&queue->crew->lock);
+		writer->error = bd_group_wait(writer->worker);
+	pthread_mutex_unlock(&queue->group->lock);
 	return writer->error;
 }
 
@@ -217,13 +217,13 @@ static void let_writers_go_on(struct bd_queue *queue)
 	queue->weight -= weight_of(queue->taken);
 	if (queue->due < queue->taken->end)
 		queue->due = queue->taken->end;
-	bd_crew_wake(queue->crew);
+	bd_group_wake(queue->group);
 }
 
 void bd_queue_skip(struct bd_queue *queue)
 {
 	queue->due++;
-	bd_crew_wake(queue->crew);
+	bd_group_wake(queue->group);
 }
 
 static bool has_record(const struct bd_queue *queue)
@@ -233,13 +233,13 @@ static bool has_record(const struct bd_queue *queue)
 
 bool bd_queue_take(struct bd_queue *queue)
 {
-	if (has_record(queue) || !queue->crew || bd_queue_is_inherited(queue))
+	if (has_record(queue) || !queue->group || bd_queue_is_inherited(queue))
 		return has_record(queue);
-	pthread_mutex_lock(&queue->crew->lock);
+	pthread_mutex_lock(&queue->group->lock);
 	do
 		drop_taken(queue);
 	while (take_due(queue) && (let_writers_go_on(queue), !has_record(queue)));
-	pthread_mutex_unlock(&queue->crew->lock);
+	pthread_mutex_unlock(&queue->group->lock);
 	return has_record(queue);
 }
 
@@ -247,30 +247,30 @@ bool bd_queue_take(struct bd_queue *queue)
 static bool push_one(void *context)
 {
 	struct bd_queue *queue = context;
-	struct bd_crew *crew = queue->crew;
+	struct bd_thread_group *group = queue->group;
 	const void *data;
 	ssize_t size;
 	int error = 0;
 
 	if (!take_due(queue))
 		return false;
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&group->lock);
 	while (!error && bd_queue_pull(queue, &data, &size))
 		error = queue->receive(queue->context, queue->taken->first - 1, data, size);
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&group->lock);
 	if (error)
-		crew->error = error;
+		group->error = error;
 	let_writers_go_on(queue);
 	drop_taken(queue);
 	return true;
 }
 
-void bd_queue_init(struct bd_queue *queue, struct bd_crew *crew, batchdev_receiver *receive,
-		   void *context)
+void bd_queue_init(struct bd_queue *queue, struct bd_thread_group *group,
+		   batchdev_receiver *receive, void *context)
 {
-	*queue = (struct bd_queue){ crew, receive, context, .generation = bd_generation };
-	crew->serve = receive ? push_one : NULL;
-	crew->serve_context = queue;
+	*queue = (struct bd_queue){ group, receive, context, .generation = bd_generation };
+	group->serve = receive ? push_one : NULL;
+	group->serve_context = queue;
 }
 
 static void free_messages(struct bd_message **list)
@@ -288,7 +288,7 @@ void bd_queue_destroy(struct bd_queue *queue)
 	free(queue->taken);
 	queue->taken = NULL;
 	/* In a child of fork, a thread may have left these half changed. */
-	if (bd_queue_is_inherited(queue) && queue->crew->threads)
+	if (bd_queue_is_inherited(queue) && queue->group->threads)
 		return;
 	free_messages(&queue->messages);
 	free_messages(&queue->spares);

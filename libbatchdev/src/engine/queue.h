@@ -12,7 +12,7 @@
 
 #include <batchdev/jobs.h>
 
-#include "crew.h"
+#include "thread_group.h"
 
 /* Messages with just this capacity are used again, to save faulting their pages in. */
 #define BD_MESSAGE_CAPACITY ((size_t)256 << 10)
@@ -20,12 +20,12 @@
 #define BD_ANY_ORDER SIZE_MAX
 
 struct bd_queue {
-	struct bd_crew *crew;
+	struct bd_thread_group *group;
 	batchdev_receiver *receive;
 	void *context;
 	unsigned int generation;
 
-	/* Under the crew's lock: the messages that wait, and the bytes that they take. */
+	/* Under the thread group's lock: the messages that wait, and the bytes that they take. */
 	struct bd_message *messages, *last, *spares;
 	size_t weight;
 	/* The index of the first record that has not been taken. Only the caller changes it. */
@@ -41,7 +41,7 @@ struct bd_queue {
 /* Set the first four fields, and zero the rest. */
 struct bd_writer {
 	struct bd_queue *queue;
-	struct bd_member *member;
+	struct bd_worker *worker;
 	/* Of the next record. It may be set again after a flush. */
 	size_t index;
 	/* The least for a message. With 0, each record is a message, and is queued at once. */
@@ -52,18 +52,18 @@ struct bd_writer {
 };
 
 /*
- * With a receiver, the caller gives it each record whenever it waits for the crew, attends to
- * it or ends it, and a result that is not 0 ends the job. With NULL, the caller pulls.
+ * With a receiver, the caller gives it each record whenever it waits for the thread group, attends
+ * to it or ends it, and a result that is not 0 ends the job. With NULL, the caller pulls.
  */
-void bd_queue_init(struct bd_queue *queue, struct bd_crew *crew, batchdev_receiver *receive,
-		   void *context);
-/* After bd_crew_end(). */
+void bd_queue_init(struct bd_queue *queue, struct bd_thread_group *group,
+		   batchdev_receiver *receive, void *context);
+/* After bd_group_end(). */
 void bd_queue_destroy(struct bd_queue *queue);
 
 /* True in a child of fork, which has no threads and may find the lock held. */
 static inline bool bd_queue_is_inherited(const struct bd_queue *queue)
 {
-	return queue->crew && queue->generation != bd_generation;
+	return queue->group && queue->generation != bd_generation;
 }
 
 /* Where the next record's bytes can be made in place, aligned to 8, or NULL. */

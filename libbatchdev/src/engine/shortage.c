@@ -52,7 +52,7 @@ void bd_holder_end(struct bd_holder *holder)
 	holder->has_begun = false;
 }
 
-int bd_holder_wait(struct bd_holder *holder, struct bd_member *member)
+int bd_holder_wait(struct bd_holder *holder, struct bd_worker *worker)
 {
 	if (holder->has_given_up)
 		return 0;
@@ -61,15 +61,15 @@ int bd_holder_wait(struct bd_holder *holder, struct bd_member *member)
 	const int64_t deadline = bd_clock_now() + PATIENCE;
 	int error = 0;
 
-	bd_crew_stop_growing(member->crew);
+	bd_group_stop_growing(worker->group);
 	bd_holder_end(holder);
 	while (!error && __atomic_load_n(&holders, __ATOMIC_SEQ_CST) > 0 && !has_news(holder) &&
 	       bd_clock_now() < deadline) {
 		const long slept = bd_syscall3(SYS_nanosleep, (long)&period, 0, 0);
 
-		error = bd_lane_is_abandoned(&member->lane, slept == -EINTR)
+		error = bd_executor_is_abandoned(&worker->executor, slept == -EINTR)
 				? -ECANCELED
-				: bd_crew_attend(member);
+				: bd_group_attend(worker);
 	}
 	holder->has_given_up = true;
 	bd_holder_begin(holder);

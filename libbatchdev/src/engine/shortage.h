@@ -6,7 +6,7 @@
 #ifndef BD_ENGINE_SHORTAGE_H
 #define BD_ENGINE_SHORTAGE_H
 
-#include "crew.h"
+#include "thread_group.h"
 
 /* One for each thread. It starts as zero. */
 struct bd_holder {
@@ -27,6 +27,6 @@ void bd_holder_step(struct bd_holder *holder, bool has_closed_some);
  * In a step, after a shortage. Returns 1 to try again, 0 if no descriptor is to be had,
  * or the error that ends the job. The job starts no more threads.
  */
-int bd_holder_wait(struct bd_holder *holder, struct bd_member *member);
+int bd_holder_wait(struct bd_holder *holder, struct bd_worker *worker);
 
 #endif

@@ -11,7 +11,7 @@
 #define UNPROVEN 1
 
 struct survey {
-	struct bd_lane lane;
+	struct bd_executor executor;
 	/* The directories that gain names. One may be listed many times. */
 	uint64_t *inodes;
 	size_t count;
@@ -31,8 +31,8 @@ static int find_parent(struct survey *survey, const struct bd_paths *paths, size
 		return UNPROVEN;
 	memcpy(mempcpy(parent, path, length), ".", sizeof("."));
 
-	const int error = bd_lane_call(
-		&survey->lane,
+	const int error = bd_executor_call(
+		&survey->executor,
 		BD_CALL(newfstatat, paths->dir_fd, (uintptr_t)parent, (uintptr_t)&status, 0),
 		&result);
 
@@ -52,10 +52,10 @@ static int survey_names(struct survey *survey, const struct bd_paths *names, siz
 
 	for (size_t index = 0; index < count; index++) {
 		if (!bd_shares_parent(names, index)) {
-			const int verdict = find_parent(survey, names, index, &inode);
+			const int result = find_parent(survey, names, index, &inode);
 
-			if (verdict)
-				return verdict;
+			if (result)
+				return result;
 			survey->inodes[survey->count++] = inode;
 		}
 		directories[index] = inode * UINT64_C(0x9e3779b97f4a7c15) >> 58;
@@ -78,10 +78,10 @@ static int survey_sources(struct survey *survey, const struct bd_paths *sources,
 			continue;
 
 		uint64_t inode = 0;
-		const int verdict = find_parent(survey, sources, index, &inode);
+		const int result = find_parent(survey, sources, index, &inode);
 
-		if (verdict)
-			return verdict;
+		if (result)
+			return result;
 		if (bsearch(&inode, survey->inodes, survey->count, sizeof(inode), compare))
 			return UNPROVEN;
 	}
@@ -98,18 +98,18 @@ int bd_prove_independent(const struct bd_paths *names, const struct bd_paths *so
 
 	struct survey survey = { .inodes = calloc(count, sizeof(*survey.inodes)) };
 	uint8_t *found = malloc(count);
-	int verdict = UNPROVEN;
+	int result = UNPROVEN;
 
-	bd_lane_obey(&survey.lane, options);
-	if (found && survey.inodes && !bd_lane_open(&survey.lane, 1))
-		verdict = survey_names(&survey, names, count, found);
-	if (!verdict && sources)
-		verdict = survey_sources(&survey, sources, count);
-	bd_lane_close(&survey.lane);
+	bd_executor_obey(&survey.executor, options);
+	if (found && survey.inodes && !bd_executor_open(&survey.executor, 1))
+		result = survey_names(&survey, names, count, found);
+	if (!result && sources)
+		result = survey_sources(&survey, sources, count);
+	bd_executor_close(&survey.executor);
 	free(survey.inodes);
-	if (verdict)
+	if (result)
 		free(found);
 	else
 		*directories = found;
-	return verdict < 0 ? verdict : 0;
+	return result < 0 ? result : 0;
 }

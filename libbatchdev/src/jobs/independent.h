@@ -12,7 +12,7 @@
 /*
  * Set *directories to what struct bd_job takes, to be freed, or to NULL if the job needs one
  * thread. sources, which may be NULL, are looked up by the calls but not followed.
- * Returns 0, or as bd_lane_run().
+ * Returns 0, or as bd_executor_run().
  */
 int bd_prove_independent(const struct bd_paths *names, const struct bd_paths *sources, size_t count,
 			 uint8_t **directories, const struct batchdev_options *options);

@@ -21,10 +21,10 @@ struct request {
 
 static struct stat *status_of(const struct bd_chunk *chunk, size_t row)
 {
-	return (struct stat *)chunk->room + row;
+	return (struct stat *)chunk->scratch + row;
 }
 
-static bool emit(struct bd_chunk *chunk, size_t row)
+static bool prep(struct bd_chunk *chunk, size_t row)
 {
 	const struct request *request = chunk->context;
 	const struct bd_place place = chunk->places[row];
@@ -33,13 +33,13 @@ static bool emit(struct bd_chunk *chunk, size_t row)
 
 	if (request->may_exist) {
 		op.skip[BATCHDEV_JUMP_ZERO] = 1;
-		bd_lane_add(chunk->lane, op);
+		bd_executor_add(chunk->executor, op);
 		op = BD_CALL(newfstatat, place.dir_fd, (uintptr_t)place.path,
 			     (uintptr_t)status_of(chunk, row), 0);
 	}
 	if (request->makes_parents)
 		op.skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
-	bd_lane_add(chunk->lane, op);
+	bd_executor_add(chunk->executor, op);
 	return true;
 }
 
@@ -48,7 +48,7 @@ static int call(struct bd_chunk *chunk, struct batchdev_op op)
 	int64_t result = 0;
 
 	if (!chunk->error)
-		chunk->error = bd_lane_call(chunk->lane, op, &result);
+		chunk->error = bd_executor_call(chunk->executor, op, &result);
 	return chunk->error ? -ECANCELED : (int)result;
 }
 
@@ -104,11 +104,11 @@ static int make_with_parents(struct bd_chunk *chunk, const char *whole)
 	return error;
 }
 
-static enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
+static enum bd_outcome complete(struct bd_chunk *chunk, size_t row)
 {
 	const struct request *request = chunk->context;
 	const size_t ops = chunk->job->ops_per_row;
-	const struct batchdev_result *made = chunk->lane->batch->results + row * ops;
+	const struct batchdev_result *made = chunk->executor->batch->results + row * ops;
 	const struct batchdev_result *last = made + ops - 1;
 	int *error = &request->errors[chunk->first + row];
 
@@ -130,7 +130,7 @@ static enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 	return BD_DONE_LAST;
 }
 
-BD_JOB_ROWS(run_rows, emit, settle)
+BD_JOB_ROWS(run_rows, prep, complete)
 
 int batchdev_mkdir_many(int dir_fd, const char *const *paths, size_t count, mode_t mode,
 			unsigned int flags, int *errors, const struct batchdev_options *options)
@@ -142,7 +142,7 @@ int batchdev_mkdir_many(int dir_fd, const char *const *paths, size_t count, mode
 	const struct bd_job job = { .run_rows = run_rows,
 				    .most_rows = MOST_ROWS,
 				    .ops_per_row = 1 + request.may_exist,
-				    .room_per_row = sizeof(struct stat),
+				    .scratch_per_row = sizeof(struct stat),
 				    .needs_one_thread = true,
 				    .count = count,
 				    .paths = BD_PATHS(dir_fd, paths),

@@ -23,10 +23,10 @@ static inline const struct bd_one_call *call_of(const struct bd_chunk *chunk)
 static inline bool add(struct bd_chunk *chunk, uint64_t first, uint64_t second, uint64_t third,
 		       uint64_t fourth, uint64_t fifth)
 {
-	bd_lane_add(chunk->lane,
-		    (struct batchdev_op){ .nr = call_of(chunk)->nr,
-					  .flags = BATCHDEV_OP_RETRY,
-					  .args = { first, second, third, fourth, fifth } });
+	bd_executor_add(chunk->executor,
+			(struct batchdev_op){ .nr = call_of(chunk)->nr,
+					      .flags = BATCHDEV_OP_RETRY,
+					      .args = { first, second, third, fourth, fifth } });
 	return true;
 }
 
@@ -38,7 +38,7 @@ static inline bool add_on_path(struct bd_chunk *chunk, size_t row, uint64_t thir
 	return add(chunk, place.dir_fd, (uintptr_t)place.path, third, fourth, fifth);
 }
 
-static inline bool emit_plain(struct bd_chunk *chunk, size_t row)
+static inline bool prep_plain(struct bd_chunk *chunk, size_t row)
 {
 	const uint64_t *rest = call_of(chunk)->rest;
 
@@ -59,7 +59,7 @@ static inline struct batchdev_stat *stat_of(const struct bd_chunk *chunk, size_t
 	return (struct batchdev_stat *)call->results + chunk->first + row;
 }
 
-static inline bool emit_stat(struct bd_chunk *chunk, size_t row)
+static inline bool prep_stat(struct bd_chunk *chunk, size_t row)
 {
 	return add_on_path(chunk, row, (uintptr_t)&stat_of(chunk, row)->status,
 			   call_of(chunk)->rest[0], 0);
@@ -74,14 +74,14 @@ static inline void keep_stat(struct bd_chunk *chunk, size_t row, int64_t result)
 	record->error = (int)result;
 	record->reserved = 0;
 	if (record->status.st_blksize == BD_PROC_BLOCK_SIZE && !record->status.st_blocks &&
-	    !major(record->status.st_dev) && !bd_member_leads(chunk->member) &&
+	    !major(record->status.st_dev) && !bd_worker_is_caller(chunk->worker) &&
 	    bd_may_name_thread(chunk, row))
 		bd_leave_to_caller(chunk, row);
 }
 
-static inline bool emit_text(struct bd_chunk *chunk, size_t row)
+static inline bool prep_text(struct bd_chunk *chunk, size_t row)
 {
-	return add_on_path(chunk, row, (uintptr_t)chunk->room + row * PATH_MAX, PATH_MAX, 0);
+	return add_on_path(chunk, row, (uintptr_t)chunk->scratch + row * PATH_MAX, PATH_MAX, 0);
 }
 
 static inline void keep_text(struct bd_chunk *chunk, size_t row, int64_t size)
@@ -89,15 +89,15 @@ static inline void keep_text(struct bd_chunk *chunk, size_t row, int64_t size)
 	const char *path = chunk->places[row].path;
 
 	/* The links below that one read the same in each of the job's threads. */
-	if (!bd_member_leads(chunk->member) &&
+	if (!bd_worker_is_caller(chunk->worker) &&
 	    !strcmp(path + bd_parent_length(path), "thread-self"))
 		bd_leave_to_caller(chunk, row);
 	else /* A text that fills its room may have been cut. */
-		bd_deliver(chunk, row, chunk->room + row * PATH_MAX,
+		bd_deliver(chunk, row, chunk->scratch + row * PATH_MAX,
 			   size == PATH_MAX ? -ENAMETOOLONG : size);
 }
 
-static inline bool emit_on_fd(struct bd_chunk *chunk, size_t row)
+static inline bool prep_on_fd(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_one_call *call = call_of(chunk);
 	const int *fds = call->array;
@@ -110,14 +110,14 @@ static inline void keep_count(struct bd_chunk *chunk, size_t row, int64_t result
 	((ssize_t *)call_of(chunk)->results)[chunk->first + row] = result;
 }
 
-static inline bool emit_mode(struct bd_chunk *chunk, size_t row)
+static inline bool prep_mode(struct bd_chunk *chunk, size_t row)
 {
 	const struct batchdev_mode *modes = call_of(chunk)->array;
 
 	return add_on_path(chunk, row, modes[chunk->first + row].mode, 0, 0);
 }
 
-static inline bool emit_times(struct bd_chunk *chunk, size_t row)
+static inline bool prep_times(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_one_call *call = call_of(chunk);
 	const struct batchdev_times *times = call->array;
@@ -126,7 +126,7 @@ static inline bool emit_times(struct bd_chunk *chunk, size_t row)
 			   0);
 }
 
-static inline bool emit_pair(struct bd_chunk *chunk, size_t row)
+static inline bool prep_pair(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_one_call *call = call_of(chunk);
 	const struct batchdev_pair *pair = call->array;
@@ -135,7 +135,7 @@ static inline bool emit_pair(struct bd_chunk *chunk, size_t row)
 	add(chunk, call->source_dir_fd, (uintptr_t)pair->source, call->dir_fd,
 	    (uintptr_t)pair->destination, call->rest[0]);
 	if (chunk->failed)
-		chunk->lane->batch->ops[row].skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
+		chunk->executor->batch->ops[row].skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
 	return true;
 }
 
@@ -146,7 +146,7 @@ static inline void keep_pair(struct bd_chunk *chunk, size_t row, int64_t result)
 	keep_error(chunk, row, result);
 }
 
-static inline bool emit_target(struct bd_chunk *chunk, size_t row)
+static inline bool prep_target(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_one_call *call = call_of(chunk);
 	const struct batchdev_pair *pair = call->array;
@@ -157,26 +157,26 @@ static inline bool emit_target(struct bd_chunk *chunk, size_t row)
 }
 
 /* keep is given the result of each call that was made. */
-#define ROWS(name, emit, keep)                                                            \
-	static inline enum bd_outcome settle_##name(struct bd_chunk *chunk, size_t row)   \
-	{                                                                                 \
-		const struct batchdev_result *result = &chunk->lane->batch->results[row]; \
-                                                                                          \
-		if (result->status == BATCHDEV_STATUS_NOT_RUN)                            \
-			return BD_UNFINISHED;                                             \
-		keep(chunk, row, result->value);                                          \
-		return BD_DONE;                                                           \
-	}                                                                                 \
-	BD_JOB_ROWS(name, emit, settle_##name)
+#define ROWS(name, prep, keep)                                                                \
+	static inline enum bd_outcome complete_##name(struct bd_chunk *chunk, size_t row)     \
+	{                                                                                     \
+		const struct batchdev_result *result = &chunk->executor->batch->results[row]; \
+                                                                                              \
+		if (result->status == BATCHDEV_STATUS_NOT_RUN)                                \
+			return BD_UNFINISHED;                                                 \
+		keep(chunk, row, result->value);                                              \
+		return BD_DONE;                                                               \
+	}                                                                                     \
+	BD_JOB_ROWS(name, prep, complete_##name)
 
-ROWS(error_rows, emit_plain, keep_error)
-ROWS(stat_rows, emit_stat, keep_stat)
-ROWS(text_rows, emit_text, keep_text)
-ROWS(count_rows, emit_on_fd, keep_count)
-ROWS(mode_rows, emit_mode, keep_error)
-ROWS(times_rows, emit_times, keep_error)
-ROWS(pair_rows, emit_pair, keep_pair)
-ROWS(target_rows, emit_target, keep_error)
+ROWS(error_rows, prep_plain, keep_error)
+ROWS(stat_rows, prep_stat, keep_stat)
+ROWS(text_rows, prep_text, keep_text)
+ROWS(count_rows, prep_on_fd, keep_count)
+ROWS(mode_rows, prep_mode, keep_error)
+ROWS(times_rows, prep_times, keep_error)
+ROWS(pair_rows, prep_pair, keep_pair)
+ROWS(target_rows, prep_target, keep_error)
 
 #define OF(type) .paths.stride = sizeof(type)
 #define CHANGES(type) OF(type), .most_rows = MOST_ROWS, .changes_directories = true
@@ -184,11 +184,11 @@ ROWS(target_rows, emit_target, keep_error)
 static const struct bd_job shapes[] = {
 	[BD_PATH_TO_ERROR] = { error_rows, CHANGES(char *) },
 	[BD_PATH_TO_STAT] = { stat_rows, OF(char *), .most_rows = MOST_ROWS,
-			      .takes_shortcuts = true },
+			      .caches_dirfds = true },
 	[BD_ITEM_TO_STAT] = { stat_rows, OF(struct bd_stat_item), .most_rows = MOST_ROWS,
-			      .takes_shortcuts = true },
+			      .caches_dirfds = true },
 	[BD_PATH_TO_TEXT] = { text_rows, OF(char *), .most_rows = MOST_TEXT_ROWS,
-			      .room_per_row = PATH_MAX },
+			      .scratch_per_row = PATH_MAX },
 	[BD_FD_TO_COUNT] = { count_rows, .most_rows = MOST_ROWS },
 	[BD_MODE_TO_ERROR] = { mode_rows, CHANGES(struct batchdev_mode) },
 	[BD_TIMES_TO_ERROR] = { times_rows, CHANGES(struct batchdev_times) },

@@ -56,12 +56,12 @@ static inline size_t max_size_of(const struct bd_chunk *chunk)
 /* Where every second read goes. */
 static inline char *spill_of(const struct bd_chunk *chunk)
 {
-	return chunk->room;
+	return chunk->scratch;
 }
 
 static inline char *slot_of(const struct bd_chunk *chunk, size_t row)
 {
-	return chunk->room + (1 + row) * SLOT_STRIDE;
+	return chunk->scratch + (1 + row) * SLOT_STRIDE;
 }
 
 static inline struct stat *status_of(const struct bd_chunk *chunk, size_t row)
@@ -78,7 +78,7 @@ static void prepare(struct bd_chunk *chunk)
 {
 	struct state *state = chunk->state;
 
-	chunk->error = bd_crew_attend(chunk->member);
+	chunk->error = bd_group_attend(chunk->worker);
 	state->guard_ops = bd_is_callers_turn(chunk) ? 0 : GUARD_OPS;
 }
 
@@ -92,7 +92,7 @@ static void prepare(struct bd_chunk *chunk)
 			       .args = { 1, operand } })
 
 /* Files of those kinds all say that they are empty. */
-static void emit_guard(struct bd_chunk *chunk, size_t row, struct batchdev_op *op)
+static void prep_guard(struct bd_chunk *chunk, size_t row, struct batchdev_op *op)
 {
 	const struct bd_place place = chunk->places[row];
 	struct stat *status = status_of(chunk, row);
@@ -111,15 +111,15 @@ static void emit_guard(struct bd_chunk *chunk, size_t row, struct batchdev_op *o
 }
 
 /* Its last op ends the batch if there was no descriptor or, in a stream, shows the file's size. */
-static inline bool emit(struct bd_chunk *chunk, size_t row)
+static inline bool prep(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_place place = chunk->places[row];
 	const uint32_t ops = chunk->job->ops_per_row - GUARD_OPS;
-	struct batchdev_op *op = chunk->lane->batch->ops + chunk->lane->batch->count;
+	struct batchdev_op *op = chunk->executor->batch->ops + chunk->executor->batch->count;
 
-	chunk->lane->batch->count += guard_ops(chunk) + ops;
+	chunk->executor->batch->count += guard_ops(chunk) + ops;
 	if (guard_ops(chunk))
-		emit_guard(chunk, row, op);
+		prep_guard(chunk, row, op);
 	op += guard_ops(chunk);
 	*op = BD_CALL(openat, place.dir_fd, (uintptr_t)place.path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	op++->skip[BATCHDEV_JUMP_FAILED] = chunk->sizes ? BATCHDEV_SKIP_REST : ops - 2;
@@ -173,7 +173,7 @@ static void await_turn(struct bd_chunk *chunk, size_t row)
 	if (chunk->delivers_directly || chunk->error)
 		return;
 	chunk->error = bd_writer_await_turn(&chunk->writer, chunk->first + row);
-	chunk->delivers_directly = !chunk->error && bd_member_leads(chunk->member);
+	chunk->delivers_directly = !chunk->error && bd_worker_is_caller(chunk->worker);
 }
 
 /* Where the row that is delivered next needs no copying, or NULL. Good until await_turn(). */
@@ -183,14 +183,14 @@ static void *borrow_room(struct bd_chunk *chunk, size_t size)
 
 	if (!chunk->delivers_directly)
 		return bd_writer_reserve(&chunk->writer, size);
-	return sink->lend ? sink->lend(sink->context, size) : NULL;
+	return sink->reserve ? sink->reserve(sink->context, size) : NULL;
 }
 
 /* Move the contents into the thread's own buffer, with at least this capacity. */
 static bool move_to_buffer(struct bd_chunk *chunk, struct contents *contents, size_t capacity)
 {
 	struct state *state = chunk->state;
-	const bool is_lent = contents->data && contents->data != state->buffer;
+	const bool is_reserved = contents->data && contents->data != state->buffer;
 
 	if (capacity > state->buffer_size) {
 		char *data = realloc(state->buffer, capacity);
@@ -200,7 +200,7 @@ static bool move_to_buffer(struct bd_chunk *chunk, struct contents *contents, si
 		state->buffer = data;
 		state->buffer_size = capacity;
 	}
-	if (is_lent)
+	if (is_reserved)
 		memcpy(state->buffer, contents->data, contents->size);
 	contents->data = state->buffer;
 	contents->capacity = state->buffer_size;
@@ -238,14 +238,14 @@ static bool make_room(struct bd_chunk *chunk, struct contents *contents, int fd,
 static int64_t read_to_end(struct bd_chunk *chunk, struct contents *contents, int fd)
 {
 	while (contents->size <= max_size_of(chunk)) {
-		const size_t room = contents->capacity - contents->size;
-		const bool spills = room < SLOT_SIZE;
+		const size_t capacity = contents->capacity - contents->size;
+		const bool spills = capacity < SLOT_SIZE;
 		const char *to = spills ? spill_of(chunk) : contents->data + contents->size;
-		const size_t size = spills ? SLOT_SIZE : bd_min(room, BD_PIECE);
+		const size_t size = spills ? SLOT_SIZE : bd_min(capacity, BD_PIECE);
 		int64_t got;
 
-		chunk->error =
-			bd_lane_call(chunk->lane, BD_CALL(read, fd, (uintptr_t)to, size), &got);
+		chunk->error = bd_executor_call(chunk->executor,
+						BD_CALL(read, fd, (uintptr_t)to, size), &got);
 		if (chunk->error || got <= 0)
 			return got ? got : (int64_t)contents->size;
 		if (!spills)
@@ -257,7 +257,7 @@ static int64_t read_to_end(struct bd_chunk *chunk, struct contents *contents, in
 }
 
 /* Read the rest of the file that ended the batch, after what its two reads gave. */
-static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first, size_t second)
+static void complete_long(struct bd_chunk *chunk, size_t row, int fd, size_t first, size_t second)
 {
 	const struct state *state = chunk->state;
 	struct contents contents = { .row = row };
@@ -278,24 +278,24 @@ static void settle_long(struct bd_chunk *chunk, size_t row, int fd, size_t first
 		finish(chunk);
 }
 
-static enum bd_outcome settle_guard(struct bd_chunk *chunk, size_t row)
+static enum bd_outcome complete_guard(struct bd_chunk *chunk, size_t row)
 {
-	if (S_ISREG(status_of(chunk, row)->st_mode) && !bd_member_leads(chunk->member)) {
+	if (S_ISREG(status_of(chunk, row)->st_mode) && !bd_worker_is_caller(chunk->worker)) {
 		bd_leave_to_caller(chunk, row);
 		return BD_DONE_LAST;
 	}
 	/* A number of threads asks for that many reads at once, of whatever kind. */
-	if (chunk->member->crew->growth.is_automatic && !S_ISREG(status_of(chunk, row)->st_mode))
+	if (chunk->worker->group->growth.is_automatic && !S_ISREG(status_of(chunk, row)->st_mode))
 		await_turn(chunk, row);
 	chunk->resumes = true;
 	return BD_UNFINISHED;
 }
 
-static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
+static inline enum bd_outcome complete(struct bd_chunk *chunk, size_t row)
 {
 	const size_t ops = chunk->job->ops_per_row - GUARD_OPS, guard = guard_ops(chunk);
 	const struct batchdev_result *results =
-		chunk->lane->batch->results + row * (guard + ops) + guard;
+		chunk->executor->batch->results + row * (guard + ops) + guard;
 	const struct batchdev_result *closed = results + ops - 2, *again = closed - 1;
 	const int64_t fd = results[OP_OPEN].value, size = results[OP_READ].value;
 
@@ -306,7 +306,7 @@ static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 	}
 	if (results[OP_OPEN].status == BATCHDEV_STATUS_NOT_RUN)
 		return guard && !chunk->error && (results - guard)->status == BATCHDEV_STATUS_OK
-			       ? settle_guard(chunk, row)
+			       ? complete_guard(chunk, row)
 			       : BD_UNFINISHED;
 	if (bd_await_descriptor(chunk, row, fd))
 		return BD_UNFINISHED;
@@ -315,7 +315,7 @@ static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 		return BD_DONE;
 	}
 	if (again->status == BATCHDEV_STATUS_OK) {
-		settle_long(chunk, row, (int)fd, size, again->value);
+		complete_long(chunk, row, (int)fd, size, again->value);
 		return BD_DONE_LAST;
 	}
 	bd_close((int)fd);
@@ -326,7 +326,7 @@ static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 	return BD_DONE_LAST;
 }
 
-BD_JOB_ROWS(run_rows, emit, settle)
+BD_JOB_ROWS(run_rows, prep, complete)
 
 struct bd_job bd_read_job(const size_t *max_size, const struct bd_sink *sink)
 {
@@ -338,9 +338,9 @@ struct bd_job bd_read_job(const size_t *max_size, const struct bd_sink *sink)
 		.prepare = prepare,
 		.ops_per_row = GUARD_OPS + OPS_PER_ROW + (*max_size < SLOT_SIZE),
 		.state_size = sizeof(struct state),
-		.room = SLOT_STRIDE,
-		.room_per_row = SLOT_STRIDE,
-		.takes_shortcuts = true,
+		.scratch = SLOT_STRIDE,
+		.scratch_per_row = SLOT_STRIDE,
+		.caches_dirfds = true,
 		.opens_files = true,
 		.count = SIZE_MAX,
 		.sink = sink,

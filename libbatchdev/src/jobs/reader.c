@@ -76,7 +76,7 @@ int batchdev_reader_new(struct batchdev_reader **reader, int dir_fd, size_t max_
 
 static bool has_threads(const struct batchdev_reader *reader)
 {
-	return reader->engine.crew.threads;
+	return reader->engine.group.threads;
 }
 
 static bool has_lost_threads(const struct batchdev_reader *reader)
@@ -89,9 +89,9 @@ static int end(struct batchdev_reader *reader, int error)
 	if (reader->error)
 		return reader->error;
 	/* The latest options may be gone. */
-	bd_lane_obey(&reader->engine.crew.leader.lane, NULL);
+	bd_executor_obey(&reader->engine.group.caller.executor, NULL);
 	if (!has_lost_threads(reader))
-		bd_crew_end(&reader->engine.crew, error);
+		bd_group_end(&reader->engine.group, error);
 	return reader->error = error;
 }
 
@@ -163,7 +163,7 @@ int batchdev_reader_add(struct batchdev_reader *reader, const char *const *paths
 	return 0;
 }
 
-static void *lend(void *context, size_t size)
+static void *reserve(void *context, size_t size)
 {
 	struct batchdev_reader *reader = context;
 
@@ -177,7 +177,7 @@ static int keep(void *context, size_t index, const void *data, ssize_t size)
 
 	(void)index;
 	if (size >= 0 && data != reader->data) {
-		if (lend(reader, size))
+		if (reserve(reader, size))
 			memcpy(reader->data, data, size);
 		else
 			size = -ENOMEM;
@@ -190,10 +190,11 @@ static int keep(void *context, size_t index, const void *data, ssize_t size)
 static int read_one(struct batchdev_reader *reader)
 {
 	const struct bd_input *input = reader->inputs;
-	const struct bd_sink sink = { keep, lend, reader };
+	const struct bd_sink sink = { keep, reserve, reader };
 
 	return bd_read_files(reader->dir_fd, input->paths.first + (reader->given - input->first), 1,
-			     reader->max_size, &sink, &reader->engine.crew.leader.lane.options);
+			     reader->max_size, &sink,
+			     &reader->engine.group.caller.executor.options);
 }
 
 /* A file comes with the rest of its batch, unless that has not come by the end of one wait. */
@@ -206,7 +207,7 @@ static int await_file(struct batchdev_reader *reader)
 	while (!error && !reader->has_file && !bd_queue_take(&engine->queue)) {
 		ssize_t size;
 
-		pthread_mutex_lock(&engine->crew.lock);
+		pthread_mutex_lock(&engine->group.lock);
 
 		const bool has_due = bd_queue_has_due(&engine->queue);
 		const void *data = may_peek && !has_due ? bd_stream_peek(engine, &size) : NULL;
@@ -215,15 +216,15 @@ static int await_file(struct batchdev_reader *reader)
 			keep(reader, 0, data, size);
 			bd_queue_skip(&engine->queue);
 		} else if (!has_due) {
-			error = bd_crew_wait(&engine->crew.leader);
+			error = bd_group_wait(&engine->group.caller);
 		}
-		pthread_mutex_unlock(&engine->crew.lock);
+		pthread_mutex_unlock(&engine->group.lock);
 		may_peek = true;
 	}
 	reader->is_stalled = reader->has_file;
-	pthread_mutex_lock(&engine->crew.lock);
-	bd_crew_report(&engine->crew);
-	pthread_mutex_unlock(&engine->crew.lock);
+	pthread_mutex_lock(&engine->group.lock);
+	bd_group_report(&engine->group);
+	pthread_mutex_unlock(&engine->group.lock);
 	return error;
 }
 
@@ -251,7 +252,7 @@ int bd_reader_fill(struct batchdev_reader *reader, const struct batchdev_options
 		drop_input(reader);
 	if (!reader->job.sink)
 		start(reader, options);
-	bd_lane_obey(&reader->engine.crew.leader.lane, options);
+	bd_executor_obey(&reader->engine.group.caller.executor, options);
 
 	const int error =
 		has_threads(reader) && !reader->must_read ? await_file(reader) : read_one(reader);

@@ -12,24 +12,24 @@
 
 #define MOST_ROWS 1024
 
-static inline bool emit(struct bd_chunk *chunk, size_t row)
+static inline bool prep(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_held *held = (struct bd_held *)chunk->context + chunk->first + row;
 
-	bd_lane_add(chunk->lane,
-		    BD_CALL(pread64, held->fd, (uintptr_t)held->slot, BD_SLOT_SIZE, 0));
+	bd_executor_add(chunk->executor,
+			BD_CALL(pread64, held->fd, (uintptr_t)held->slot, BD_SLOT_SIZE, 0));
 	return true;
 }
 
-static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
+static inline enum bd_outcome complete(struct bd_chunk *chunk, size_t row)
 {
 	struct bd_held *held = (struct bd_held *)chunk->context + chunk->first + row;
 
-	held->size = (int)chunk->lane->batch->results[row].value;
+	held->size = (int)chunk->executor->batch->results[row].value;
 	return BD_DONE;
 }
 
-BD_JOB_ROWS(run_rows, emit, settle)
+BD_JOB_ROWS(run_rows, prep, complete)
 
 static int read_held(struct batchdev_sampler *set, const struct batchdev_options *options)
 {
@@ -78,18 +78,18 @@ static int deliver_loose(void *context, size_t loose_index, const void *data, ss
 	return error ? error : deliver_held(merge);
 }
 
-static void *lend_loose(void *context, size_t size)
+static void *reserve_loose(void *context, size_t size)
 {
 	const struct bd_sink *sink = ((struct merge *)context)->sink;
 
-	return sink->lend ? sink->lend(sink->context, size) : NULL;
+	return sink->reserve ? sink->reserve(sink->context, size) : NULL;
 }
 
 static int sample(struct batchdev_sampler *set, const struct bd_sink *sink,
 		  const struct batchdev_options *options)
 {
 	struct merge merge = { .set = set, .sink = sink };
-	const struct bd_sink loose_sink = { deliver_loose, lend_loose, &merge };
+	const struct bd_sink loose_sink = { deliver_loose, reserve_loose, &merge };
 	int error = bd_sampler_set_refresh(set, options);
 
 	if (!error)

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "base/spare.h"
+#include "base/budget.h"
 #include "base/syscall.h"
 
 #define MOUNTS "/proc/thread-self/mountinfo"
@@ -36,7 +36,7 @@ int bd_kept_file_open(struct bd_kept_file *file, const char *path)
 
 	if (fd < 0)
 		return fd;
-	if (!bd_spare_keep(fd))
+	if (!bd_budget_keep(fd))
 		return -EMFILE;
 	if (fstat(fd, &status)) {
 		bd_close(fd);
@@ -129,11 +129,11 @@ static int judge_proc(struct bd_view *view)
 {
 	FILE *mounts = fopen(MOUNTS, "re");
 	char *line = NULL;
-	size_t room = 0;
+	size_t capacity = 0;
 
 	if (!mounts)
 		return -errno;
-	while (getline(&line, &room, mounts) > 0) {
+	while (getline(&line, &capacity, mounts) > 0) {
 		if (strtoull(line, NULL, 10) != view->proc_mount)
 			continue;
 		view->is_plain = strstr(line, " / /proc ") && strstr(line, " - proc ") &&

@@ -162,7 +162,7 @@ static int fit_to_list(struct batchdev_sampler *set)
 
 static struct bd_location *location_of(const struct bd_chunk *chunk, size_t row)
 {
-	return (struct bd_location *)chunk->room + row;
+	return (struct bd_location *)chunk->scratch + row;
 }
 
 static struct bd_sampled *entry_of(const struct bd_chunk *chunk, size_t row)
@@ -173,7 +173,7 @@ static struct bd_sampled *entry_of(const struct bd_chunk *chunk, size_t row)
 }
 
 /* Look before opening: a FIFO or a device may be mounted there, and opening those has effects. */
-static bool emit_survey(struct bd_chunk *chunk, size_t row)
+static bool prep_survey(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_sampled *entry = entry_of(chunk, row);
 	const struct batchdev_op look =
@@ -182,11 +182,12 @@ static bool emit_survey(struct bd_chunk *chunk, size_t row)
 	const struct batchdev_op no_call = { .nr = BATCHDEV_NR_SUB };
 
 	location_of(chunk, row)->mask = 0;
-	bd_lane_add(chunk->lane, entry->may_be_held && !entry->is_surveyed ? look : no_call);
+	bd_executor_add(chunk->executor,
+			entry->may_be_held && !entry->is_surveyed ? look : no_call);
 	return true;
 }
 
-static enum bd_outcome settle_survey(struct bd_chunk *chunk, size_t row)
+static enum bd_outcome complete_survey(struct bd_chunk *chunk, size_t row)
 {
 	struct batchdev_sampler *set = chunk->context;
 	struct bd_sampled *entry = entry_of(chunk, row);
@@ -203,7 +204,7 @@ static enum bd_outcome settle_survey(struct bd_chunk *chunk, size_t row)
 	return BD_DONE;
 }
 
-BD_JOB_ROWS(survey_rows, emit_survey, settle_survey)
+BD_JOB_ROWS(survey_rows, prep_survey, complete_survey)
 
 /* Hold what can be held of the entries that have not been surveyed. */
 static int hold_more(struct batchdev_sampler *set, const struct batchdev_options *options)
@@ -218,7 +219,7 @@ static int hold_more(struct batchdev_sampler *set, const struct batchdev_options
 	const struct bd_job survey = { .run_rows = survey_rows,
 				       .most_rows = SURVEY_ROWS,
 				       .ops_per_row = 1,
-				       .room_per_row = sizeof(struct bd_location),
+				       .scratch_per_row = sizeof(struct bd_location),
 				       .needs_one_thread = true,
 				       .count = has_room ? set->list.count - first : 0,
 				       .context = set };

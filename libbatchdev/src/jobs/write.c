@@ -36,10 +36,10 @@ struct writer {
 };
 
 /* Any op that fails ends the batch. */
-static inline uint32_t add(struct bd_lane *lane, struct batchdev_op op)
+static inline uint32_t add(struct bd_executor *executor, struct batchdev_op op)
 {
 	op.skip[BATCHDEV_JUMP_FAILED] = BATCHDEV_SKIP_REST;
-	return bd_lane_add(lane, op);
+	return bd_executor_add(executor, op);
 }
 
 /* Add an op whose first argument is the row's descriptor. */
@@ -47,9 +47,9 @@ static inline uint32_t add_on_file(struct bd_chunk *chunk, const struct row *ops
 				   struct batchdev_op op)
 {
 	op.references = ops->open != NO_OP;
-	op.args[0] = op.references ? chunk->lane->batch->count - ops->open
+	op.args[0] = op.references ? chunk->executor->batch->count - ops->open
 				   : (uint32_t)((struct writer *)chunk->state)->fd;
-	return add(chunk->lane, op);
+	return add(chunk->executor, op);
 }
 
 /* A directory's flush may fail too, and must do so before the next directory is touched. */
@@ -61,7 +61,7 @@ static inline bool waits_for_flush(const struct bd_chunk *chunk, size_t row)
 	       !bd_shares_parent(&chunk->job->paths, chunk->first + row + 1);
 }
 
-static inline bool emit(struct bd_chunk *chunk, size_t row)
+static inline bool prep(struct bd_chunk *chunk, size_t row)
 {
 	const struct request *request = chunk->context;
 	const struct batchdev_file *file = &request->files[chunk->first + row];
@@ -74,7 +74,7 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 	*ops = (struct row){ .open = NO_OP, .write = NO_OP };
 	if (!resumes) {
 		bd_add_stop_check(chunk);
-		ops->open = add(chunk->lane,
+		ops->open = add(chunk->executor,
 				BD_CALL(openat, place.dir_fd, (uintptr_t)place.path,
 					O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY,
 					request->mode));
@@ -83,9 +83,9 @@ static inline bool emit(struct bd_chunk *chunk, size_t row)
 		ops->write = add_on_file(
 			chunk, ops,
 			BD_CALL(write, 0, (uintptr_t)file->data + written, bd_min(left, BD_PIECE)));
-		add(chunk->lane, (struct batchdev_op){ .nr = BATCHDEV_NR_SUB,
-						       .references = 1,
-						       .args = { 1, left } });
+		add(chunk->executor, (struct batchdev_op){ .nr = BATCHDEV_NR_SUB,
+							   .references = 1,
+							   .args = { 1, left } });
 	}
 	if (request->syncs)
 		add_on_file(chunk, ops, BD_CALL(fsync, 0));
@@ -129,7 +129,7 @@ static int take_up(struct bd_chunk *chunk, size_t row)
 {
 	struct writer *writer = chunk->state;
 	const struct row *ops = &writer->rows[row];
-	const struct batchdev_result *results = chunk->lane->batch->results;
+	const struct batchdev_result *results = chunk->executor->batch->results;
 
 	if (ops->open != NO_OP) {
 		chunk->resumes = true;
@@ -140,10 +140,10 @@ static int take_up(struct bd_chunk *chunk, size_t row)
 		writer->fd = -1;
 	if (ops->write != NO_OP && results[ops->write].status == BATCHDEV_STATUS_OK)
 		writer->written += results[ops->write].value;
-	return failure_of(chunk->lane->batch, ops);
+	return failure_of(chunk->executor->batch, ops);
 }
 
-static enum bd_outcome settle_last(struct bd_chunk *chunk, size_t row)
+static enum bd_outcome complete_last(struct bd_chunk *chunk, size_t row)
 {
 	const struct request *request = chunk->context;
 	const struct writer *writer = chunk->state;
@@ -163,15 +163,15 @@ static enum bd_outcome settle_last(struct bd_chunk *chunk, size_t row)
 	return BD_DONE_LAST;
 }
 
-static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
+static inline enum bd_outcome complete(struct bd_chunk *chunk, size_t row)
 {
 	const struct row *ops = &((struct writer *)chunk->state)->rows[row];
-	const struct batchdev_result *results = chunk->lane->batch->results;
+	const struct batchdev_result *results = chunk->executor->batch->results;
 
 	if (results[ops->close].status == BATCHDEV_STATUS_OK)
 		record(chunk, row, 0);
 	else if (ops->open == NO_OP || results[ops->open].status == BATCHDEV_STATUS_OK)
-		return settle_last(chunk, row);
+		return complete_last(chunk, row);
 	else if (results[ops->open].status == BATCHDEV_STATUS_FAILED &&
 		 !bd_await_descriptor(chunk, row, results[ops->open].value))
 		record(chunk, row, (int)results[ops->open].value);
@@ -180,24 +180,24 @@ static inline enum bd_outcome settle(struct bd_chunk *chunk, size_t row)
 	return BD_DONE;
 }
 
-BD_JOB_ROWS(write_rows, emit, settle)
+BD_JOB_ROWS(write_rows, prep, complete)
 
 static void replace_rows(struct bd_chunk *chunk)
 {
 	const struct request *request = chunk->context;
-	struct bd_copier *copier = (void *)chunk->room;
+	struct bd_copier *copier = (void *)chunk->scratch;
 
-	bd_copier_init(copier, chunk->lane);
+	bd_copier_init(copier, chunk->executor);
 	chunk->outcome = BD_DONE;
-	for (chunk->settled = 0; chunk->settled < chunk->rows && !bd_job_is_stopped(chunk);) {
-		const size_t row = chunk->settled;
+	for (chunk->completed = 0; chunk->completed < chunk->rows && !bd_job_is_stopped(chunk);) {
+		const size_t row = chunk->completed;
 		const int error = bd_write_atomically(copier, chunk->job->paths.dir_fd,
 						      &request->files[chunk->first + row],
 						      request->mode, request->syncs);
 
 		if ((chunk->error = copier->error) || bd_await_descriptor(chunk, row, error))
 			return;
-		record(chunk, chunk->settled++, error);
+		record(chunk, chunk->completed++, error);
 		if (waits_for_flush(chunk, row))
 			return;
 	}
@@ -275,8 +275,8 @@ int batchdev_write_many(int dir_fd, const struct batchdev_file *files, size_t co
 		.most_rows = request.syncs ? MOST_SYNCED_ROWS : MOST_ROWS,
 		.ops_per_row = MOST_OPS_PER_ROW,
 		.state_size = sizeof(struct writer),
-		.room = is_atomic ? sizeof(struct bd_copier) : 0,
-		.takes_shortcuts = !is_atomic,
+		.scratch = is_atomic ? sizeof(struct bd_copier) : 0,
+		.caches_dirfds = !is_atomic,
 		.changes_directories = true,
 		.can_overwrite = true,
 		.opens_files = true,

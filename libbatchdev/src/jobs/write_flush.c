@@ -9,24 +9,24 @@
 
 static int flush(struct bd_chunk *chunk, const char *directory)
 {
-	struct bd_lane *lane = chunk->lane;
+	struct bd_executor *executor = chunk->executor;
 	struct batchdev_op sync = BD_CALL(fsync, 1);
 
 	sync.references = 1;
-	batchdev_clear(lane->batch);
-	bd_lane_add(lane, BD_CALL(openat, chunk->job->paths.dir_fd,
-				  (uintptr_t)(*directory ? directory : "."),
-				  O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	bd_lane_add(lane, sync);
-	bd_lane_add(lane, (struct batchdev_op){ .nr = SYS_close,
-						.references = 1,
-						.flags = BATCHDEV_OP_CLEANUP,
-						.args = { 2 } });
-	if (chunk->error || (chunk->error = bd_lane_run(lane)))
+	batchdev_clear(executor->batch);
+	bd_executor_add(executor, BD_CALL(openat, chunk->job->paths.dir_fd,
+					  (uintptr_t)(*directory ? directory : "."),
+					  O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	bd_executor_add(executor, sync);
+	bd_executor_add(executor, (struct batchdev_op){ .nr = SYS_close,
+							.references = 1,
+							.flags = BATCHDEV_OP_CLEANUP,
+							.args = { 2 } });
+	if (chunk->error || (chunk->error = bd_executor_run(executor)))
 		return -ECANCELED;
 
-	const int64_t opened = lane->batch->results[0].value;
-	const int64_t flushed = lane->batch->results[1].value;
+	const int64_t opened = executor->batch->results[0].value;
+	const int64_t flushed = executor->batch->results[1].value;
 
 	if (opened < 0)
 		return (int)opened;
@@ -41,7 +41,7 @@ void bd_flush_directories(struct bd_chunk *chunk, int *errors)
 	size_t flushed_length = SIZE_MAX;
 	int outcome = 0;
 
-	for (size_t index = chunk->first; index < chunk->first + chunk->settled; index++) {
+	for (size_t index = chunk->first; index < chunk->first + chunk->completed; index++) {
 		if (errors[index])
 			continue;
 

@@ -6,7 +6,7 @@
 #include "engine/job.h"
 
 /*
- * Flush the directory of each settled row whose error is 0, once for neighbours that share
+ * Flush the directory of each completed row whose error is 0, once for neighbours that share
  * it, and make the outcome that item's error. errors is the whole job's.
  */
 void bd_flush_directories(struct bd_chunk *chunk, int *errors);

@@ -4,7 +4,7 @@
 #include <batchdev/map.h>
 #include <string.h>
 
-#include "engine/lane.h"
+#include "engine/executor.h"
 #include "packed.h"
 #include "shared/machine.h"
 
@@ -12,7 +12,7 @@ struct map {
 	const struct batchdev_table *table;
 	struct bd_packed *const *packed;
 	size_t rows_at_once;
-	struct bd_lane lane;
+	struct bd_executor executor;
 	size_t ops_per_row;
 	size_t rows_per_chunk;
 	/* The rows before this one have their outputs. */
@@ -63,7 +63,7 @@ static int lay_out(struct map *map, const struct batchdev_batch *batch)
 {
 	const struct batchdev_table *table = map->table;
 	const size_t size = map->ops_per_row * sizeof(*batch->ops);
-	struct batchdev_op *ops = bd_batch_append(map->lane.batch, map->ops_per_row);
+	struct batchdev_op *ops = bd_batch_append(map->executor.batch, map->ops_per_row);
 
 	if (!ops)
 		return -ENOMEM;
@@ -76,10 +76,10 @@ static int lay_out(struct map *map, const struct batchdev_batch *batch)
 		map->rows_per_chunk =
 			bd_min(BD_OPS_PER_SUBMIT / map->ops_per_row, map->rows_at_once);
 	for (size_t row = 1; row < map->rows_per_chunk && row < table->rows; row++) {
-		ops = bd_batch_append(map->lane.batch, map->ops_per_row);
+		ops = bd_batch_append(map->executor.batch, map->ops_per_row);
 		if (!ops)
 			return -ENOMEM;
-		memcpy(ops, map->lane.batch->ops, size);
+		memcpy(ops, map->executor.batch->ops, size);
 	}
 	return 0;
 }
@@ -93,7 +93,7 @@ static void fill(const struct map *map, size_t index, size_t rows)
 	const bool by_address = column->by_address;
 	const char *cell = packed ? packed->data + packed->used + (uintptr_t)column->base
 				  : (const char *)column->base + map->row * stride;
-	struct batchdev_op *ops = map->lane.batch->ops + column->op;
+	struct batchdev_op *ops = map->executor.batch->ops + column->op;
 
 	for (size_t row = 0; row < rows; row++, cell += stride) {
 		uint64_t value = (uintptr_t)cell;
@@ -107,7 +107,7 @@ static void fill(const struct map *map, size_t index, size_t rows)
 static void collect_output(const struct map *map, struct batchdev_output output, size_t rows)
 {
 	const size_t ops_per_row = map->ops_per_row, first = map->row;
-	const struct batchdev_result *results = map->lane.batch->results + output.op;
+	const struct batchdev_result *results = map->executor.batch->results + output.op;
 
 	for (size_t row = 0; output.values && row < rows; row++)
 		output.values[first + row] = results[row * ops_per_row].value;
@@ -119,7 +119,7 @@ static int errno_of_row(const struct map *map, const struct batchdev_result *res
 {
 	for (size_t op = 0; op < map->ops_per_row; op++) {
 		if (results[op].status == BATCHDEV_STATUS_FAILED &&
-		    !(map->lane.batch->ops[op].flags & BATCHDEV_OP_MAY_FAIL))
+		    !(map->executor.batch->ops[op].flags & BATCHDEV_OP_MAY_FAIL))
 			return (int)-results[op].value;
 	}
 	return 0;
@@ -133,7 +133,7 @@ static void collect(struct map *map, size_t rows)
 		collect_output(map, table->outputs[i], rows);
 	for (size_t row = 0; table->errnos && row < rows; row++)
 		table->errnos[map->row + row] =
-			errno_of_row(map, map->lane.batch->results + row * map->ops_per_row);
+			errno_of_row(map, map->executor.batch->results + row * map->ops_per_row);
 	map->row += rows;
 	for (size_t i = 0; i < table->column_count; i++) {
 		if (packed_of(map, i))
@@ -172,9 +172,9 @@ static int run_chunks(struct map *map)
 				return -ENOMEM;
 			fill(map, i, rows);
 		}
-		map->lane.batch->count = rows * map->ops_per_row;
-		map->lane.batch->stamp = 0;
-		error = bd_lane_run(&map->lane);
+		map->executor.batch->count = rows * map->ops_per_row;
+		map->executor.batch->stamp = 0;
+		error = bd_executor_run(&map->executor);
 		collect(map, rows);
 	}
 	return error;
@@ -192,13 +192,13 @@ int bd_map_packed(struct batchdev_batch *batch, const struct batchdev_table *tab
 	if (!is_valid(&map, batch))
 		return -EINVAL;
 	if (batch->count) {
-		bd_lane_obey(&map.lane, options);
-		error = bd_lane_open(&map.lane, 0);
+		bd_executor_obey(&map.executor, options);
+		error = bd_executor_open(&map.executor, 0);
 		if (!error)
 			error = lay_out(&map, batch);
 		if (!error)
 			error = run_chunks(&map);
-		bd_lane_close(&map.lane);
+		bd_executor_close(&map.executor);
 	}
 	mark_rest_not_run(&map);
 	for (size_t i = 0; packed && i < table->column_count; i++) {

@@ -79,19 +79,19 @@ int bd_selection_read(struct bd_selection *selection, int dir_fd, const char *to
 unsigned int bd_selection_match(const struct bd_selection *selection, const char *name,
 				bool is_directory)
 {
-	unsigned int verdict = BD_GIVES | (is_directory ? BD_ENTERS : 0);
+	unsigned int result = BD_GIVES | (is_directory ? BD_ENTERS : 0);
 
 	if (selection && selection->include) {
 		const unsigned int found = bd_scope_match(selection->include, name, is_directory);
 
-		verdict &= (found & BD_MATCHES ? BD_GIVES : 0) |
-			   (found & BD_MAY_MATCH_BELOW ? BD_ENTERS : 0);
+		result &= (found & BD_MATCHES ? BD_GIVES : 0) |
+			  (found & BD_MAY_MATCH_BELOW ? BD_ENTERS : 0);
 	}
-	if (!selection || !verdict)
-		return verdict;
+	if (!selection || !result)
+		return result;
 	if (bd_scope_match(selection->exclude, name, is_directory) & BD_MATCHES ||
 	    (selection->has_gitignore &&
 	     bd_gitignore_matches(&selection->gitignore, name, is_directory)))
 		return 0;
-	return verdict;
+	return result;
 }

@@ -39,7 +39,7 @@ static const uint32_t remote_types[] = {
 
 struct fetch {
 	struct bd_fetcher *fetcher;
-	struct bd_lane *lane;
+	struct bd_executor *executor;
 	struct bd_task *task;
 	/* Opened with O_PATH. */
 	int handle;
@@ -67,7 +67,7 @@ static int call(const struct fetch *fetch, struct batchdev_op op)
 {
 	int64_t result;
 
-	return bd_lane_call(fetch->lane, op, &result) ?: (int)result;
+	return bd_executor_call(fetch->executor, op, &result) ?: (int)result;
 }
 
 /* Its argument 0 is the result of the op this far back. */
@@ -83,21 +83,21 @@ static int open_entry(struct fetch *fetch)
 	static const struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
 					     .resolve = RESOLVE_NO_XDEV };
 	const char *path = fetch->task->path, *name = strrchr(path, '/') + 1;
-	struct bd_lane *lane = fetch->lane;
+	struct bd_executor *executor = fetch->executor;
 	char parent[BD_HINT_PATH];
 
 	*(char *)mempcpy(parent, path, name - path) = '\0';
-	batchdev_clear(lane->batch);
-	bd_lane_add(lane, BD_CALL(openat, AT_FDCWD, (uintptr_t)parent, O_PATH | O_CLOEXEC));
-	bd_lane_add(lane,
-		    chained(BD_CALL(openat2, 1, (uintptr_t)name, (uintptr_t)&how, sizeof(how))));
-	bd_lane_add(lane, chained(BD_CALL(fstat, 1, (uintptr_t)&fetch->status)));
-	bd_lane_add(lane, chained(BD_CALL(close, 3)));
+	batchdev_clear(executor->batch);
+	bd_executor_add(executor, BD_CALL(openat, AT_FDCWD, (uintptr_t)parent, O_PATH | O_CLOEXEC));
+	bd_executor_add(executor, chained(BD_CALL(openat2, 1, (uintptr_t)name, (uintptr_t)&how,
+						  sizeof(how))));
+	bd_executor_add(executor, chained(BD_CALL(fstat, 1, (uintptr_t)&fetch->status)));
+	bd_executor_add(executor, chained(BD_CALL(close, 3)));
 	start_watching(fetch);
-	bd_lane_run(lane);
+	bd_executor_run(executor);
 	stop_watching(fetch);
-	fetch->handle = (int)lane->batch->results[1].value;
-	if (fetch->handle < 0 || lane->batch->results[2].value)
+	fetch->handle = (int)executor->batch->results[1].value;
+	if (fetch->handle < 0 || executor->batch->results[2].value)
 		return -ENOENT;
 	fetch->task->type = IFTODT(fetch->status.st_mode);
 	return 0;
@@ -213,15 +213,15 @@ static void read_ahead(struct fetch *fetch)
 	if (fd < 0)
 		return;
 	task->bytes = bd_min(fetch->status.st_size, BD_FETCH_BYTES);
-	batchdev_clear(fetch->lane->batch);
+	batchdev_clear(fetch->executor->batch);
 	for (size_t at = 0; at < task->bytes; at += READAHEAD_STEP)
-		bd_lane_add(fetch->lane, BD_CALL(readahead, fd, at, READAHEAD_STEP));
+		bd_executor_add(fetch->executor, BD_CALL(readahead, fd, at, READAHEAD_STEP));
 	/* A read that is under way keeps the file open, so the claim must outlast it. */
 	if (task->mount & BD_MOUNT_REMOTE && keeps_atime)
-		bd_lane_add(fetch->lane,
-			    BD_CALL(pread64, fd, (uintptr_t)&last, 1, task->bytes - 1));
+		bd_executor_add(fetch->executor,
+				BD_CALL(pread64, fd, (uintptr_t)&last, 1, task->bytes - 1));
 	start_watching(fetch);
-	task->was_fetched = !bd_lane_run(fetch->lane);
+	task->was_fetched = !bd_executor_run(fetch->executor);
 	stop_watching(fetch);
 	close_read(fetch, fd);
 }
@@ -239,9 +239,11 @@ static void fetch_file(struct fetch *fetch)
 		read_ahead(fetch);
 }
 
-void bd_fetch(struct bd_fetcher *fetcher, struct bd_lane *lane, struct bd_task *task)
+void bd_fetch(struct bd_fetcher *fetcher, struct bd_executor *executor, struct bd_task *task)
 {
-	struct fetch fetch = { .fetcher = fetcher, .lane = lane, .task = task, .handle = -1 };
+	struct fetch fetch = {
+		.fetcher = fetcher, .executor = executor, .task = task, .handle = -1
+	};
 	uint32_t unshared = 0;
 	uint32_t *claim = task->type == DT_DIR ? &unshared : bd_claim_of(fetcher->ring, task->path);
 	/* Even O_PATH counts as open to NFS. */

@@ -7,12 +7,12 @@
 #ifndef BD_PREFETCH_FETCH_H
 #define BD_PREFETCH_FETCH_H
 
-#include "engine/lane.h"
+#include "engine/executor.h"
 #include "task.h"
 
 /* The kernel's own readahead takes over from there. */
 #define BD_FETCH_BYTES ((size_t)1 << 20)
-/* What the lane needs room for, and the most descriptors in use at once. */
+/* What the executor needs room for, and the most descriptors in use at once. */
 #define BD_FETCH_OPS 16
 #define BD_FETCH_DESCRIPTORS 3
 
@@ -25,7 +25,7 @@ struct bd_fetcher {
 	size_t listing_bytes;
 };
 
-void bd_fetch(struct bd_fetcher *fetcher, struct bd_lane *lane, struct bd_task *task);
+void bd_fetch(struct bd_fetcher *fetcher, struct bd_executor *executor, struct bd_task *task);
 
 /* Free what bd_fetch() put in the task. */
 void bd_fetch_release(struct bd_fetcher *fetcher, struct bd_task *task);

@@ -6,7 +6,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "engine/crew.h"
+#include "engine/thread_group.h"
 #include "fetch.h"
 #include "hints.h"
 
@@ -32,7 +32,7 @@
 #define LONGEST_REST (128 * BD_MILLISECOND)
 
 struct prefetcher {
-	struct bd_crew crew;
+	struct bd_thread_group group;
 	struct bd_fetcher fetcher;
 	struct bd_plan plan;
 	unsigned int idle_threads;
@@ -74,38 +74,38 @@ static void judge_cache(struct prefetcher *prefetcher, const struct bd_task *tas
 static void wake_for_work(struct prefetcher *prefetcher)
 {
 	if (bd_plan_has_work(&prefetcher->plan))
-		pthread_cond_signal(&prefetcher->crew.changed);
+		pthread_cond_signal(&prefetcher->group.changed);
 }
 
-static int work(struct bd_member *member)
+static int work(struct bd_worker *worker)
 {
-	struct bd_crew *crew = member->crew;
-	struct prefetcher *prefetcher = crew->context;
+	struct bd_thread_group *group = worker->group;
+	struct prefetcher *prefetcher = group->context;
 	struct bd_task task;
-	int error = bd_lane_open(&member->lane, BD_FETCH_OPS);
+	int error = bd_executor_open(&worker->executor, BD_FETCH_OPS);
 
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&group->lock);
 	while (!error) {
 		if (!bd_plan_take(&prefetcher->plan, &task)) {
 			prefetcher->idle_threads++;
-			error = bd_crew_wait(member);
+			error = bd_group_wait(worker);
 			prefetcher->idle_threads--;
 			continue;
 		}
 		wake_for_work(prefetcher);
-		pthread_mutex_unlock(&crew->lock);
-		bd_fetch(&prefetcher->fetcher, &member->lane, &task);
-		pthread_mutex_lock(&crew->lock);
+		pthread_mutex_unlock(&group->lock);
+		bd_fetch(&prefetcher->fetcher, &worker->executor, &task);
+		pthread_mutex_lock(&group->lock);
 		bd_plan_finish(&prefetcher->plan, &task);
 		bd_fetch_release(&prefetcher->fetcher, &task);
 		judge_cache(prefetcher, &task);
 		if (task.has_waited && !prefetcher->idle_threads &&
 		    bd_plan_has_work(&prefetcher->plan) &&
-		    bd_growth_is_due(&crew->growth, &member->pace))
-			bd_crew_start_thread(member);
+		    bd_growth_is_due(&group->growth, &worker->pace))
+			bd_group_start_thread(worker);
 	}
-	pthread_mutex_unlock(&crew->lock);
-	bd_lane_close(&member->lane);
+	pthread_mutex_unlock(&group->lock);
+	bd_executor_close(&worker->executor);
 	return error;
 }
 
@@ -120,8 +120,8 @@ static unsigned int attend(struct prefetcher *prefetcher, struct bd_hint_reader 
 		prefetcher->plan.rests = false;
 	else if (now >= prefetcher->rest_end)
 		want_hints(prefetcher, true);
-	if (!prefetcher->crew.threads && bd_plan_has_work(&prefetcher->plan))
-		bd_crew_start_thread(&prefetcher->crew.leader);
+	if (!prefetcher->group.threads && bd_plan_has_work(&prefetcher->plan))
+		bd_group_start_thread(&prefetcher->group.caller);
 	wake_for_work(prefetcher);
 	return hints;
 }
@@ -144,15 +144,15 @@ int bd_prefetch(struct bd_hint_ring *ring, int pidfd, char **trees,
 		return -errno;
 	plan->trees = trees;
 	plan->most_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
-	prefetcher.crew.work = work;
-	prefetcher.crew.context = &prefetcher;
-	bd_crew_init(&prefetcher.crew, NULL, THREADS, BD_FETCH_DESCRIPTORS);
+	prefetcher.group.work = work;
+	prefetcher.group.context = &prefetcher;
+	bd_group_init(&prefetcher.group, NULL, THREADS, BD_FETCH_DESCRIPTORS);
 	for (;;) {
 		const struct timespec timeout = bd_clock_timespec(pause);
 		const int ended = ppoll(&(struct pollfd){ pidfd, POLLIN, 0 }, 1, &timeout, NULL);
 		const int64_t now = bd_clock_now();
 
-		pthread_mutex_lock(&prefetcher.crew.lock);
+		pthread_mutex_lock(&prefetcher.group.lock);
 		if (ended)
 			break;
 		if (!plan->fetches_trees && now - began > TREES_DELAY)
@@ -164,7 +164,7 @@ int bd_prefetch(struct bd_hint_ring *ring, int pidfd, char **trees,
 		pause = !prefetcher.wants_hints ? RESTING_PAUSE
 			: hints || plan->rests	? SHORTEST_PAUSE
 						: (int64_t)bd_min(pause + pause / 4, LONGEST_PAUSE);
-		pthread_mutex_unlock(&prefetcher.crew.lock);
+		pthread_mutex_unlock(&prefetcher.group.lock);
 	}
 	report->hints += bd_hints_read(&reader, bd_plan_hear, plan);
 	for (enum bd_use use = 0; use < BD_USES; use++)

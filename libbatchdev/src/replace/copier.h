@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * One thread's means of copying and replacing files. Each step depends on what the last one found,
- * and costs the kernel far more than a crossing, so the calls go through the lane one at a time.
+ * and costs the kernel far more than a crossing, so the calls go through the executor one at a
+ * time.
  */
 #ifndef BD_REPLACE_COPIER_H
 #define BD_REPLACE_COPIER_H
@@ -11,8 +12,8 @@
 #include <sys/stat.h>
 
 #include "acl.h"
-#include "engine/lane.h"
-#include "engine/shortcut.h"
+#include "engine/executor.h"
+#include "engine/dirfd_cache.h"
 
 #define BD_COPY_BUFFER ((size_t)128 << 10)
 #define BD_OPEN_PLACE (O_PATH | O_DIRECTORY | O_CLOEXEC)
@@ -41,7 +42,7 @@ struct bd_new_files {
 };
 
 struct bd_copier {
-	struct bd_lane *lane;
+	struct bd_executor *executor;
 	/* NULL, or what the bytes of contents are added to. */
 	struct batchdev_tree_progress *progress;
 	/* Why the job must end. From then on no call is made, and each gives -ECANCELED. */
@@ -67,10 +68,10 @@ struct bd_identity {
 	ino_t inode;
 };
 
-static inline void bd_copier_init(struct bd_copier *copier, struct bd_lane *lane)
+static inline void bd_copier_init(struct bd_copier *copier, struct bd_executor *executor)
 {
 	memset(copier, 0, offsetof(struct bd_copier, parent));
-	copier->lane = lane;
+	copier->executor = executor;
 	copier->refused_group = (gid_t)-1;
 }
 
@@ -96,7 +97,7 @@ static inline int64_t bd_copier_call(struct bd_copier *copier, struct batchdev_o
 	int64_t result = 0;
 
 	if (!copier->error)
-		copier->error = bd_lane_call(copier->lane, op, &result);
+		copier->error = bd_executor_call(copier->executor, op, &result);
 	return copier->error ? -ECANCELED : result;
 }
 

@@ -11,14 +11,15 @@
 
 /* Room for ops in the ring's mapping. A batch that finds none borrows another from the pool. */
 #define OPS_PER_QUEUE_ENTRY 256
-#define LEAST_ROOM 4096
-#define MOST_ROOM 32768
+#define LEAST_CAPACITY 4096
+#define MOST_CAPACITY 32768
 
 static int map_driver_ring(struct batchdev_ring *ring, uint32_t entries)
 {
-	const uint32_t room = bd_pool_size(entries * OPS_PER_QUEUE_ENTRY, LEAST_ROOM, MOST_ROOM);
+	const uint32_t capacity =
+		bd_pool_size(entries * OPS_PER_QUEUE_ENTRY, LEAST_CAPACITY, MOST_CAPACITY);
 	struct bd_mapping *mapping;
-	int error = bd_pool_take(&mapping, bd_device_current(), entries, room);
+	int error = bd_pool_take(&mapping, bd_device_current(), entries, capacity);
 
 	if (error)
 		return error;
@@ -150,7 +151,7 @@ int batchdev_ring_queue(struct batchdev_ring *ring, struct batchdev_batch *batch
 				    first ? batch->count : 1);
 	__atomic_store_n(mapping->sq_tail, tail + 1, __ATOMIC_RELEASE);
 	if (ring->worker)
-		bd_worker_wake(ring->worker);
+		bd_ring_worker_wake(ring->worker);
 	return 0;
 }
 
@@ -216,7 +217,7 @@ int batchdev_ring_reap(struct batchdev_ring *ring, struct batchdev_completion *c
 	if (queued->cancelled) {
 		if (!queued->error && was_interrupted(batch))
 			queued->error = -ECANCELED;
-		bd_worker_leave_alone(ring);
+		bd_ring_worker_leave_alone(ring);
 		bd_ring_attend(ring, -1);
 		ring->cancelled_count--;
 	}
@@ -239,7 +240,7 @@ static void cancel_at(struct batchdev_ring *ring, uint32_t index)
 	ring->cancelled_count++;
 	/* So that the driver does not go straight on into it from the entry before. */
 	bd_ring_attend(ring, 1);
-	bd_worker_interrupt(ring, index);
+	bd_ring_worker_interrupt(ring, index);
 }
 
 int batchdev_ring_cancel(struct batchdev_ring *ring, struct batchdev_batch *batch)
@@ -264,7 +265,7 @@ static void abandon_all(struct batchdev_ring *ring)
 		cancel_at(ring, index - 1);
 	if (ring->worker) {
 		bd_watch_hand_over(ring);
-		bd_worker_stop(ring);
+		bd_ring_worker_stop(ring);
 	}
 	batchdev_ring_submit(ring);
 	while (batchdev_ring_reap(ring, &completion) > 0)

@@ -27,13 +27,13 @@ struct bd_queued {
 	uint32_t calls;
 };
 
-struct bd_worker;
+struct bd_ring_worker;
 
 struct batchdev_ring {
 	/* One of the driver's, or else own_mapping, which has just the indices. */
 	struct bd_mapping *mapping;
 	struct bd_queued *queued;
-	struct bd_worker *worker;
+	struct bd_ring_worker *worker;
 	enum batchdev_backend backend;
 	uint32_t depth;
 	unsigned int generation;

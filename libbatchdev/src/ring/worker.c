@@ -14,7 +14,7 @@
 /* A signal that lands just before a call blocks does not end it, so signals keep coming. */
 #define INTERRUPT_PERIOD_NS 5000000
 
-struct bd_worker {
+struct bd_ring_worker {
 	struct bd_thread thread;
 	uint32_t idle_us;
 	sem_t started;
@@ -35,7 +35,7 @@ struct bd_worker {
 	uint32_t interrupted_index;
 };
 
-static void set_interrupting(struct bd_worker *worker, bool on)
+static void set_interrupting(struct bd_ring_worker *worker, bool on)
 {
 	const struct itimerspec period = { .it_value.tv_nsec = on,
 					   .it_interval.tv_nsec = on ? INTERRUPT_PERIOD_NS : 0 };
@@ -51,9 +51,9 @@ static uint32_t current_index(const struct batchdev_ring *ring)
 	return __atomic_load_n(ring->mapping->sq_head, __ATOMIC_SEQ_CST);
 }
 
-void bd_worker_interrupt(struct batchdev_ring *ring, uint32_t index)
+void bd_ring_worker_interrupt(struct batchdev_ring *ring, uint32_t index)
 {
-	struct bd_worker *worker = ring->worker;
+	struct bd_ring_worker *worker = ring->worker;
 
 	if (!worker)
 		return;
@@ -65,9 +65,9 @@ void bd_worker_interrupt(struct batchdev_ring *ring, uint32_t index)
 	pthread_mutex_unlock(&worker->lock);
 }
 
-void bd_worker_leave_alone(struct batchdev_ring *ring)
+void bd_ring_worker_leave_alone(struct batchdev_ring *ring)
 {
-	struct bd_worker *worker = ring->worker;
+	struct bd_ring_worker *worker = ring->worker;
 
 	if (!worker)
 		return;
@@ -79,7 +79,7 @@ void bd_worker_leave_alone(struct batchdev_ring *ring)
 }
 
 /* The worker raises its flag and then looks for work, so one side sees the other. */
-void bd_worker_wake(struct bd_worker *worker)
+void bd_ring_worker_wake(struct bd_ring_worker *worker)
 {
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (!__atomic_load_n(&worker->asleep, __ATOMIC_RELAXED) ||
@@ -89,7 +89,7 @@ void bd_worker_wake(struct bd_worker *worker)
 	bd_syscall3(SYS_futex, (long)&worker->asleep, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void sleep_until_woken(struct batchdev_ring *ring, struct bd_worker *worker)
+static void sleep_until_woken(struct batchdev_ring *ring, struct bd_ring_worker *worker)
 {
 	__atomic_store_n(&worker->asleep, 1, __ATOMIC_SEQ_CST);
 	while (__atomic_load_n(&worker->asleep, __ATOMIC_SEQ_CST) && !bd_ring_has_work(ring) &&
@@ -113,7 +113,7 @@ static long pin(int cpu)
 static void *work(void *argument)
 {
 	struct batchdev_ring *ring = argument;
-	struct bd_worker *worker = ring->worker;
+	struct bd_ring_worker *worker = ring->worker;
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = worker->thread.signal };
 
@@ -139,7 +139,7 @@ static void *work(void *argument)
 
 		/* A cancelled entry keeps the ring attended until it is reaped. */
 		if (bd_ring_is_attended(ring))
-			bd_worker_leave_alone(ring);
+			bd_ring_worker_leave_alone(ring);
 		if (!busy)
 			sleep_until_woken(ring, worker);
 	}
@@ -155,14 +155,14 @@ int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us,
 	if (cpu < BATCHDEV_ANY_CPU || cpu >= CPU_SETSIZE)
 		return -EINVAL;
 
-	struct bd_worker *worker = ring->worker = malloc(sizeof(*worker));
+	struct bd_ring_worker *worker = ring->worker = malloc(sizeof(*worker));
 
 	if (!worker)
 		return -ENOMEM;
 	/* The doorbell takes 0 to mean no polling, and then would not come back for a waiter. */
-	*worker = (struct bd_worker){ .idle_us = idle_us ? idle_us : 1,
-				      .cpu = cpu,
-				      .lock = PTHREAD_MUTEX_INITIALIZER };
+	*worker = (struct bd_ring_worker){ .idle_us = idle_us ? idle_us : 1,
+					   .cpu = cpu,
+					   .lock = PTHREAD_MUTEX_INITIALIZER };
 	sem_init(&worker->started, 0, 0);
 
 	int error = bd_thread_start(&worker->thread, 0, false, work, ring);
@@ -178,15 +178,15 @@ int batchdev_ring_start_worker(struct batchdev_ring *ring, unsigned int idle_us,
 	return error;
 }
 
-void bd_worker_stop(struct batchdev_ring *ring)
+void bd_ring_worker_stop(struct batchdev_ring *ring)
 {
-	struct bd_worker *worker = ring->worker;
+	struct bd_ring_worker *worker = ring->worker;
 
 	pthread_mutex_lock(&worker->lock);
 	__atomic_store_n(&ring->stopping, true, __ATOMIC_SEQ_CST);
 	set_interrupting(worker, true);
 	pthread_mutex_unlock(&worker->lock);
-	bd_worker_wake(worker);
+	bd_ring_worker_wake(worker);
 	pthread_join(worker->thread.id, NULL);
 	bd_syscall3(SYS_timer_delete, worker->timer, 0, 0);
 	free(worker);

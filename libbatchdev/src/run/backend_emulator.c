@@ -180,7 +180,7 @@ void bd_emulator_supply(struct bd_machine *machine, int64_t value)
 	struct bd_step step = { .op = &machine->ops[progress->cursor],
 				.result = &machine->results[progress->cursor] };
 
-	bd_settle_call(&step, value);
+	bd_set_call_result(&step, value);
 	progress->skip = step.skip;
 	progress->cursor++;
 	progress->calls++;

@@ -24,7 +24,7 @@ static bool hears_signal(int64_t duration)
 	       -EINTR;
 }
 
-enum bd_retry_verdict bd_retry_judge(struct bd_retries *retries, const struct bd_machine *machine)
+enum bd_retry_decision bd_retry_judge(struct bd_retries *retries, const struct bd_machine *machine)
 {
 	const uint32_t cursor = machine->progress.cursor;
 

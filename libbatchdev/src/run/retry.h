@@ -21,7 +21,7 @@ struct bd_retries {
 	uint32_t silences;
 };
 
-enum bd_retry_verdict {
+enum bd_retry_decision {
 	BD_RETRY_NOW,
 	/* Another signal came meanwhile, which the run's check must hear of first. */
 	BD_RETRY_SIGNALLED,
@@ -30,6 +30,6 @@ enum bd_retry_verdict {
 };
 
 /* Count one more interruption of the op at the cursor. It may sleep. */
-enum bd_retry_verdict bd_retry_judge(struct bd_retries *retries, const struct bd_machine *machine);
+enum bd_retry_decision bd_retry_judge(struct bd_retries *retries, const struct bd_machine *machine);
 
 #endif

@@ -8,7 +8,7 @@
 #include "retry.h"
 
 /* The op at the cursor was cut short, and what the submit gave may be its result. */
-static void settle_interrupted(struct bd_machine *machine, long submitted)
+static void record_interrupted(struct bd_machine *machine, long submitted)
 {
 	if (submitted == -EINTR) {
 		if (!(machine->ops[machine->progress.cursor].flags & BATCHDEV_OP_RETRY))
@@ -47,7 +47,7 @@ static int handle_stop(struct bd_run *run, long submitted)
 		return 0;
 	case BATCHDEV_STATE_INTERRUPTED:
 	case BATCHDEV_STATE_RESTART_BLOCK:
-		settle_interrupted(&run->machine, submitted);
+		record_interrupted(&run->machine, submitted);
 		return 0;
 	case BATCHDEV_STATE_HANDED_BACK:
 		take_back(run);
@@ -147,15 +147,15 @@ static int resume(struct bd_run *run, long submitted)
 			return -ECANCELED;
 		}
 
-		const enum bd_retry_verdict verdict =
+		const enum bd_retry_decision result =
 			may_spin ? bd_retry_judge(&retries, &run->machine) : BD_RETRY_NOW;
 
 		/* Passing over ops makes no call, so it needs no crossing. */
 		if (progress->skip)
 			bd_emulator_advance(run, progress->skip, run->options->interrupt);
-		else if (verdict == BD_RETRY_FUTILE)
+		else if (result == BD_RETRY_FUTILE)
 			bd_emulator_try_once(run);
-		else if (verdict == BD_RETRY_NOW)
+		else if (result == BD_RETRY_NOW)
 			submitted = bd_backends[run->backend].step(run);
 		if (progress->cursor == run->machine.count)
 			return 0;

@@ -54,7 +54,7 @@ static bool has_changed_since_marked(const struct bd_sync *sync, const struct st
 static void mark(const struct bd_sync_worker *worker)
 {
 	struct bd_sync *sync = worker->sync;
-	pthread_mutex_t *lock = &worker->tree->traversal->crew.lock;
+	pthread_mutex_t *lock = &worker->tree->traversal->group.lock;
 
 	pthread_mutex_lock(lock);
 	for (const struct bd_directory *directory = worker->tree->current;

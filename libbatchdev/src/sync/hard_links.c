@@ -55,7 +55,7 @@ static struct linked_file *claim(struct bd_sync_worker *worker, const struct sta
 {
 	struct bd_tree *tree = worker->tree;
 
-	pthread_mutex_lock(&tree->traversal->crew.lock);
+	pthread_mutex_lock(&tree->traversal->group.lock);
 
 	struct linked_file *file = find_or_add(worker->sync, bd_identity_of(source));
 	const bool waits = file && file->is_busy;
@@ -66,12 +66,12 @@ static struct linked_file *claim(struct bd_sync_worker *worker, const struct sta
 		bd_tree_set_active(tree, false);
 	while (!error && file->is_busy) {
 		worker->sync->link_waiters++;
-		error = bd_crew_wait(tree->worker);
+		error = bd_group_wait(tree->worker);
 		worker->sync->link_waiters--;
 	}
 	if (!error)
 		file->is_busy = true;
-	pthread_mutex_unlock(&tree->traversal->crew.lock);
+	pthread_mutex_unlock(&tree->traversal->group.lock);
 	if (waits)
 		bd_tree_set_active(tree, true);
 	if (error)
@@ -81,13 +81,13 @@ static struct linked_file *claim(struct bd_sync_worker *worker, const struct sta
 
 static void release(const struct bd_sync_worker *worker, struct linked_file *file)
 {
-	struct bd_crew *crew = &worker->tree->traversal->crew;
+	struct bd_thread_group *group = &worker->tree->traversal->group;
 
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&group->lock);
 	file->is_busy = false;
 	if (worker->sync->link_waiters)
-		bd_crew_wake(crew);
-	pthread_mutex_unlock(&crew->lock);
+		bd_group_wake(group);
+	pthread_mutex_unlock(&group->lock);
 }
 
 static int make_link(struct bd_copier *copier, struct bd_place to, void *context)

@@ -25,7 +25,7 @@ struct bd_sync_worker *bd_sync_worker_of(struct bd_tree *tree)
 	worker->sync = tree->job->context;
 	worker->tree = tree;
 	worker->cursor.top_fd = worker->sync->top_fd;
-	bd_copier_join(&worker->copier, &worker->lane, tree, OWN_DESCRIPTORS);
+	bd_copier_join(&worker->copier, &worker->executor, tree, OWN_DESCRIPTORS);
 	return worker;
 }
 
@@ -34,7 +34,7 @@ void bd_sync_worker_free(void *state)
 	struct bd_sync_worker *worker = state;
 
 	bd_cursor_destroy(&worker->cursor);
-	bd_lane_close(&worker->lane);
+	bd_executor_close(&worker->executor);
 	free(worker);
 }
 
@@ -116,5 +116,5 @@ int bd_sync_record(struct bd_sync_worker *worker, const char *name, int outcome,
 	else
 		return 0;
 	/* Other threads may be waiting to report too. */
-	return error ? error : bd_crew_attend(tree->worker);
+	return error ? error : bd_group_attend(tree->worker);
 }

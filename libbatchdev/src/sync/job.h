@@ -49,7 +49,7 @@ struct bd_sync {
 	int failed_side;
 	int first_failure;
 
-	/* The rest is under the crew's lock. */
+	/* The rest is under the thread group's lock. */
 	struct batchdev_sync_counts counts;
 	/* The source's directories that the second pass needs, unless there are too many.
 	 * Each is there by its device and inode, and by its ctime and inode. */
@@ -72,11 +72,11 @@ struct bd_sync_directory {
 	mode_t last_mode;
 };
 
-/* One thread's. It has a lane of its own, as the tree's holds ops that wait. */
+/* One thread's. It has an executor of its own, as the tree's holds ops that wait. */
 struct bd_sync_worker {
 	struct bd_sync *sync;
 	struct bd_tree *tree;
-	struct bd_lane lane;
+	struct bd_executor executor;
 	struct bd_cursor cursor;
 	struct bd_directory_copy directory;
 	/* The current directory has been made ready for changes, and will need putting right. */

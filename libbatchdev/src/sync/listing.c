@@ -149,14 +149,14 @@ static char *add_attribute_calls(struct bd_sync_worker *worker,
 		if (!needs_attributes(directory->entries, listing, index))
 			continue;
 		if (worker->sync->has_listxattrat) {
-			bd_lane_add(&worker->lane,
-				    (struct batchdev_op){
-					    .nr = LISTXATTRAT,
-					    .flags = BATCHDEV_OP_RETRY,
-					    .args = { fd, (uintptr_t)name, AT_SYMLINK_NOFOLLOW } });
+			bd_executor_add(&worker->executor,
+					(struct batchdev_op){ .nr = LISTXATTRAT,
+							      .flags = BATCHDEV_OP_RETRY,
+							      .args = { fd, (uintptr_t)name,
+									AT_SYMLINK_NOFOLLOW } });
 			continue;
 		}
-		bd_lane_add(&worker->lane, BD_CALL(llistxattr, (uintptr_t)paths));
+		bd_executor_add(&worker->executor, BD_CALL(llistxattr, (uintptr_t)paths));
 		/* FUSE allows longer names. An empty path fails, which leaves the question open. */
 		paths = (strlen(name) <= NAME_MAX ? stpcpy(stpcpy(paths, prefix), name)
 						  : stpcpy(paths, "")) +
@@ -169,7 +169,7 @@ int bd_sync_look(struct bd_sync_worker *worker, const struct bd_sync_listing *li
 		 size_t count, struct bd_sync_look *looks)
 {
 	const struct bd_entries *source = worker->tree->current->entries;
-	struct batchdev_batch *batch = worker->lane.batch;
+	struct batchdev_batch *batch = worker->executor.batch;
 	char *paths = worker->copier.buffer;
 
 	batchdev_clear(batch);
@@ -177,15 +177,16 @@ int bd_sync_look(struct bd_sync_worker *worker, const struct bd_sync_listing *li
 		return -ENOMEM;
 	for (size_t row = 0; row < count; row++) {
 		if (listing->is_listed[first + row])
-			bd_lane_add(&worker->lane, BD_CALL(newfstatat, worker->cursor.fd,
-							   (uintptr_t)source->names[first + row],
-							   (uintptr_t)&looks[row].old.status,
-							   AT_SYMLINK_NOFOLLOW));
+			bd_executor_add(&worker->executor,
+					BD_CALL(newfstatat, worker->cursor.fd,
+						(uintptr_t)source->names[first + row],
+						(uintptr_t)&looks[row].old.status,
+						AT_SYMLINK_NOFOLLOW));
 	}
 	for (int side = 0; batch->count && side < BD_SIDES; side++)
 		paths = add_attribute_calls(worker, listing, first, count, side, paths);
 	if (!worker->copier.error && batch->count)
-		worker->copier.error = bd_lane_run(&worker->lane);
+		worker->copier.error = bd_executor_run(&worker->executor);
 	if (worker->copier.error)
 		return worker->copier.error;
 

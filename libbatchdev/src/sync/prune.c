@@ -166,7 +166,7 @@ static int prune_directory(struct bd_sync_worker *worker, const char *name)
 
 	const int error =
 		bd_traverse(&job, &(struct bd_tree_options){ worker->cursor.fd, name,
-							     .run = &worker->lane.options });
+							     .run = &worker->executor.options });
 
 	bd_tree_set_active(worker->tree, true);
 	return error ? error : !prune.outer.stays;

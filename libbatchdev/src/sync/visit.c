@@ -147,7 +147,7 @@ static int mirror(struct bd_sync_worker *worker)
 static void publish_counts(struct bd_sync_worker *worker)
 {
 	struct batchdev_sync_counts *total = &worker->sync->counts, *part = &worker->counts;
-	pthread_mutex_t *lock = &worker->tree->traversal->crew.lock;
+	pthread_mutex_t *lock = &worker->tree->traversal->group.lock;
 
 	pthread_mutex_lock(lock);
 	total->copied += part->copied;

@@ -102,15 +102,15 @@ static inline bool prep(struct bd_chunk *chunk, size_t row)
 {
 	const struct bd_place place = chunk->places[row];
 
-	bd_lane_add(chunk->lane,
-		    BD_CALL(newfstatat, place.dir_fd, (uintptr_t)place.path,
-			    (uintptr_t)&stat_of(chunk, row)->status, AT_SYMLINK_NOFOLLOW));
+	bd_executor_add(chunk->executor,
+			BD_CALL(newfstatat, place.dir_fd, (uintptr_t)place.path,
+				(uintptr_t)&stat_of(chunk, row)->status, AT_SYMLINK_NOFOLLOW));
 	return true;
 }
 
 static inline enum bd_outcome complete(struct bd_chunk *chunk, size_t row)
 {
-	record(stat_of(chunk, row), (int)chunk->lane->batch->results[row].value);
+	record(stat_of(chunk, row), (int)chunk->executor->batch->results[row].value);
 	return BD_DONE;
 }
 
@@ -126,7 +126,7 @@ static int stat_in_threads(const struct bd_tree *tree, const struct bd_directory
 				    .count = entries->count - first,
 				    .paths = BD_PATHS(directory->fd, entries->names + first),
 				    .context = entries->stats + first };
-	struct batchdev_options options = tree->lane->options;
+	struct batchdev_options options = tree->executor->options;
 
 	options.threads = tree->threads;
 	return bd_engine_run(&job, &options);
@@ -134,7 +134,7 @@ static int stat_in_threads(const struct bd_tree *tree, const struct bd_directory
 
 static int queue(struct bd_tree *tree, struct bd_directory *directory, size_t first)
 {
-	struct batchdev_batch *batch = tree->lane->batch;
+	struct batchdev_batch *batch = tree->executor->batch;
 	const struct bd_entries *entries = directory->entries;
 	const char **names = entries->names;
 	const size_t count = entries->count;
@@ -182,7 +182,7 @@ void bd_calls_collect(const struct bd_tree *tree, struct bd_directory *directory
 	/* Threads have put their results in place already, and those may be failures. */
 	const bool was_queued = directory->op != BD_NO_OP;
 	const struct batchdev_result *result =
-		tree->lane->batch->results + (was_queued ? directory->op : 0);
+		tree->executor->batch->results + (was_queued ? directory->op : 0);
 	const unsigned int types = tree->job->called_types;
 	int errors = !was_queued;
 

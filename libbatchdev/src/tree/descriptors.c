@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/spare.h"
+#include "base/budget.h"
 
 /* Enough to go on with: the top, the current directory and a child. */
 #define LEAN_BUDGET 3
@@ -24,7 +24,7 @@ void bd_tree_hold(struct bd_tree *tree, struct bd_directory *directory, int fd)
 	directory->was_opened = true;
 	tree->held[tree->held_count++] = directory;
 	if (!tree->ceiling)
-		tree->ceiling = bd_spare_ceiling();
+		tree->ceiling = bd_budget_ceiling();
 	if (fd >= tree->ceiling)
 		tree->budget = bd_min(tree->budget, LEAN_BUDGET);
 }
@@ -32,7 +32,8 @@ void bd_tree_hold(struct bd_tree *tree, struct bd_directory *directory, int fd)
 void bd_tree_release(struct bd_tree *tree, struct bd_directory *directory)
 {
 	/* If memory is short it stays held, and the batch's next run fails. */
-	if (directory->fd < 0 || batchdev_close(tree->lane->batch, batchdev_int(directory->fd)) < 0)
+	if (directory->fd < 0 ||
+	    batchdev_close(tree->executor->batch, batchdev_int(directory->fd)) < 0)
 		return;
 
 	unsigned int slot = tree->held_count - 1;
@@ -49,9 +50,10 @@ void bd_tree_identify(struct bd_tree *tree, struct bd_directory *directory)
 		return;
 	directory->identity = calloc(1, sizeof(*directory->identity));
 	if (directory->identity)
-		batchdev_fstat(tree->lane->batch, batchdev_int(directory->fd), directory->identity);
+		batchdev_fstat(tree->executor->batch, batchdev_int(directory->fd),
+			       directory->identity);
 	else
-		bd_batch_fail(tree->lane->batch, -ENOMEM);
+		bd_batch_fail(tree->executor->batch, -ENOMEM);
 }
 
 static void give_up(struct bd_tree *tree, struct bd_directory *directory)
@@ -98,7 +100,7 @@ static const struct stat *identity_of(const struct bd_directory *directory)
 static int open_toward(struct bd_tree *tree, struct bd_directory *directory, int dir_fd,
 		       const char *name, const struct bd_directory *named, int *failure)
 {
-	struct batchdev_batch *batch = tree->lane->batch;
+	struct batchdev_batch *batch = tree->executor->batch;
 	struct stat found = { 0 };
 	const int open =
 		batchdev_openat(batch, batchdev_int(dir_fd), name, bd_tree_open_flags(named), 0);
@@ -229,9 +231,9 @@ static int await_turn(struct bd_tree *tree, bool may_close_all)
 	for (int polls = 0; !error && !take_turn(tree) && polls < MOST_POLLS; polls++) {
 		const long slept = bd_syscall3(SYS_nanosleep, (long)&period, 0, 0);
 
-		error = bd_lane_is_abandoned(tree->lane, slept == -EINTR)
+		error = bd_executor_is_abandoned(tree->executor, slept == -EINTR)
 				? -ECANCELED
-				: bd_crew_attend(tree->worker);
+				: bd_group_attend(tree->worker);
 	}
 	tree->has_turn = true;
 	bd_tree_set_active(tree, true);
@@ -243,7 +245,7 @@ int bd_tree_make_room(struct bd_tree *tree, bool may_close_all)
 	int error;
 
 	tree->budget = bd_min(tree->budget, tree->held_count);
-	if (tree->lane->batch->count || bd_tree_evict(tree))
+	if (tree->executor->batch->count || bd_tree_evict(tree))
 		error = bd_tree_run(tree);
 	else if (!take_turn(tree))
 		error = await_turn(tree, may_close_all);
@@ -266,8 +268,8 @@ int bd_tree_call(struct bd_tree *tree, struct batchdev_op op, int *result)
 	int retries = 1;
 
 	while (retries > 0) {
-		struct batchdev_op *added = bd_batch_append(tree->lane->batch, 1);
-		const int index = (int)tree->lane->batch->count - 1;
+		struct batchdev_op *added = bd_batch_append(tree->executor->batch, 1);
+		const int index = (int)tree->executor->batch->count - 1;
 
 		if (!added)
 			return -ENOMEM;
@@ -292,7 +294,7 @@ int bd_tree_rest(struct bd_tree *tree)
 		give_up_all_from(tree, tree->ceiling);
 	while (tree->held_count > LEAN_BUDGET && bd_tree_evict(tree))
 		continue;
-	return tree->lane->batch->count ? bd_tree_run(tree) : 0;
+	return tree->executor->batch->count ? bd_tree_run(tree) : 0;
 }
 
 int bd_tree_pause(struct bd_tree *tree)

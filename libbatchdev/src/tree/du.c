@@ -12,7 +12,7 @@
 
 struct measure {
 	struct batchdev_du *du;
-	/* Under the crew's lock, as is the set of those counted. */
+	/* Under the thread group's lock, as is the set of those counted. */
 	struct batchdev_size total;
 	/* Only the caller's thread writes this, so that its check can show progress. */
 	struct batchdev_size *size;
@@ -38,11 +38,11 @@ inline int bd_du_is_new(struct bd_tree *tree, struct batchdev_du *du, const stru
 	if (du->counts_links ||
 	    !((du->flags & BATCHDEV_DU_OVERLAPPING) || (status->st_nlink > 1 && !is_directory)))
 		return 1;
-	pthread_mutex_lock(&tree->traversal->crew.lock);
+	pthread_mutex_lock(&tree->traversal->group.lock);
 
 	const int added = bd_inode_set_add(&du->counted, status->st_dev, status->st_ino);
 
-	pthread_mutex_unlock(&tree->traversal->crew.lock);
+	pthread_mutex_unlock(&tree->traversal->group.lock);
 	return added;
 }
 
@@ -104,16 +104,16 @@ static void publish(const struct bd_tree *tree, const struct batchdev_size *sum)
 	struct batchdev_size *total = &measure->total;
 
 	bd_progress_add(bd_tree_progress(tree), sum->files + sum->directories, sum->apparent_bytes);
-	pthread_mutex_lock(&tree->traversal->crew.lock);
+	pthread_mutex_lock(&tree->traversal->group.lock);
 	add_wide(&total->bytes, &total->bytes_high, sum->bytes, sum->bytes_high);
 	add_wide(&total->apparent_bytes, &total->apparent_bytes_high, sum->apparent_bytes,
 		 sum->apparent_bytes_high);
 	total->files += sum->files;
 	total->directories += sum->directories;
 	total->failures += sum->failures;
-	if (bd_member_leads(tree->worker))
+	if (bd_worker_is_caller(tree->worker))
 		*measure->size = *total;
-	pthread_mutex_unlock(&tree->traversal->crew.lock);
+	pthread_mutex_unlock(&tree->traversal->group.lock);
 }
 
 static int select_by_path(struct bd_tree *tree, struct bd_directory *directory, const char *name)

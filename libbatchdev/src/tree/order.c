@@ -81,7 +81,7 @@ static int next_directory(struct bd_tree *tree)
 		if (child && child->entries)
 			result = go_down(tree);
 		else if (!child && current == tree->base)
-			return tree->lane->batch->count ? bd_tree_run(tree) : 0;
+			return tree->executor->batch->count ? bd_tree_run(tree) : 0;
 		else if (must_be_regained(needed))
 			result = bd_tree_regain(tree, needed);
 		else

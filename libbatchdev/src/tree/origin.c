@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/spare.h"
-#include "engine/lane.h"
+#include "base/budget.h"
+#include "engine/executor.h"
 
 int bd_origin_pin(struct bd_origin *origin, const char *top)
 {
@@ -16,7 +16,7 @@ int bd_origin_pin(struct bd_origin *origin, const char *top)
 
 	const int fd = (int)bd_syscall3(SYS_openat, AT_FDCWD, (long)".", O_PATH | O_CLOEXEC);
 
-	origin->owns_fd = fd >= 0 && bd_spare_keep(fd);
+	origin->owns_fd = fd >= 0 && bd_budget_keep(fd);
 	if (origin->owns_fd) {
 		origin->fd = fd;
 		return 0;

@@ -72,7 +72,7 @@ static bool is_spent(const struct bd_tree *tree, const struct bd_directory *dire
 
 static int call_on_entries(struct bd_tree *tree, const struct group *group)
 {
-	const struct batchdev_batch *batch = tree->lane->batch;
+	const struct batchdev_batch *batch = tree->executor->batch;
 	bool any_call = false;
 	int error = 0;
 
@@ -103,7 +103,7 @@ static int call_on_entries(struct bd_tree *tree, const struct group *group)
 int bd_tree_rewind(struct bd_tree *tree)
 {
 	struct bd_directory *directory = tree->current;
-	struct batchdev_op *op = bd_batch_append(tree->lane->batch, 1);
+	struct batchdev_op *op = bd_batch_append(tree->executor->batch, 1);
 
 	if (!op)
 		return -ENOMEM;
@@ -116,8 +116,8 @@ int bd_tree_rewind(struct bd_tree *tree)
 int bd_tree_read_more(struct bd_tree *tree)
 {
 	const struct group group = { 1, { tree->current }, { tree->current->entries->count } };
-	const int first_op = (int)tree->lane->batch->count;
-	struct batchdev_op *ops = bd_batch_append(tree->lane->batch, BD_READS_PER_PART);
+	const int first_op = (int)tree->executor->batch->count;
+	struct batchdev_op *ops = bd_batch_append(tree->executor->batch, BD_READS_PER_PART);
 
 	if (!ops)
 		return -ENOMEM;
@@ -163,9 +163,10 @@ static int queue_opens(struct bd_tree *tree, const struct group *group)
 		if (has_fstat && !directory->identity &&
 		    !(directory->identity = calloc(1, sizeof(*directory->identity))))
 			return -ENOMEM;
-		directory->op = (int)tree->lane->batch->count;
+		directory->op = (int)tree->executor->batch->count;
 
-		struct batchdev_op *ops = bd_batch_append(tree->lane->batch, OP_FSTAT + has_fstat);
+		struct batchdev_op *ops =
+			bd_batch_append(tree->executor->batch, OP_FSTAT + has_fstat);
 
 		if (!ops)
 			return -ENOMEM;
@@ -234,7 +235,7 @@ static int enter_filter(struct bd_tree *tree, struct bd_directory *directory)
 	do {
 		error = bd_filter_enter(&tree->traversal->filter, directory, top);
 		if (error == -EINTR)
-			retries = bd_lane_is_abandoned(tree->lane, true) ? -ECANCELED : 1;
+			retries = bd_executor_is_abandoned(tree->executor, true) ? -ECANCELED : 1;
 		else
 			retries = bd_is_shortage(error) ? bd_tree_make_room(tree, false) : 0;
 	} while (retries > 0);

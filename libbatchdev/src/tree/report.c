@@ -28,7 +28,7 @@ int bd_tree_answer(void *context, size_t index, const void *data, ssize_t size)
 
 int bd_tree_ask_caller(struct bd_tree *tree, int (*function)(void *argument), void *argument)
 {
-	if (bd_member_leads(tree->worker))
+	if (bd_worker_is_caller(tree->worker))
 		return function(argument);
 
 	struct bd_queue *queue = &tree->traversal->queue;
@@ -37,11 +37,11 @@ int bd_tree_ask_caller(struct bd_tree *tree, int (*function)(void *argument), vo
 
 	bd_writer_add(&writer, &(struct request){ function, argument, &result },
 		      sizeof(struct request));
-	pthread_mutex_lock(&queue->crew->lock);
+	pthread_mutex_lock(&queue->group->lock);
 
 	const size_t queued = queue->unordered;
 
-	pthread_mutex_unlock(&queue->crew->lock);
+	pthread_mutex_unlock(&queue->group->lock);
 	return bd_writer_await_turn(&writer, queued) ? writer.error : result;
 }
 

@@ -109,13 +109,13 @@ static int leave(struct bd_tree *tree, struct bd_directory *directory)
 				  ? bd_tree_report(tree, directory, NULL, 0,
 						   replaced ? BD_STEP_UNLINK : BD_STEP_RMDIR)
 				  : 0;
-	struct batchdev_op *op = error ? NULL : bd_batch_append(tree->lane->batch, 1);
+	struct batchdev_op *op = error ? NULL : bd_batch_append(tree->executor->batch, 1);
 
 	if (!op)
 		return error ? error : -ENOMEM;
 	*op = BD_CALL(unlinkat, parent->fd, (uintptr_t)bd_tree_name(tree, directory),
 		      replaced ? 0 : AT_REMOVEDIR);
-	directory->op = (int)(op - tree->lane->batch->ops);
+	directory->op = (int)(op - tree->executor->batch->ops);
 	return has_flag(tree, BD_RMTREE_MENDS) ? bd_tree_run(tree) : 0;
 }
 

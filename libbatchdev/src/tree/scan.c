@@ -66,7 +66,7 @@ static bool begin_record(struct bd_tree *tree, struct record *record, size_t fir
 /* A worker may wait here for as long as the program likes. */
 static int send_record(struct bd_tree *tree, struct record *record, int error)
 {
-	if (!error && !bd_member_leads(tree->worker))
+	if (!error && !bd_worker_is_caller(tree->worker))
 		error = bd_tree_rest(tree);
 	if (!error)
 		error = bd_writer_add(&record->writer, record->start, record->end - record->start);
@@ -88,13 +88,13 @@ static int visit_entry(struct bd_tree *tree, size_t index, struct record *record
 	if (error) {
 		bd_tree_fail(tree, name, error);
 	} else if (type == DT_DIR || type != bd_entry_type(name)) {
-		const unsigned int verdict = bd_filter_match(filter, tree->current, name, type);
+		const unsigned int result = bd_filter_match(filter, tree->current, name, type);
 
-		if (verdict & BD_ENTERS && tree->current->depth < filter->max_depth &&
+		if (result & BD_ENTERS && tree->current->depth < filter->max_depth &&
 		    !(stat && bd_tree_is_foreign(tree, &stat->status)) &&
 		    !bd_tree_enter(tree, name))
 			return -ENOMEM;
-		if (!(verdict & BD_GIVES))
+		if (!(result & BD_GIVES))
 			return 0;
 	}
 	if (!record->start && !begin_record(tree, record, index, NULL))
@@ -162,7 +162,7 @@ void batchdev_scan_free(struct batchdev_scan *scan)
 	if (!scan)
 		return;
 	/* The latest options may be gone. */
-	bd_lane_obey(&scan->traversal.crew.leader.lane, NULL);
+	bd_executor_obey(&scan->traversal.group.caller.executor, NULL);
 	bd_traversal_end(&scan->traversal, -ECANCELED);
 	free(scan);
 }

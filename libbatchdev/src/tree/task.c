@@ -2,7 +2,7 @@
 
 #include "task.h"
 
-#include "base/spare.h"
+#include "base/budget.h"
 #include "descriptors.h"
 
 /* Taking a task costs time for each level above it, so deeper ones would be quadratic. */
@@ -57,7 +57,7 @@ static bool donate(struct bd_tree *tree, struct bd_directory *donor)
 	struct bd_traversal *traversal = tree->traversal;
 	const int fd = (int)bd_syscall3(SYS_fcntl, donor->fd, F_DUPFD_CLOEXEC, 0);
 
-	if (fd < 0 || !bd_spare_keep(fd))
+	if (fd < 0 || !bd_budget_keep(fd))
 		return false;
 
 	struct bd_directory *task = bd_directory_stand_in(donor);
@@ -79,9 +79,10 @@ static bool donate(struct bd_tree *tree, struct bd_directory *donor)
 void bd_task_offer(struct bd_tree *tree)
 {
 	struct bd_traversal *traversal = tree->traversal;
-	struct bd_crew *crew = &traversal->crew;
+	struct bd_thread_group *group = &traversal->group;
 
-	if (tree->job->is_ordered || (bd_member_is_alone(tree->worker) && crew->growth.most <= 1) ||
+	if (tree->job->is_ordered ||
+	    (bd_worker_is_alone(tree->worker) && group->growth.most <= 1) ||
 	    tree->current->depth > 2 * DEEPEST_DONOR)
 		return;
 
@@ -89,21 +90,21 @@ void bd_task_offer(struct bd_tree *tree)
 
 	if (!donor)
 		return;
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&group->lock);
 
 	const bool has_taker = traversal->idle > traversal->task_count;
 
-	if (!traversal->has_no_spare &&
+	if (!traversal->is_over_budget &&
 	    (has_taker ||
-	     (!traversal->tasks && bd_growth_is_due(&crew->growth, &tree->worker->pace)))) {
+	     (!traversal->tasks && bd_growth_is_due(&group->growth, &tree->worker->pace)))) {
 		if (!donate(tree, donor))
-			traversal->has_no_spare = true;
+			traversal->is_over_budget = true;
 		else if (has_taker)
-			bd_crew_wake(crew);
+			bd_group_wake(group);
 		else
-			bd_crew_start_thread(tree->worker);
+			bd_group_start_thread(tree->worker);
 	}
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&group->lock);
 }
 
 static int begin_task(struct bd_tree *tree, struct bd_directory *task)
@@ -121,10 +122,10 @@ static int begin_task(struct bd_tree *tree, struct bd_directory *task)
 int bd_task_take(struct bd_tree *tree)
 {
 	struct bd_traversal *traversal = tree->traversal;
-	const bool pulls = bd_member_leads(tree->worker) && tree->job->is_pulled;
+	const bool pulls = bd_worker_is_caller(tree->worker) && tree->job->is_pulled;
 	int error = 0;
 
-	pthread_mutex_lock(&traversal->crew.lock);
+	pthread_mutex_lock(&traversal->group.lock);
 
 	struct bd_directory *task = traversal->tasks;
 	const bool goes_on = task || traversal->busy;
@@ -135,10 +136,10 @@ int bd_task_take(struct bd_tree *tree)
 		traversal->busy++;
 	} else if (goes_on && !(pulls && bd_queue_has_due(&traversal->queue))) {
 		traversal->idle++;
-		error = bd_crew_wait(tree->worker);
+		error = bd_group_wait(tree->worker);
 		traversal->idle--;
 	}
-	pthread_mutex_unlock(&traversal->crew.lock);
+	pthread_mutex_unlock(&traversal->group.lock);
 	if (task)
 		error = begin_task(tree, task);
 	return error ? error : goes_on;
@@ -180,10 +181,10 @@ int bd_task_finish(struct bd_tree *tree)
 	if (fd >= 0)
 		bd_close(fd);
 	bd_tree_set_active(tree, false);
-	pthread_mutex_lock(&traversal->crew.lock);
+	pthread_mutex_lock(&traversal->group.lock);
 	if (!--traversal->busy)
-		bd_crew_wake(&traversal->crew);
-	pthread_mutex_unlock(&traversal->crew.lock);
+		bd_group_wake(&traversal->group);
+	pthread_mutex_unlock(&traversal->group.lock);
 	return 0;
 }
 

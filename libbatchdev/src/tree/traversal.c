@@ -16,17 +16,17 @@ int bd_traversal_step(struct bd_tree *tree)
 	if (!error && result)
 		bd_task_offer(tree);
 	if (!error)
-		error = bd_progress_stops(tree->lane->options.progress)
+		error = bd_progress_stops(tree->executor->options.progress)
 				? -ECANCELED
-				: bd_crew_attend(tree->worker);
+				: bd_group_attend(tree->worker);
 	return error ? error : 1;
 }
 
-static int work(struct bd_member *worker)
+static int work(struct bd_worker *worker)
 {
 	struct bd_tree tree;
 	/* A worker that lacks memory leaves the work to the others. */
-	int result = !bd_tree_init(&tree, worker->crew->context, worker);
+	int result = !bd_tree_init(&tree, worker->group->context, worker);
 
 	while (result > 0)
 		result = bd_traversal_step(&tree);
@@ -49,7 +49,7 @@ int bd_traversal_init(struct bd_traversal *traversal, const struct bd_tree_job *
 	*traversal = (struct bd_traversal){ .job = *job,
 					    .options = *options,
 					    .origin.fd = options->dir_fd,
-					    .crew = { .work = work, .context = traversal },
+					    .group = { .work = work, .context = traversal },
 					    .busy = 1 };
 
 	int error = options->top
@@ -72,7 +72,7 @@ int bd_traversal_init(struct bd_traversal *traversal, const struct bd_tree_job *
 
 int bd_traversal_resume(struct bd_traversal *traversal, const struct batchdev_options *run)
 {
-	struct bd_crew *crew = &traversal->crew;
+	struct bd_thread_group *group = &traversal->group;
 	struct bd_tree *tree = &traversal->tree;
 
 	/* A child of fork has none of the workers, and shares each offset with its parent. */
@@ -80,14 +80,14 @@ int bd_traversal_resume(struct bd_traversal *traversal, const struct batchdev_op
 	    (bd_queue_is_inherited(&traversal->queue) && !traversal->job.is_ordered))
 		return -ECHILD;
 	if (tree->job) {
-		bd_lane_obey(tree->lane, run);
+		bd_executor_obey(tree->executor, run);
 		return 0;
 	}
-	bd_crew_init(crew, run, BATCHDEV_THREADS_AUTO, BATCHDEV_WALK_MAX_FDS);
-	bd_queue_init(&traversal->queue, crew, traversal->job.is_pulled ? NULL : bd_tree_answer,
+	bd_group_init(group, run, BATCHDEV_THREADS_AUTO, BATCHDEV_WALK_MAX_FDS);
+	bd_queue_init(&traversal->queue, group, traversal->job.is_pulled ? NULL : bd_tree_answer,
 		      NULL);
 
-	const int error = bd_tree_init(tree, traversal, &crew->leader);
+	const int error = bd_tree_init(tree, traversal, &group->caller);
 
 	tree->threads = run && run->threads ? run->threads : BATCHDEV_THREADS_AUTO;
 	tree->base = tree->current = bd_directory_ref(traversal->root);
@@ -101,7 +101,7 @@ int bd_traversal_end(struct bd_traversal *traversal, int error)
 		return traversal->result;
 	/* A child of fork has no workers, and they may have left their tasks half changed. */
 	if (!bd_queue_is_inherited(&traversal->queue)) {
-		error = bd_crew_end(&traversal->crew, error);
+		error = bd_group_end(&traversal->group, error);
 		bd_task_drop_all(traversal);
 	}
 	bd_queue_destroy(&traversal->queue);

@@ -7,25 +7,25 @@
 /* Many of a tree's batches are only a few ops. */
 #define OPS_PER_CHECK 1024
 
-int bd_tree_init(struct bd_tree *tree, struct bd_traversal *traversal, struct bd_member *worker)
+int bd_tree_init(struct bd_tree *tree, struct bd_traversal *traversal, struct bd_worker *worker)
 {
 	*tree = (struct bd_tree){
 		.traversal = traversal,
 		.job = &traversal->job,
 		.worker = worker,
-		.lane = &worker->lane,
+		.executor = &worker->executor,
 		.retired_end = &tree->retired,
 		.budget = BD_TREE_HELD,
 		.dirents = malloc((size_t)BD_TREE_GROUP * BD_READS_PER_PART * BD_READ_SIZE),
 	};
-	tree->lane->ops_per_check = OPS_PER_CHECK;
-	return tree->dirents ? bd_lane_open(tree->lane, 1) : -ENOMEM;
+	tree->executor->ops_per_check = OPS_PER_CHECK;
+	return tree->dirents ? bd_executor_open(tree->executor, 1) : -ENOMEM;
 }
 
 /* The batch was given up, or never ran: close what it opened, and what it had yet to close. */
-static void drop_batch(struct bd_lane *lane)
+static void drop_batch(struct bd_executor *executor)
 {
-	const struct batchdev_batch *batch = lane->batch;
+	const struct batchdev_batch *batch = executor->batch;
 
 	for (uint32_t index = 0; index < batch->count; index++) {
 		const struct batchdev_op *op = &batch->ops[index];
@@ -36,7 +36,7 @@ static void drop_batch(struct bd_lane *lane)
 		else if (op->nr == SYS_close && result == BATCHDEV_NOT_RUN)
 			bd_close((int)op->args[0]);
 	}
-	bd_lane_close(lane);
+	bd_executor_close(executor);
 }
 
 static struct bd_directory *take_retired(struct bd_tree *tree)
@@ -61,8 +61,8 @@ void bd_tree_set_active(struct bd_tree *tree, bool is_active)
 
 void bd_tree_destroy(struct bd_tree *tree)
 {
-	if (tree->lane && tree->lane->batch)
-		drop_batch(tree->lane);
+	if (tree->executor && tree->executor->batch)
+		drop_batch(tree->executor);
 	if (tree->state)
 		tree->job->free_state(tree->state);
 	while (tree->held_count)
@@ -99,13 +99,13 @@ static int complete_retired(struct bd_tree *tree)
 
 int bd_tree_run(struct bd_tree *tree)
 {
-	int error = bd_lane_run(tree->lane);
+	int error = bd_executor_run(tree->executor);
 
 	if (!error)
 		error = complete_retired(tree);
 	/* After an error the ops stay, for drop_batch(). */
 	if (!error)
-		batchdev_clear(tree->lane->batch);
+		batchdev_clear(tree->executor->batch);
 	return error;
 }
 

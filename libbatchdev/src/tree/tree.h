@@ -103,8 +103,8 @@ struct bd_tree_options {
 struct bd_tree {
 	struct bd_traversal *traversal;
 	const struct bd_tree_job *job;
-	struct bd_member *worker;
-	struct bd_lane *lane;
+	struct bd_worker *worker;
+	struct bd_executor *executor;
 	/* The directory whose children are its task, or NULL while it has none. */
 	struct bd_directory *base;
 	struct bd_directory *current;
@@ -144,18 +144,21 @@ struct bd_traversal {
 	/* Set by its end. */
 	bool is_over;
 	int result;
-	struct bd_crew crew;
+	struct bd_thread_group group;
 	struct bd_queue queue;
 	/* The caller's. */
 	struct bd_tree tree;
-	/* The rest is under the crew's lock. */
+	/* The rest is under the thread group's lock. */
 	struct bd_directory *tasks;
 	unsigned int task_count, busy, idle;
-	bool has_no_spare;
+	bool is_over_budget;
 };
 
-/* It opens and closes the worker's lane. After any error, even from here, only destroy the tree. */
-int bd_tree_init(struct bd_tree *tree, struct bd_traversal *traversal, struct bd_member *worker);
+/*
+ * It opens and closes the worker's executor. After any error, even from here, only destroy the
+ * tree.
+ */
+int bd_tree_init(struct bd_tree *tree, struct bd_traversal *traversal, struct bd_worker *worker);
 void bd_tree_destroy(struct bd_tree *tree);
 
 /* While it is active, a thread that is short of descriptors waits for this one's. */
@@ -179,7 +182,7 @@ int bd_tree_refuse_cycle(struct bd_tree *tree, struct bd_directory *directory);
 /* NULL, or what the job adds its entries and bytes to. */
 static inline struct batchdev_tree_progress *bd_tree_progress(const struct bd_tree *tree)
 {
-	return tree->traversal->crew.leader.lane.options.progress;
+	return tree->traversal->group.caller.executor.options.progress;
 }
 
 /* Run the queued ops. Their results are good until another is queued. */
@@ -187,7 +190,7 @@ int bd_tree_run(struct bd_tree *tree);
 
 static inline int bd_tree_result(const struct bd_tree *tree, int op)
 {
-	return (int)tree->lane->batch->results[op].value;
+	return (int)tree->executor->batch->results[op].value;
 }
 
 /* If not, the entry has no stat. */

@@ -212,7 +212,7 @@ static int step(struct batchdev_walk *walk, struct batchdev_listing *listing, ui
 		return result;
 	tree->threads = threads;
 	/* Python watches for signals only once its check has seen that a directory is slow. */
-	tree->lane->ops_per_check = 0;
+	tree->executor->ops_per_check = 0;
 	do
 		result = bd_tree_next(tree);
 	while (result > 0 && !walk->gives_all && is_passed_over(tree->current));

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _native, _report, _run
+from .._inputs import address_of
 from .._native import ffi, lib
-from .._slices import address_of
 
 # glue/aio_convert.c names the fields.
 FileRequest = tuple[int, str | bytes, bytes, int, int, object, bytes | int]

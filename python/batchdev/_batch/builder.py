@@ -10,8 +10,8 @@ import os
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from .._inputs import HAS_GIL, address_of, view_of
 from .._native import Operand, ffi
-from .._slices import HAS_GIL, address_of, view_of
 from . import calls
 from .op import Op
 from .operands import Buffer, Column, ColumnPart, Inside, Program

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from .. import _native
+from .._inputs import address_of
 from .._native import ffi, lib
-from .._slices import address_of
 from .table import Sources, Table
 
 _BYTES = ffi.typeof("char[]")

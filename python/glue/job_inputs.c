@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Taking a job's items from an iterator, a slice at a time. A slice is a tuple: each
+ * Taking a job's items from an iterator, an input batch at a time. That is a tuple: each
  * item's filename, a bytearray with the array that the library takes, the objects that
- * this array points into, and the exception that ended the slice early, or None.
+ * this array points into, and the exception that ended the input batch early, or None.
  * An item of two paths, or of a path and its mode or times, has a tuple of both for a name.
  */
 
@@ -13,10 +13,10 @@
 #include "job_results.h"
 #include "times.h"
 
-/* A slice ends once it has this much to write. */
+/* An input batch ends once it has this much to write. */
 #define MOST_BYTES ((Py_ssize_t)16 << 20)
 
-struct slice {
+struct input {
 	PyObject *names, *table, *kept;
 	Py_ssize_t bytes;
 	/* The second argument of the function that takes it. */
@@ -24,7 +24,7 @@ struct slice {
 };
 
 /* An ASCII name is the same in every encoding, so it is used where it lies. */
-static const char *encode(struct slice *slice, PyObject *name, Py_ssize_t *size)
+static const char *encode(struct input *input, PyObject *name, Py_ssize_t *size)
 {
 	char *path;
 
@@ -35,17 +35,17 @@ static const char *encode(struct slice *slice, PyObject *name, Py_ssize_t *size)
 			return text;
 		PyErr_Clear();
 		name = PyUnicode_EncodeFSDefault(name);
-		if (!bdpy_append(slice->kept, name))
+		if (!bdpy_append(input->kept, name))
 			return NULL;
 	}
 	return PyBytes_AsStringAndSize(name, &path, size) ? NULL : path;
 }
 
 /* name is str or bytes, and must be kept. NULL with an exception set. */
-static const char *path_of(struct slice *slice, PyObject *name)
+static const char *path_of(struct input *input, PyObject *name)
 {
 	Py_ssize_t size;
-	const char *path = encode(slice, name, &size);
+	const char *path = encode(input, name, &size);
 
 	if (!path || strlen(path) == (size_t)size)
 		return path;
@@ -53,21 +53,21 @@ static const char *path_of(struct slice *slice, PyObject *name)
 	return NULL;
 }
 
-static bool convert_path(struct slice *slice, PyObject *item, void *entry)
+static bool convert_path(struct input *input, PyObject *item, void *entry)
 {
 	PyObject *name = PyOS_FSPath(item);
 
-	return bdpy_append(slice->names, name) && (*(const char **)entry = path_of(slice, name));
+	return bdpy_append(input->names, name) && (*(const char **)entry = path_of(input, name));
 }
 
-/* The aid gives (owner, address, size). Data so large ends its slice, so it needs no copy. */
-static bool pin_data(struct slice *slice, PyObject *view, struct batchdev_file *file)
+/* The aid gives (owner, address, size). Data so large ends its input batch, so it needs no copy. */
+static bool pin_data(struct input *input, PyObject *view, struct batchdev_file *file)
 {
-	PyObject *pinned = PyObject_CallFunctionObjArgs(slice->aid, view, NULL), *owner;
+	PyObject *pinned = PyObject_CallFunctionObjArgs(input->aid, view, NULL), *owner;
 	unsigned long long address;
 	Py_ssize_t size;
 
-	if (!bdpy_append(slice->kept, pinned) ||
+	if (!bdpy_append(input->kept, pinned) ||
 	    !PyArg_ParseTuple(pinned, "OKn", &owner, &address, &size))
 		return false;
 	file->data = (const void *)(uintptr_t)address;
@@ -76,9 +76,9 @@ static bool pin_data(struct slice *slice, PyObject *view, struct batchdev_file *
 }
 
 /* Takes the reference to bytes, which may be NULL. */
-static bool keep_data(struct slice *slice, PyObject *bytes, struct batchdev_file *file)
+static bool keep_data(struct input *input, PyObject *bytes, struct batchdev_file *file)
 {
-	if (!bdpy_append(slice->kept, bytes))
+	if (!bdpy_append(input->kept, bytes))
 		return false;
 	file->data = PyBytes_AsString(bytes);
 	file->size = Py_SIZE(bytes);
@@ -86,20 +86,20 @@ static bool keep_data(struct slice *slice, PyObject *bytes, struct batchdev_file
 }
 
 /* Anything but bytes is copied, as a generator may fill the same buffer for its next item. */
-static bool convert_data(struct slice *slice, PyObject *data, struct batchdev_file *file)
+static bool convert_data(struct input *input, PyObject *data, struct batchdev_file *file)
 {
 	if (PyBytes_Check(data))
-		return keep_data(slice, Py_NewRef(data), file);
+		return keep_data(input, Py_NewRef(data), file);
 
-	/* A view is used as it is, for the reason that view_of() in _slices.py gives. */
+	/* A view is used as it is, for the reason that view_of() in inputs.py gives. */
 	PyObject *view = PyMemoryView_Check(data) ? Py_NewRef(data) : PyMemoryView_FromObject(data);
 	PyObject *size = view ? PyObject_GetAttrString(view, "nbytes") : NULL;
 	bool converted = false;
 
 	if (size && PyLong_AsSsize_t(size) >= MOST_BYTES)
-		converted = pin_data(slice, view, file);
+		converted = pin_data(input, view, file);
 	else if (size)
-		converted = keep_data(slice, PyBytes_FromObject(view), file);
+		converted = keep_data(input, PyBytes_FromObject(view), file);
 	Py_XDECREF(size);
 	Py_XDECREF(view);
 	return converted;
@@ -122,29 +122,29 @@ static PyObject *two_parts(PyObject *item, const char *parts)
 	return pair;
 }
 
-static bool convert_file(struct slice *slice, PyObject *item, void *entry)
+static bool convert_file(struct input *input, PyObject *item, void *entry)
 {
 	struct batchdev_file *file = entry;
 	PyObject *pair = two_parts(item, "path, data");
-	const bool converted = pair && convert_path(slice, PyTuple_GetItem(pair, 0), &file->path) &&
-			       convert_data(slice, PyTuple_GetItem(pair, 1), file);
+	const bool converted = pair && convert_path(input, PyTuple_GetItem(pair, 0), &file->path) &&
+			       convert_data(input, PyTuple_GetItem(pair, 1), file);
 
 	Py_XDECREF(pair);
 	if (converted)
-		slice->bytes += file->size;
+		input->bytes += file->size;
 	return converted;
 }
 
-static bool convert_pair(struct slice *slice, PyObject *item, void *entry)
+static bool convert_pair(struct input *input, PyObject *item, void *entry)
 {
 	struct batchdev_pair *paths = entry;
 	PyObject *pair = two_parts(item, "src, dst");
 	PyObject *source = pair ? PyOS_FSPath(PyTuple_GetItem(pair, 0)) : NULL;
 	PyObject *destination = source ? PyOS_FSPath(PyTuple_GetItem(pair, 1)) : NULL;
 	const bool converted = destination &&
-			       bdpy_append(slice->names, PyTuple_Pack(2, source, destination)) &&
-			       (paths->source = path_of(slice, source)) &&
-			       (paths->destination = path_of(slice, destination));
+			       bdpy_append(input->names, PyTuple_Pack(2, source, destination)) &&
+			       (paths->source = path_of(input, source)) &&
+			       (paths->destination = path_of(input, destination));
 
 	Py_XDECREF(destination);
 	Py_XDECREF(source);
@@ -153,24 +153,24 @@ static bool convert_pair(struct slice *slice, PyObject *item, void *entry)
 }
 
 /* Keeps (filename, value) as the item's name. Takes the reference to value, which may be NULL. */
-static const char *path_with(struct slice *slice, PyObject *path, PyObject *value)
+static const char *path_with(struct input *input, PyObject *path, PyObject *value)
 {
 	PyObject *name = value ? PyOS_FSPath(path) : NULL;
-	const bool kept = name && bdpy_append(slice->names, PyTuple_Pack(2, name, value));
+	const bool kept = name && bdpy_append(input->names, PyTuple_Pack(2, name, value));
 
 	Py_XDECREF(name);
 	Py_XDECREF(value);
-	return kept ? path_of(slice, name) : NULL;
+	return kept ? path_of(input, name) : NULL;
 }
 
-static bool convert_mode(struct slice *slice, PyObject *item, void *entry)
+static bool convert_mode(struct input *input, PyObject *item, void *entry)
 {
 	struct batchdev_mode *to = entry;
 	PyObject *pair = two_parts(item, "path, mode");
 	int mode = 0;
 	const bool converted =
 		pair && PyArg_Parse(PyTuple_GetItem(pair, 1), "i", &mode) &&
-		(to->path = path_with(slice, PyTuple_GetItem(pair, 0), PyLong_FromLong(mode)));
+		(to->path = path_with(input, PyTuple_GetItem(pair, 0), PyLong_FromLong(mode)));
 
 	to->mode = mode;
 	Py_XDECREF(pair);
@@ -178,27 +178,27 @@ static bool convert_mode(struct slice *slice, PyObject *item, void *entry)
 }
 
 /* The aid is True if the times are in nanoseconds. */
-static bool convert_times(struct slice *slice, PyObject *item, void *entry)
+static bool convert_times(struct input *input, PyObject *item, void *entry)
 {
 	struct batchdev_times *to = entry;
 	PyObject *pair = two_parts(item, "path, times");
 	PyObject *times = pair ? PyTuple_GetItem(pair, 1) : NULL;
 	const bool converted =
-		times && bdpy_convert_times(times, slice->aid == Py_True, to->times) &&
-		(to->path = path_with(slice, PyTuple_GetItem(pair, 0), Py_NewRef(times)));
+		times && bdpy_convert_times(times, input->aid == Py_True, to->times) &&
+		(to->path = path_with(input, PyTuple_GetItem(pair, 0), Py_NewRef(times)));
 
 	Py_XDECREF(pair);
 	return converted;
 }
 
 /* The aid is ssl.SSLSocket, or None. A closed socket gives -1, and so its own EBADF. */
-static PyObject *descriptor_of(const struct slice *slice, PyObject *item)
+static PyObject *descriptor_of(const struct input *input, PyObject *item)
 {
 	static PyObject *fileno;
 
 	if (PyLong_Check(item))
 		return Py_NewRef(item);
-	if (PyType_Check(slice->aid) && PyObject_TypeCheck(item, (PyTypeObject *)slice->aid))
+	if (PyType_Check(input->aid) && PyObject_TypeCheck(item, (PyTypeObject *)input->aid))
 		return PyErr_Format(PyExc_TypeError,
 				    "can't send to an SSLSocket: it would bypass TLS");
 	if (!fileno && !(fileno = PyUnicode_InternFromString("fileno")))
@@ -223,13 +223,13 @@ static bool to_int(PyObject *number, int *to)
 	return (!overflow && *to == value) || PyArg_Parse(number, "i", to);
 }
 
-static bool convert_socket(struct slice *slice, PyObject *item, void *entry)
+static bool convert_socket(struct input *input, PyObject *item, void *entry)
 {
-	PyObject *descriptor = descriptor_of(slice, item);
+	PyObject *descriptor = descriptor_of(input, item);
 
 	/* The socket is kept too, or one that only a generator held would close. */
-	return bdpy_append(slice->names, descriptor) && to_int(descriptor, entry) &&
-	       !PyList_Append(slice->kept, item);
+	return bdpy_append(input->names, descriptor) && to_int(descriptor, entry) &&
+	       !PyList_Append(input->kept, item);
 }
 
 static PyObject *take_exception(void)
@@ -249,45 +249,45 @@ static PyObject *take_exception(void)
 
 static inline __attribute__((always_inline)) PyObject *
 take(PyObject *args, size_t entry_size,
-     bool (*convert)(struct slice *slice, PyObject *item, void *entry))
+     bool (*convert)(struct input *input, PyObject *item, void *entry))
 {
-	struct slice slice = { 0 };
+	struct input input = { 0 };
 	PyObject *iterator, *item;
-	Py_ssize_t most, count = 0, room = 0;
+	Py_ssize_t most, count = 0, capacity = 0;
 	char *table = NULL;
 
-	if (!PyArg_ParseTuple(args, "On|O", &iterator, &most, &slice.aid))
+	if (!PyArg_ParseTuple(args, "On|O", &iterator, &most, &input.aid))
 		return NULL;
 
-	bool good = (slice.names = PyList_New(0)) && (slice.kept = PyList_New(0)) &&
-		    (slice.table = PyByteArray_FromStringAndSize(NULL, 0));
+	bool good = (input.names = PyList_New(0)) && (input.kept = PyList_New(0)) &&
+		    (input.table = PyByteArray_FromStringAndSize(NULL, 0));
 
-	while (good && count < most && slice.bytes < MOST_BYTES && (item = PyIter_Next(iterator))) {
-		if (count == room) {
-			room = room ? 2 * room : 16;
+	while (good && count < most && input.bytes < MOST_BYTES && (item = PyIter_Next(iterator))) {
+		if (count == capacity) {
+			capacity = capacity ? 2 * capacity : 16;
 			good = !PyErr_CheckSignals() &&
-			       !PyByteArray_Resize(slice.table, room * entry_size);
-			table = PyByteArray_AsString(slice.table);
+			       !PyByteArray_Resize(input.table, capacity * entry_size);
+			table = PyByteArray_AsString(input.table);
 		}
-		good = good && convert(&slice, item, table + count * entry_size);
+		good = good && convert(&input, item, table + count * entry_size);
 		count += good;
 		Py_DECREF(item);
 	}
 
 	PyObject *taken = NULL;
 
-	if (slice.table) {
+	if (input.table) {
 		PyObject *ending = take_exception();
 
 		/* An item that was refused may have left its name. */
-		if (!PyList_SetSlice(slice.names, count, PY_SSIZE_T_MAX, NULL))
-			taken = PyTuple_Pack(4, slice.names, slice.table, slice.kept, ending);
+		if (!PyList_SetSlice(input.names, count, PY_SSIZE_T_MAX, NULL))
+			taken = PyTuple_Pack(4, input.names, input.table, input.kept, ending);
 		Py_DECREF(ending);
 	}
 
-	Py_XDECREF(slice.names);
-	Py_XDECREF(slice.table);
-	Py_XDECREF(slice.kept);
+	Py_XDECREF(input.names);
+	Py_XDECREF(input.table);
+	Py_XDECREF(input.kept);
 	return taken;
 }
 
@@ -325,7 +325,7 @@ static PyObject *types_of(PyObject *Py_UNUSED(module), PyObject *items)
 	return types;
 }
 
-PyMethodDef bdpy_slices_functions[] = {
+PyMethodDef bdpy_inputs_functions[] = {
 	{ "take_paths", take_paths, METH_VARARGS, NULL },
 	{ "take_files", take_files, METH_VARARGS, NULL },
 	{ "take_pairs", take_pairs, METH_VARARGS, NULL },

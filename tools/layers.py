@@ -1,6 +1,6 @@
-"""Check that each folder uses only the floors below it, and that no files form a circle.
+"""Check that each folder uses only the layers below it, and that no files form a circle.
 
-    python3 tools/floors.py [CHECKOUT]
+    python3 tools/layers.py [CHECKOUT]
 
 A C file and the header of its name count as one file. It uses another if it includes it, or
 names a function or variable that the other defines. A Python module uses those that it imports,
@@ -17,8 +17,8 @@ from pathlib import Path
 
 LIBRARY = "libbatchdev/src"
 
-# From the ground up. Folders on one floor may not use each other.
-FLOORS = [
+# From the ground up. Folders on one layer may not use each other.
+LAYERS = [
     ["driver/uapi/linux"],
     ["driver/shared"],
     ["driver/arch", f"{LIBRARY}/base"],
@@ -33,7 +33,7 @@ FLOORS = [
     [f"{LIBRARY}/sync"],
     ["libbatchdev/cli", "libbatchdev/preload", "libbatchdev/compat/src", "python/glue"],
 ]
-FLOOR_OF = {Path(folder): floor for floor, folders in enumerate(FLOORS) for folder in folders}
+LAYER_OF = {Path(folder): layer for layer, folders in enumerate(LAYERS) for folder in folders}
 
 # The files of each are linked together, so a name in one can mean a definition in another.
 PROGRAMS = [["driver"], [LIBRARY, "libbatchdev/cli", "libbatchdev/compat/src", "python/glue"]]
@@ -133,14 +133,14 @@ def python_uses(root: Path) -> Uses:
     return uses
 
 
-def floor_faults(uses: Uses) -> Iterator[str]:
-    for folder in sorted({file.parent for file in uses} - FLOOR_OF.keys()):
-        yield f"{folder} is on no floor: add it to FLOORS in tools/floors.py"
+def layer_faults(uses: Uses) -> Iterator[str]:
+    for folder in sorted({file.parent for file in uses} - LAYER_OF.keys()):
+        yield f"{folder} is on no layer: add it to LAYERS in tools/layers.py"
     for file, used in uses.items():
         for other, how in used.items():
-            if other.parent == file.parent or not {file.parent, other.parent} <= FLOOR_OF.keys():
+            if other.parent == file.parent or not {file.parent, other.parent} <= LAYER_OF.keys():
                 continue
-            if FLOOR_OF[other.parent] >= FLOOR_OF[file.parent]:
+            if LAYER_OF[other.parent] >= LAYER_OF[file.parent]:
                 yield f"{file} {how}, but {other.parent} is not below {file.parent}"
 
 
@@ -161,7 +161,7 @@ def circles(uses: Uses) -> Iterator[str]:
 def faults(root: Path) -> Iterator[str]:
     for folders in PROGRAMS:
         uses = c_uses(root, folders)
-        yield from floor_faults(uses)
+        yield from layer_faults(uses)
         yield from circles(uses)
     yield from circles(python_uses(root))
 

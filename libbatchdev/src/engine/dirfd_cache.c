@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 
-#include "shortcut.h"
+#include "dirfd_cache.h"
 
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stddef.h>
 
-#include "base/spare.h"
-#include "lane.h"
+#include "base/budget.h"
+#include "executor.h"
 
 /* Fewer would not repay opening the directory. */
 #define FEWEST_NEIGHBOURS 16
@@ -37,7 +37,9 @@ static int open_directory(int dir_fd, const char *path, size_t length)
 {
 	char directory[PATH_MAX];
 
-	/* In /proc/self/fd, the shortcut itself would show. A bare number may be in there. */
+	/*
+	 * In /proc/self/fd, the cached descriptor itself would show. A bare number may be in there.
+	 */
 	if ((!length && isdigit((unsigned char)*path)) || ends_with(path, length, "fd/") ||
 	    ends_with(path, length, "fdinfo/"))
 		return -1;
@@ -46,7 +48,7 @@ static int open_directory(int dir_fd, const char *path, size_t length)
 	const long fd =
 		bd_syscall3(SYS_openat, dir_fd, (long)directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	return fd >= 0 && bd_spare_keep((int)fd) ? (int)fd : -1;
+	return fd >= 0 && bd_budget_keep((int)fd) ? (int)fd : -1;
 }
 
 uint64_t bd_parent_hash(const char *path)
@@ -87,22 +89,22 @@ bool bd_paths_are_whole(const struct bd_paths *paths, size_t count)
 }
 
 /* Asking costs a call or two, which a small job should not pay. */
-static bool has_driver(struct bd_shortcuts *shortcuts, size_t rows)
+static bool has_driver(struct bd_dirfd_cache *cache, size_t rows)
 {
-	if (!shortcuts->has_probed && rows >= FEWEST_NEIGHBOURS) {
-		const int backend = batchdev_probe(shortcuts->backend, NULL);
+	if (!cache->has_probed && rows >= FEWEST_NEIGHBOURS) {
+		const int backend = batchdev_probe(cache->backend, NULL);
 
-		shortcuts->backend = backend < 0 ? BATCHDEV_BACKEND_EMULATOR : backend;
-		shortcuts->has_probed = true;
+		cache->backend = backend < 0 ? BATCHDEV_BACKEND_EMULATOR : backend;
+		cache->has_probed = true;
 	}
-	return shortcuts->has_probed && shortcuts->backend != BATCHDEV_BACKEND_EMULATOR;
+	return cache->has_probed && cache->backend != BATCHDEV_BACKEND_EMULATOR;
 }
 
 /* Names in the working directory save no walk, so they gain only from the short paths. */
-static bool repays(struct bd_shortcuts *shortcuts, size_t rows, size_t neighbours, size_t length)
+static bool repays(struct bd_dirfd_cache *cache, size_t rows, size_t neighbours, size_t length)
 {
 	return (length && neighbours >= FEWEST_NEIGHBOURS) ||
-	       (neighbours >= FEWEST_FOR_DRIVER && has_driver(shortcuts, rows));
+	       (neighbours >= FEWEST_FOR_DRIVER && has_driver(cache, rows));
 }
 
 void bd_places_fill(struct bd_paths paths, size_t first, size_t count, int dir_fd, size_t skipped,
@@ -113,62 +115,64 @@ void bd_places_fill(struct bd_paths paths, size_t first, size_t count, int dir_f
 			(struct bd_place){ dir_fd, bd_path_at(&paths, first + row) + skipped };
 }
 
-/* Close the short cuts, but for the last if the first rows can go on with it. Returns how many. */
-static size_t carry_over(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,
+/*
+ * Close the cached descriptors, but for the last if the first rows can go on with it. Returns how
+ * many.
+ */
+static size_t carry_over(struct bd_dirfd_cache *cache, const struct bd_paths *paths, size_t first,
 			 size_t count, struct bd_place *places)
 {
-	if (!shortcuts->count)
+	if (!cache->count)
 		return 0;
 
-	const int fd = shortcuts->fds[--shortcuts->count];
-	const char *path = shortcuts->last_path;
+	const int fd = cache->fds[--cache->count];
+	const char *path = cache->last_path;
 	const size_t length = bd_parent_length(path);
 	size_t rows = 0;
 
-	bd_shortcuts_close(shortcuts);
-	while (shortcuts->last_uses + count <= MOST_USES && rows < count &&
+	bd_dirfd_cache_close(cache);
+	while (cache->last_uses + count <= MOST_USES && rows < count &&
 	       is_in(bd_path_at(paths, first + rows), path, length))
 		rows++;
 	if (!rows) {
 		bd_close(fd);
 		return 0;
 	}
-	shortcuts->fds[shortcuts->count++] = fd;
-	shortcuts->last_uses += rows;
+	cache->fds[cache->count++] = fd;
+	cache->last_uses += rows;
 	bd_places_fill(*paths, first, rows, fd, length, places);
 	return rows;
 }
 
-size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,
-			 size_t count, struct bd_place *places)
+size_t bd_dirfd_cache_plan(struct bd_dirfd_cache *cache, const struct bd_paths *paths, size_t first,
+			   size_t count, struct bd_place *places)
 {
 	const struct bd_paths all = *paths;
-	size_t row = carry_over(shortcuts, &all, first, count, places);
+	size_t row = carry_over(cache, &all, first, count, places);
 
-	while (row < count && shortcuts->count < BD_MOST_SHORTCUTS) {
+	while (row < count && cache->count < BD_MOST_CACHED_DIRFDS) {
 		const char *path = bd_path_at(&all, first + row);
 		const size_t length = bd_parent_length(path);
 		size_t end = row;
 		const bool may_gain =
-			length || (all.dir_fd == AT_FDCWD && has_driver(shortcuts, count));
+			length || (all.dir_fd == AT_FDCWD && has_driver(cache, count));
 
 		while (may_gain && end < count &&
 		       is_in(bd_path_at(&all, first + end), path, length))
 			end++;
 
-		const bool opens =
-			!shortcuts->is_off && repays(shortcuts, count, end - row, length);
+		const bool opens = !cache->is_off && repays(cache, count, end - row, length);
 
-		if (opens && row && shortcuts->opens_only_first)
+		if (opens && row && cache->opens_only_first)
 			break;
 
 		const int fd = opens ? open_directory(all.dir_fd, path, length) : -1;
 
 		end += end == row;
 		if (fd >= 0) {
-			shortcuts->fds[shortcuts->count++] = fd;
-			shortcuts->last_path = path;
-			shortcuts->last_uses = end - row;
+			cache->fds[cache->count++] = fd;
+			cache->last_path = path;
+			cache->last_uses = end - row;
 		}
 		bd_places_fill(all, first + row, end - row, fd < 0 ? all.dir_fd : fd,
 			       fd < 0 ? 0 : length, places + row);
@@ -177,8 +181,8 @@ size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *
 	return row;
 }
 
-void bd_shortcuts_close(struct bd_shortcuts *shortcuts)
+void bd_dirfd_cache_close(struct bd_dirfd_cache *cache)
 {
-	while (shortcuts->count)
-		bd_close(shortcuts->fds[--shortcuts->count]);
+	while (cache->count)
+		bd_close(cache->fds[--cache->count]);
 }

@@ -1,4 +1,4 @@
-"""Feed a job its items a slice at a time, so that working memory does not grow with them."""
+"""Feed a job its items an input batch at a time, so that working memory does not grow with them."""
 
 import os
 import sys
@@ -10,13 +10,13 @@ from ._native import ffi, lib
 from ._stdlib import Any, Callable, Collection, Iterable, Iterator, index
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-# Each item's filename, the array for the library, and what that points into (glue/job_slices.c).
-Slice = tuple[list[Any], bytearray, list[Any]]
+# Each item's filename, the array for the library, and what that points into (glue/job_inputs.c).
+InputBatch = tuple[list[Any], bytearray, list[Any]]
 
 HAS_GIL = "t" not in sys.abiflags
-SLICE_ITEMS = 32768
+INPUT_BATCH_ITEMS = 32768
 # Set where a job must hold the GIL for less time.
-slice_items: ContextVar[int] = ContextVar("batchdev_slice_items")
+input_batch_items: ContextVar[int] = ContextVar("batchdev_input_batch_items")
 _ADDRESS = ffi.typeof("uintptr_t")
 
 
@@ -55,19 +55,19 @@ def directory(dir_fd: int | None) -> int:
     return number
 
 
-def slices(
+def input_batches(
     take: Callable[..., Any],
     items: Iterable[Any],
     name: str,
     *aids: object,
     ahead: Callable[[Iterator[Any]], bool] = always,
-) -> Iterator[Slice]:
+) -> Iterator[InputBatch]:
     """If the items end in an exception, those before it come first, as in a loop.
 
     `ahead` says whether an item may be taken from this iterator before the last is done.
     """
     iterator = iterate(items, name)
-    most = slice_items.get(SLICE_ITEMS) if ahead(iterator) else 1
+    most = input_batch_items.get(INPUT_BATCH_ITEMS) if ahead(iterator) else 1
     while True:
         names, table, kept, ending = take(iterator, most, *aids)
         if names and not isinstance(ending, KeyboardInterrupt):
@@ -82,25 +82,25 @@ def slices(
         del names, table, kept
 
 
-def checked_slices(
+def checked_input_batches(
     take: Callable[..., Any],
     items: Iterable[Any],
     name: str,
     *aids: object,
     ahead: Callable[[Iterator[Any]], bool] = always,
-) -> Iterator[Slice]:
+) -> Iterator[InputBatch]:
     """For jobs with effects: if items can be gone through twice, a wrong one stops all."""
     if not isinstance(items, Collection) or isinstance(items, Iterator):
-        return slices(take, items, name, *aids, ahead=ahead)
-    trial = slices(take, items, name, *aids)
+        return input_batches(take, items, name, *aids, ahead=ahead)
+    trial = input_batches(take, items, name, *aids)
     first = next(trial, None)
     is_whole = first is not None and len(first[0]) == len(items)
     for _ in trial:
         is_whole = False
-    return iter([first]) if first and is_whole else slices(take, items, name, *aids)
+    return iter([first]) if first and is_whole else input_batches(take, items, name, *aids)
 
 
-def audited(taken: Iterable[Slice], event: str, *args: object) -> Iterable[Slice]:
+def audited(taken: Iterable[InputBatch], event: str, *args: object) -> Iterable[InputBatch]:
     """Raise the event for each item, with its filename or both its parts, and then args."""
 
     def announce(name: Any) -> None:
@@ -109,12 +109,14 @@ def audited(taken: Iterable[Slice], event: str, *args: object) -> Iterable[Slice
     return announced(taken, announce)
 
 
-def announced(taken: Iterable[Slice], announce: Callable[[Any], None]) -> Iterable[Slice]:
-    """Raise each item's events before its slice runs. A hook that refuses one ends them."""
+def announced(taken: Iterable[InputBatch], announce: Callable[[Any], None]) -> Iterable[InputBatch]:
+    """Raise each item's events before its input batch runs. A hook that refuses one ends them."""
     return _announced(taken, announce) if _audit.hooked() else taken
 
 
-def _announced(taken: Iterable[Slice], announce: Callable[[Any], None]) -> Iterator[Slice]:
+def _announced(
+    taken: Iterable[InputBatch], announce: Callable[[Any], None]
+) -> Iterator[InputBatch]:
     for names, table, kept in taken:
         allowed, refusals = 0, []
         try:

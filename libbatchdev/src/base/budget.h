@@ -4,8 +4,8 @@
  * below half of RLIMIT_NOFILE. The kernel hands out the lowest free number, so all
  * that keep to this leave the upper half to the program, with no count to share.
  */
-#ifndef BD_SPARE_H
-#define BD_SPARE_H
+#ifndef BD_BUDGET_H
+#define BD_BUDGET_H
 
 #include <stdbool.h>
 #include <sys/resource.h>
@@ -14,9 +14,9 @@
 int bd_soft_limit(int resource);
 
 /* Numbers below this are in the budget. */
-int bd_spare_ceiling(void);
+int bd_budget_ceiling(void);
 
 /* Close fd and return false, unless it is in the budget. */
-bool bd_spare_keep(int fd);
+bool bd_budget_keep(int fd);
 
 #endif

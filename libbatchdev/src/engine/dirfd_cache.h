@@ -4,14 +4,14 @@
  * in one directory, that is opened for a chunk or a few, and they are named from it.
  * That is also what lets the driver take its short paths.
  */
-#ifndef BD_ENGINE_SHORTCUT_H
-#define BD_ENGINE_SHORTCUT_H
+#ifndef BD_ENGINE_DIRFD_CACHE_H
+#define BD_ENGINE_DIRFD_CACHE_H
 
 #include <batchdev/backend.h>
 #include <stdint.h>
 #include <string.h>
 
-#define BD_MOST_SHORTCUTS 8
+#define BD_MOST_CACHED_DIRFDS 8
 
 /* A job's paths, which may each be a field of a struct. All zero if it has none. */
 struct bd_paths {
@@ -27,7 +27,7 @@ struct bd_place {
 	const char *path;
 };
 
-struct bd_shortcuts {
+struct bd_dirfd_cache {
 	/* The backend that is wanted and, once that has mattered, the one that runs. */
 	enum batchdev_backend backend;
 	bool has_probed;
@@ -36,7 +36,7 @@ struct bd_shortcuts {
 	/* Opening a directory may block, and no earlier row is to wait for that. */
 	bool opens_only_first;
 	unsigned int count;
-	int fds[BD_MOST_SHORTCUTS];
+	int fds[BD_MOST_CACHED_DIRFDS];
 	/* A path in the last of them, and how many items that has served. */
 	const char *last_path;
 	size_t last_uses;
@@ -69,11 +69,11 @@ void bd_places_fill(struct bd_paths paths, size_t first, size_t count, int dir_f
 		    struct bd_place *places);
 
 /*
- * Give them places with short cuts, but maybe to fewer: at least one. Returns to how many.
- * They are good until the next call, or bd_shortcuts_close().
+ * Give them places with cached descriptors, but maybe to fewer: at least one. Returns to how many.
+ * They are good until the next call, or bd_dirfd_cache_close().
  */
-size_t bd_shortcuts_plan(struct bd_shortcuts *shortcuts, const struct bd_paths *paths, size_t first,
-			 size_t count, struct bd_place *places);
-void bd_shortcuts_close(struct bd_shortcuts *shortcuts);
+size_t bd_dirfd_cache_plan(struct bd_dirfd_cache *cache, const struct bd_paths *paths, size_t first,
+			   size_t count, struct bd_place *places);
+void bd_dirfd_cache_close(struct bd_dirfd_cache *cache);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "spare.h"
+#include "budget.h"
 
 #include <limits.h>
 
@@ -14,7 +14,7 @@ int bd_soft_limit(int resource)
 								       : (int)limit.rlim_cur;
 }
 
-int bd_spare_ceiling(void)
+int bd_budget_ceiling(void)
 {
 	struct rlimit limit;
 
@@ -24,9 +24,9 @@ int bd_spare_ceiling(void)
 	return (limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX) / 2 - 1;
 }
 
-bool bd_spare_keep(int fd)
+bool bd_budget_keep(int fd)
 {
-	if (fd < bd_spare_ceiling())
+	if (fd < bd_budget_ceiling())
 		return true;
 	bd_close(fd);
 	return false;

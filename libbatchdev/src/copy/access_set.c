@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "footprint.h"
+#include "access_set.h"
 
 #include <stdio.h>
 
@@ -45,7 +45,7 @@ static uint64_t likeness_of(const char *path, const struct stat *status)
 }
 
 static bool finds_new_name(struct bd_copier *copier, struct bd_place place,
-			   struct bd_footprint *footprint)
+			   struct bd_access_set *access_set)
 {
 	const size_t length = bd_parent_length(place.path);
 	char parent[PATH_MAX];
@@ -56,72 +56,73 @@ static bool finds_new_name(struct bd_copier *copier, struct bd_place place,
 	memcpy(mempcpy(parent, place.path, length), ".", sizeof("."));
 	if (bd_copier_stat(copier, (struct bd_place){ place.dir_fd, parent }, &status, 0))
 		return false;
-	footprint->writes = number_of_name(status.st_ino, place.path + length);
-	footprint->writes_like = 0;
-	footprint->written_device = status.st_dev;
+	access_set->writes = number_of_name(status.st_ino, place.path + length);
+	access_set->writes_like = 0;
+	access_set->written_device = status.st_dev;
 	return true;
 }
 
 /* Returns the type of what is there, S_IFREG for a new name too, or 0 if it is not known. */
 static mode_t find_written(struct bd_copier *copier, struct bd_place place,
-			   struct bd_footprint *footprint)
+			   struct bd_access_set *access_set)
 {
 	struct stat status;
 	int error = bd_copier_stat(copier, place, &status, AT_SYMLINK_NOFOLLOW);
 
 	if (error == -ENOENT)
-		return finds_new_name(copier, place, footprint) ? S_IFREG : 0;
+		return finds_new_name(copier, place, access_set) ? S_IFREG : 0;
 	if (!error && S_ISLNK(status.st_mode))
 		error = bd_copier_stat(copier, place, &status, 0);
-	footprint->writes = status.st_ino;
-	footprint->writes_like = likeness_of(place.path, &status);
-	footprint->written_device = status.st_dev;
+	access_set->writes = status.st_ino;
+	access_set->writes_like = likeness_of(place.path, &status);
+	access_set->written_device = status.st_dev;
 	return error ? 0 : status.st_mode & S_IFMT;
 }
 
-struct bd_footprint bd_footprint_of(struct bd_copier *copier, int dir_fd,
-				    const struct batchdev_pair *pair)
+struct bd_access_set bd_access_set_of(struct bd_copier *copier, int dir_fd,
+				      const struct batchdev_pair *pair)
 {
-	struct bd_footprint footprint = { 0 };
+	struct bd_access_set access_set = { 0 };
 	char inside[PATH_MAX];
 	struct stat status;
 
 	if (bd_copier_stat(copier, (struct bd_place){ dir_fd, pair->source }, &status, 0) ||
 	    !S_ISREG(status.st_mode))
-		return footprint;
-	footprint.reads = status.st_ino;
-	footprint.reads_like = likeness_of(pair->source, &status);
+		return access_set;
+	access_set.reads = status.st_ino;
+	access_set.reads_like = likeness_of(pair->source, &status);
 
 	mode_t type =
-		find_written(copier, (struct bd_place){ dir_fd, pair->destination }, &footprint);
+		find_written(copier, (struct bd_place){ dir_fd, pair->destination }, &access_set);
 
 	if (type == S_IFDIR && bd_path_inside(pair, inside))
-		type = find_written(copier, (struct bd_place){ dir_fd, inside }, &footprint);
-	footprint.is_known = type == S_IFREG;
-	return footprint;
+		type = find_written(copier, (struct bd_place){ dir_fd, inside }, &access_set);
+	access_set.is_known = type == S_IFREG;
+	return access_set;
 }
 
-static bool joins(struct bd_inode_set *used, const struct bd_footprint *footprint)
+static bool joins(struct bd_inode_set *used, const struct bd_access_set *access_set)
 {
-	return footprint->is_known && !bd_inode_set_has(used, WRITTEN, footprint->reads) &&
-	       !bd_inode_set_has(used, READ, footprint->writes) &&
-	       !bd_inode_set_has(used, WRITTEN_LIKE, footprint->reads_like) &&
-	       !bd_inode_set_has(used, READ_LIKE, footprint->writes_like) &&
-	       bd_inode_set_add(used, READ_LIKE, footprint->reads_like) >= 0 &&
-	       (!footprint->writes_like ||
-		bd_inode_set_add(used, WRITTEN_LIKE, footprint->writes_like) >= 0) &&
-	       bd_inode_set_add(used, WRITTEN, footprint->writes) > 0 &&
-	       bd_inode_set_add(used, READ, footprint->reads) >= 0;
+	return access_set->is_known && !bd_inode_set_has(used, WRITTEN, access_set->reads) &&
+	       !bd_inode_set_has(used, READ, access_set->writes) &&
+	       !bd_inode_set_has(used, WRITTEN_LIKE, access_set->reads_like) &&
+	       !bd_inode_set_has(used, READ_LIKE, access_set->writes_like) &&
+	       bd_inode_set_add(used, READ_LIKE, access_set->reads_like) >= 0 &&
+	       (!access_set->writes_like ||
+		bd_inode_set_add(used, WRITTEN_LIKE, access_set->writes_like) >= 0) &&
+	       bd_inode_set_add(used, WRITTEN, access_set->writes) > 0 &&
+	       bd_inode_set_add(used, READ, access_set->reads) >= 0;
 }
 
-size_t bd_count_independent(const struct bd_footprint *footprints, size_t count)
+size_t bd_count_independent(const struct bd_access_set *access_sets, size_t count)
 {
 	struct bd_inode_set used = { 0 };
 	size_t joined = 0;
 
 	/* Writes through two mounts may meet in a name that is not there yet. */
-	while (joined < count && footprints[joined].written_device == footprints->written_device &&
-	       joins(&used, &footprints[joined]))
+	while (joined < count &&
+	       access_sets[joined].written_device == access_sets->written_device &&
+	       joins(&used, &access_sets[joined]))
 		joined++;
 	bd_inode_set_destroy(&used);
 	return joined ? joined : 1;

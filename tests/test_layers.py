@@ -1,4 +1,4 @@
-"""tools/floors.py notices each way in which the layout can go wrong."""
+"""tools/layers.py notices each way in which the layout can go wrong."""
 
 import subprocess
 import sys
@@ -34,7 +34,7 @@ def check(root, files):
     for name, text in (SOUND | files).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text + "\n")
-    command = [sys.executable, CHECKOUT / "tools/floors.py", root]
+    command = [sys.executable, CHECKOUT / "tools/layers.py", root]
     done = subprocess.run(command, capture_output=True, text=True)
     return done.returncode, done.stderr
 
@@ -52,7 +52,7 @@ def test_a_sound_layout_passes(tmp_path):
         (f"{LIBRARY}/base/up.c", "static int *up = &count;", "names count, but"),
         (f"{LIBRARY}/base/up.h", "#define UP \\\n high()", "names high, but"),
         (f"{LIBRARY}/tree/beside.c", '#include "jobs/job.h"', "jobs is not below"),
-        (f"{LIBRARY}/attic/new.c", "", "attic is on no floor"),
+        (f"{LIBRARY}/attic/new.c", "", "attic is on no layer"),
         ("driver/shared/up.h", '#include "ring.h"', "driver is not below driver/shared"),
         ("driver/ring.c", "void ring(void) { submit(); }", "driver/ring names submit"),
         ("driver/ring.c", "static struct ops ops = { .write = submit };", "a circle"),

@@ -5,8 +5,8 @@
  * reads and writes, and a pair for which it does not is copied alone. A file that is replaced gets
  * another inode, but under its one name, so the old number still stands for it.
  */
-#ifndef BD_COPY_FOOTPRINT_H
-#define BD_COPY_FOOTPRINT_H
+#ifndef BD_COPY_ACCESS_SET_H
+#define BD_COPY_ACCESS_SET_H
 
 #include <batchdev/jobs.h>
 #include <limits.h>
@@ -14,7 +14,7 @@
 #include "replace/copier.h"
 
 /* Two files may share a number, which costs only speed. */
-struct bd_footprint {
+struct bd_access_set {
 	uint64_t reads, writes;
 	/* The same by name and size, as two mounts may number a file differently. 0 if new. */
 	uint64_t reads_like, writes_like;
@@ -23,11 +23,11 @@ struct bd_footprint {
 	bool is_known;
 };
 
-struct bd_footprint bd_footprint_of(struct bd_copier *copier, int dir_fd,
-				    const struct batchdev_pair *pair);
+struct bd_access_set bd_access_set_of(struct bd_copier *copier, int dir_fd,
+				      const struct batchdev_pair *pair);
 
 /* How many of the first are independent of each other: at least one. */
-size_t bd_count_independent(const struct bd_footprint *footprints, size_t count);
+size_t bd_count_independent(const struct bd_access_set *access_sets, size_t count);
 
 /* Where the copy goes if the destination is a directory. False if that is too long. */
 bool bd_path_inside(const struct batchdev_pair *pair, char path[PATH_MAX]);

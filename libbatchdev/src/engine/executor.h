@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* One thread's way to the kernel. Every call of a job, a tree or a map goes through a lane. */
-#ifndef BD_ENGINE_LANE_H
-#define BD_ENGINE_LANE_H
+/* One thread's way to the kernel. Every call of a job, a tree or a map goes through an executor. */
+#ifndef BD_ENGINE_EXECUTOR_H
+#define BD_ENGINE_EXECUTOR_H
 
 #include "base/syscall.h"
 #include "batch/batch.h"
@@ -14,7 +14,7 @@
 	((struct batchdev_op){ \
 		.nr = SYS_##name, .flags = BATCHDEV_OP_RETRY, .args = { __VA_ARGS__ } })
 
-struct bd_lane {
+struct bd_executor {
 	/* The caller's, but with one thread: a job within a job starts none. */
 	struct batchdev_options options;
 	struct batchdev_batch *batch;
@@ -29,28 +29,28 @@ static inline size_t bd_min(size_t a, size_t b)
 }
 
 /* options may be NULL. */
-void bd_lane_obey(struct bd_lane *lane, const struct batchdev_options *options);
+void bd_executor_obey(struct bd_executor *executor, const struct batchdev_options *options);
 
-/* Give the lane a batch with room for this many calls of bd_lane_add(). */
-int bd_lane_open(struct bd_lane *lane, size_t ops);
-void bd_lane_close(struct bd_lane *lane);
+/* Give the executor a batch with room for this many calls of bd_executor_add(). */
+int bd_executor_open(struct bd_executor *executor, size_t ops);
+void bd_executor_close(struct bd_executor *executor);
 
 /* Returns the op's index. */
-static inline uint32_t bd_lane_add(struct bd_lane *lane, struct batchdev_op op)
+static inline uint32_t bd_executor_add(struct bd_executor *executor, struct batchdev_op op)
 {
-	struct batchdev_batch *batch = lane->batch;
+	struct batchdev_batch *batch = executor->batch;
 
 	batch->ops[batch->count] = op;
 	return batch->count++;
 }
 
 /* Ask the options whether to go on, then run. Every op has a result, whatever is returned. */
-int bd_lane_run(struct bd_lane *lane);
+int bd_executor_run(struct bd_executor *executor);
 
-/* Run this one op in place of the lane's ops. Returns as bd_lane_run(). */
-int bd_lane_call(struct bd_lane *lane, struct batchdev_op op, int64_t *result);
+/* Run this one op in place of the executor's ops. Returns as bd_executor_run(). */
+int bd_executor_call(struct bd_executor *executor, struct batchdev_op op, int64_t *result);
 
 /* Ask the options whether to stop, after a wait that a signal may have cut short. */
-bool bd_lane_is_abandoned(struct bd_lane *lane, bool signalled);
+bool bd_executor_is_abandoned(struct bd_executor *executor, bool signalled);
 
 #endif
