@@ -12,8 +12,8 @@ Markers say where a test runs; an unmarked one runs everywhere.
 Fixtures:
 
     backend       each usable backend's name in turn, also set as BATCHDEV_BACKEND
-    c_program     c_program("NAME") is the path of the program built from tests/c/NAME.c;
-                  c_program("NAME", sanitized=True) is its ASan and UBSan build, which the
+    c_program     c_program("SUBJECT_NAME") is the program built from tests/c/SUBJECT/NAME.c;
+                  with sanitized=True it is its ASan and UBSan build, which the
                   host makes on demand and a guest needs listed in TEST_DEPS
 
 A test fails if the guest's kernel warns while it runs, or if it outlasts its time limit,

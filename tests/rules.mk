@@ -15,9 +15,12 @@ vm-ready: needs-build needs-vm lib python
 vm: vm-ready ## Run RUN='command', or a shell, in a guest [KERNEL=6.12|6.1|debug|latest|arm64|host] [TIMEOUT=s]
 	@$(VM_RUN) -- "$$GUEST_COMMAND"
 
-# Each tests/c/NAME.c is a program; tests/c/support/ holds what they share.
-TEST_PROGRAMS := $(patsubst tests/c/%.c,build/tests/%,$(wildcard tests/c/*.c))
+# Each tests/c/SUBJECT/NAME.c is the program SUBJECT_NAME; tests/c/support/ holds what they share.
 TEST_SUPPORT := $(wildcard tests/c/support/*.c)
+TEST_SOURCES := $(filter-out $(TEST_SUPPORT),$(wildcard tests/c/*/*.c))
+# $(call programs,tests,SOURCES) names their programs under build/tests.
+programs = $(addprefix build/$(1)/,$(subst /,_,$(2:tests/c/%.c=%)))
+TEST_PROGRAMS := $(call programs,tests,$(TEST_SOURCES))
 TEST_CPPFLAGS = -D_GNU_SOURCE= -Idriver/uapi -Itests/c $(LIB_CPPFLAGS)
 TEST_CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Werror -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -36,7 +39,8 @@ build/tests-asan/objects/%.o: %.c VERSION tests/rules.mk | needs-build
 	@mkdir -p $(@D)
 	$(TEST_CC) $(SANITIZE) $(TEST_COMPILE)
 
-.SECONDARY: $(call objects,tests,tests/c/*.c) $(call objects,tests-asan,tests/c/*.c)
+$(foreach build,tests tests-asan tests-tsan,$(foreach source,$(TEST_SOURCES), \
+	$(eval $(call programs,$(build),$(source)): $(call objects,$(build),$(source)))))
 -include $(shell find build/tests/objects build/tests-asan/objects build/fuzz/objects -name '*.d' 2>/dev/null)
 
 build/tests/support.a: $(call objects,tests,$(TEST_SUPPORT))
@@ -45,10 +49,10 @@ build/tests/support.a build/tests-asan/support.a:
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
-build/tests/%: build/tests/objects/tests/c/%.o build/tests/support.a $(LIB_STATIC)
+$(TEST_PROGRAMS): build/tests/support.a $(LIB_STATIC)
 	$(TEST_CC) $(TEST_LINK)
 
-build/tests-asan/%: build/tests-asan/objects/tests/c/%.o build/tests-asan/support.a
+$(call programs,tests-asan,$(TEST_SOURCES)): build/tests-asan/support.a
 	$(TEST_CC) $(SANITIZE) $(TEST_LINK)
 
 TEST_DEPS += lib python $(TEST_PROGRAMS)

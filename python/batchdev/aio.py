@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING, Any, AnyStr, overload
 
 import batchdev
 
-from . import _jobs, _native
+from . import _native
 from ._aio.calls import make
 from ._aio.jobs import changing, iterable, reading
 from ._aio.scan import scanning
-from ._inputs import AnyPath, pin
+from ._core.inputs import AnyPath, pin
+from ._jobs import files
 from ._native import lib
-from ._trees import encode
+from ._tree.arguments import encode
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -95,9 +96,9 @@ async def read_bytes(
     with EXDEV if the path, or a link in it, is absolute or leaves the directory that it starts at.
     """
     name = os.fspath(path)
-    limit = sys.maxsize if max_size is None else _jobs.size_limit(max_size)
+    limit = sys.maxsize if max_size is None else files.size_limit(max_size)
     request = _READ, name, encode(name), _directory(dir_fd), limit, bool(beneath), 0
-    sys.audit("open", name, "r", _jobs.READ_FLAGS)
+    sys.audit("open", name, "r", files.READ_FLAGS)
     contents: bytes = await make(request)
     return contents
 
@@ -108,7 +109,7 @@ async def write_bytes(path: AnyPath, data: "ReadableBuffer") -> int:
     try:
         name = os.fspath(path)
         request = lib.BDPY_WRITE, name, encode(name), _HERE, size, None, address
-        sys.audit("open", name, "w", _jobs.WRITE_FLAGS)
+        sys.audit("open", name, "w", files.WRITE_FLAGS)
         call = make(request, changes=True, owner=owner)
     finally:
         # A traceback would keep the data pinned, so that it could not be resized.

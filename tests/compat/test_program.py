@@ -10,7 +10,7 @@ from tests.conftest import CHECKOUT, GUEST
 
 INCLUDE = f"-I{CHECKOUT}/libbatchdev/compat/include"
 LIBRARY = CHECKOUT / "build/lib"
-SOURCE = CHECKOUT / "tests/c/compat_program.c"
+SOURCE = CHECKOUT / "tests/c/compat/program.c"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 DIALECTS = ["c89", "gnu89", "c99", "c11", "c++98", "c++11", "c++20"]
 

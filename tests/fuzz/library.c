@@ -12,7 +12,7 @@
 
 #include "../programs/program.h"
 #include "run/backend_emulator.h"
-#include "random.h"
+#include "support/random.h"
 
 #define MOST_RAW_OPS 40
 

@@ -13,7 +13,7 @@ from tests.c.support import cases
 
 from .commands import CHECKOUT
 
-test_cause = cases.tests_of("diagnose_causes")
+test_cause = cases.tests_of("library_diagnose")
 
 
 def doctor(*words, backend="", wrapper=()):

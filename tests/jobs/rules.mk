@@ -7,12 +7,11 @@ build/tests-tsan/objects/%.o: %.c VERSION tests/jobs/rules.mk | needs-build
 	@mkdir -p $(@D)
 	$(TSAN_CC) $(TEST_COMPILE)
 
-.SECONDARY: $(call objects,tests-tsan,tests/c/*.c)
 -include $(shell find build/tests-tsan/objects -name '*.d' 2>/dev/null)
 
 build/tests-tsan/support.a: $(call objects,tests-tsan,$(TEST_SUPPORT) $(LIB_SOURCES))
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-build/tests-tsan/%: build/tests-tsan/objects/tests/c/%.o build/tests-tsan/support.a
+$(call programs,tests-tsan,$(TEST_SOURCES)): build/tests-tsan/support.a
 	$(TSAN_CC) $(TEST_LINK)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import batchdev
-from batchdev._inputs import INPUT_BATCH_ITEMS
+from batchdev._core.inputs import INPUT_BATCH_ITEMS
 from tests.jobs.support import job, loop, make_files, read, write
 
 PATH_JOBS = [

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 import batchdev
-from batchdev._inputs import INPUT_BATCH_ITEMS
+from batchdev._core.inputs import INPUT_BATCH_ITEMS
 from tests.jobs.support import make_files, meanwhile, read, write
 
 

@@ -101,6 +101,6 @@ def test_change_that_is_cut_short_leaves_results_and_paths_alike(monkeypatch):
     with batchdev.Sampler(HOLDABLE) as sampler:
         for change in sampler.add, sampler.remove:
             with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-                patch.setattr(batchdev._run, "checked", interrupt)
+                patch.setattr(batchdev._core.library, "checked", interrupt)
                 change(HOLDABLE[0])
             assert job(sampler.sample) == loop(read, sampler.paths)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import batchdev
-from batchdev._lookahead import is_pure
+from batchdev._core.lookahead import is_pure
 from tests.jobs.support import make_files, meanwhile, read, soft_limit, write
 from tests.trees.support import unprivileged
 

@@ -1,4 +1,4 @@
-"""threads= from Python. tests/c/jobs_threads.c has the engine's own cases."""
+"""threads= from Python. tests/c/jobs/threads.c has the engine's own cases."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""The C library's own interface. The cases are in tests/c/library_*.c."""
+"""The C library's own interface. The cases are in tests/c/library/*.c."""
 
 import pytest
 

@@ -6,9 +6,9 @@ MUSL_CC = tests/musl/cc -std=gnu11 -Wall -Wextra -Werror -pthread $(LIB_CPPFLAGS
 MUSL_TEST_CC = $(MUSL_CC) $(TEST_CPPFLAGS) -include tests/musl/glibc_extras.h
 MUSL_LIB_OBJECTS := $(LIB_SOURCES:%.c=build/musl/%.o)
 MUSL_EXAMPLES := $(EXAMPLES:build/%=build/musl/%)
-MUSL_TESTS := $(addprefix build/musl/tests/,compat_slots diagnose_causes jobs_api \
+MUSL_TESTS := $(addprefix build/musl/tests/,compat_slots library_diagnose jobs_api \
 	library_calls library_fork library_interrupts library_numbers library_rings library_runs \
-	library_workers map_rows trees_walk)
+	library_workers library_map trees_walk)
 # Not those that run glibc's programs. numpy crashes that Python by itself, and gevent lacks a wheel.
 MUSL_PYTHON_TESTS := tests/jobs tests/python tests/trees --ignore=tests/python/test_install.py \
 	--ignore-glob='*/test_c.py' -k 'not c_interface and not numpy and not greenlet' \
@@ -45,8 +45,9 @@ $(MUSL_EXAMPLES): build/musl/examples/%: libbatchdev/examples/%.c build/musl/lib
 	@mkdir -p $(@D)
 	$(MUSL_CC) -o $@ $< -Lbuild/musl -lbatchdev '-Wl,-rpath,$$ORIGIN/..'
 
-$(MUSL_TESTS): build/musl/tests/%: tests/c/%.c build/musl/support.a
-	$(MUSL_TEST_CC) -o $@ $< build/musl/support.a
+$(foreach source,$(TEST_SOURCES),$(eval $(call programs,musl/tests,$(source)): $(source)))
+$(MUSL_TESTS): build/musl/support.a
+	$(MUSL_TEST_CC) -o $@ $(filter %.c,$^) build/musl/support.a
 
 # Debian's Python, linked with musl.
 $(MUSL_PYTHON): tests/musl/python_adapter.c | build/musl/headers needs-musl-python

@@ -1,8 +1,8 @@
-"""The C interface. Its cases are in tests/c/patterns.c."""
+"""The C interface. Its cases are in tests/c/trees/patterns.c."""
 
 import pytest
 
 from tests.c.support import cases
 
-test_patterns = cases.tests_of("patterns")
-test_patterns_sanitized = pytest.mark.host(cases.tests_of("patterns", sanitized=True))
+test_patterns = cases.tests_of("trees_patterns")
+test_patterns_sanitized = pytest.mark.host(cases.tests_of("trees_patterns", sanitized=True))

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "program.h"
-#include "random.h"
+#include "support/random.h"
 #include "support/fdinfo.h"
 
 static uint64_t random_state;

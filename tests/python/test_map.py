@@ -182,9 +182,9 @@ def test_no_python_runs_for_each_row():
 
 
 def test_the_c_interface(backend, c_program):
-    subprocess.run([c_program("map_rows")], check=True)
+    subprocess.run([c_program("library_map")], check=True)
 
 
 @pytest.mark.host
 def test_the_c_interface_under_sanitizers(c_program):
-    subprocess.run([c_program("map_rows", sanitized=True)], check=True)
+    subprocess.run([c_program("library_map", sanitized=True)], check=True)

@@ -1,4 +1,4 @@
-"""The cases in tests/c/safety_*.c. Each file begins by saying what it shows."""
+"""The cases in tests/c/safety/*.c. Each file begins by saying what it shows."""
 
 from tests.c.support import cases
 

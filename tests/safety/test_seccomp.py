@@ -1,4 +1,4 @@
-"""The driver under seccomp. Each of tests/c/safety_seccomp*.c begins by saying what it shows."""
+"""The driver under seccomp. Each of tests/c/safety/seccomp*.c begins by saying what it shows."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The cases in tests/c/safety_short_*.c, which compare the short paths with direct calls."""
+"""The cases in tests/c/safety/short_*.c, which compare the short paths with direct calls."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The C interface. Its cases are in tests/c/trees_*.c."""
+"""The C interface. Its cases are in tests/c/trees/*.c."""
 
 import os
 import subprocess

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from .. import _inputs
+from .._core import inputs
 from . import calls
 
 P = ParamSpec("P")
@@ -34,7 +34,7 @@ class _Job(Generic[T]):
 
     def __call__(self) -> None:
         try:
-            self._context.run(_inputs.input_batch_items.set, MOST_ITEMS)
+            self._context.run(inputs.input_batch_items.set, MOST_ITEMS)
             self._result = self._context.run(self._function)
         except BaseException as exception:
             self._raised.append(exception)

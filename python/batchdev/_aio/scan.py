@@ -5,9 +5,9 @@ import os
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any, AnyStr, ParamSpec, TypeVar
 
-from .._entry import Entry
-from .._scan import Scan
-from .._stats import Stats
+from .._core.stats import Stats
+from .._tree.entry import Entry
+from .._tree.scan import Scan
 from .jobs import iterable, run
 
 P = ParamSpec("P")

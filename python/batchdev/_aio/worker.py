@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from .. import _native, _report, _run
-from .._inputs import address_of
+from .. import _native
+from .._core import library, reports
+from .._core.inputs import address_of
 from .._native import ffi, lib
 
 # glue/aio_convert.c names the fields.
@@ -36,7 +37,7 @@ class Call:
         self.changes = changes
         # Keeps the data to write in place.
         self.owner = owner
-        self.reports = _report.open_reports.get()
+        self.reports = reports.open_reports.get()
         self.worker: Worker | None = None
         self.tries = 0
 
@@ -66,11 +67,11 @@ class Worker:
         if callable(calls[0].request):
             self.thread = _native.thread_new(calls[0].request, 0, 0)
             return
-        self._backend = _run.choose(None)
+        self._backend = library.choose(None)
         self._reports = {report for call in calls for report in call.reports}
-        names_driver = self._backend in _run.DRIVER_BACKENDS
+        names_driver = self._backend in library.DRIVER_BACKENDS
         if names_driver:
-            _run.probe(self._backend)
+            library.probe(self._backend)
         if names_driver or self._reports:
             self._counts = ffi.new("struct batchdev_report *")
         requests = tuple([call.request for call in calls])
@@ -80,8 +81,8 @@ class Worker:
     def report(self) -> None:
         counts, self._counts = self._counts, None
         if counts:
-            _report.record(counts, self._reports)
-            _run.warn_if_gated(self._backend, counts.reason)
+            reports.record(counts, self._reports)
+            library.warn_if_gated(self._backend, counts.reason)
 
 
 # Now, so that it stalls no loop.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from .. import _audit, _run
+from .._core import audit, library
 from .._native import ffi, lib
 from . import calls, decode, encode, events, leaks, maps
 from .builder import Builder, is_mapping, size_of
@@ -69,14 +69,14 @@ class Batch:
         with program as address:
             if self._releases or self._column_count:
                 self._prepare(0)
-            if _audit.hooked():
+            if audit.hooked():
                 events.announce(ops, [])
             if self._releases:
-                _run.choose(backend)  # or the run before would be warned of again
+                library.choose(backend)  # or the run before would be warned of again
             program.note_start(len(ops))
             try:
                 batch = ffi.cast(_BATCH, address)
-                _run.checked(_run.call(lib.batchdev_run, batch, backend=backend))
+                library.checked(library.call(lib.batchdev_run, batch, backend=backend))
                 program.ended = True
             finally:
                 if self._releases:
@@ -104,7 +104,7 @@ class Batch:
             table = Table(items, (op._value for op in ops))
             with maps.Arguments(items, ops) as arguments:
                 plan = maps.Plan(table, ops, arguments)
-                if _audit.hooked():
+                if audit.hooked():
                     events.announce(ops, items)
                 try:
                     plan.run(self._builder.program, ffi.cast(_BATCH, address), backend)

@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .._inputs import HAS_GIL, address_of, view_of
+from .._core.inputs import HAS_GIL, address_of, view_of
 from .._native import Operand, ffi
 from . import calls
 from .op import Op

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from .._core.notes import warn
 from .._native import lib
-from .._notes import warn
 from .op import OK, Op
 from .operands import Program
 from .table import Table

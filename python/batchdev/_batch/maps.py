@@ -6,9 +6,10 @@ from itertools import compress, count, repeat
 from operator import length_hint
 from typing import Any
 
-from .. import _native, _run
+from .. import _native
+from .._core import library
+from .._core.notes import add_note
 from .._native import ffi, lib
-from .._notes import add_note
 from . import calls
 from .op import FAILED, Op, RowOutcomes
 from .operands import Buffer, Column, ColumnPart, Inside, Part, Program
@@ -152,7 +153,7 @@ class Plan:
         # A child that is forked meanwhile must not see a table that is half filled.
         program.table = None
         try:
-            _run.checked(_run.call(function, *args, backend=backend))
+            library.checked(library.call(function, *args, backend=backend))
             table.ended = True
         finally:
             program.table = table

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from .. import _native
-from .._inputs import address_of
+from .._core.inputs import address_of
 from .._native import ffi, lib
 from .table import Sources, Table
 

@@ -65,9 +65,9 @@ class _Runner:
 
 
 def tests_of(program, *, sanitized=False):
-    """Return a test function with one test for each case in tests/c/PROGRAM.c."""
+    """Return a test function with one test for each case of the program SUBJECT_NAME."""
     # From the source, so that collecting starts no process.
-    found = _CASE.findall((SOURCES / f"{program}.c").read_text())
+    found = _CASE.findall((SOURCES / f"{program.replace('_', '/', 1)}.c").read_text())
     assert found, f"{program} has no cases"
     if platform.machine() == "aarch64":
         found = [(name, on) for name, on in found if "NOT_ON_ARM64" not in on]

@@ -9,7 +9,7 @@
 
 #include <linux/batchdev.h>
 
-#include "random.h"
+#include "support/random.h"
 #include "support/check.h"
 #include "support/raw.h"
 

@@ -1,0 +1,1 @@
+"""What every job and batch needs."""

@@ -1,0 +1,1 @@
+"""The jobs on lists of files or sockets."""
