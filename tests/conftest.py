@@ -27,6 +27,8 @@ from pathlib import Path
 
 import pytest
 
+# Load every part now, since tests count descriptors and audit events, and give up rights.
+from batchdev import *  # noqa: F403
 from tests.vm import kernel_log
 
 CHECKOUT = Path(__file__).resolve().parents[1]

@@ -26,13 +26,13 @@ if TYPE_CHECKING:
     from ._jobs.files import (
         read_many as read_many,
         readlink_many as readlink_many,
-        send_many as send_many,
         stat_many as stat_many,
         unlink_many as unlink_many,
         write_many as write_many,
     )
     from ._jobs.reader import iter_read as iter_read
     from ._jobs.sampler import Sampler as Sampler
+    from ._jobs.send import send_many as send_many
     from ._tree.copytree import copytree as copytree
     from ._tree.entry import Entry as Entry
     from ._tree.rmtree import rmtree as rmtree
@@ -51,10 +51,11 @@ else:
         "_tree.copytree": "copytree",
         "_tree.entry": "Entry",
         "_jobs.reader": "iter_read",
-        "_jobs.files": "read_many readlink_many send_many stat_many unlink_many write_many",
+        "_jobs.files": "read_many readlink_many stat_many unlink_many write_many",
         "_core.reports": "Report",
         "_tree.rmtree": "rmtree",
         "_core.library": "BackendError backend",
+        "_jobs.send": "send_many",
         "_jobs.sampler": "Sampler",
         "_tree.scan": "Scan scan",
         "_core.stats": "Stats",

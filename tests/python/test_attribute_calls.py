@@ -78,6 +78,7 @@ def test_copy_file_range_is_not_made_with_an_offset_that_failed(batch, sample):
 
 
 EVENTS = """
+from batchdev import *
 top, file = os.open(".", os.O_RDONLY), os.open("file", os.O_RDWR | os.O_CREAT)
 
 def calls(on):

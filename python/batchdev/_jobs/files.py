@@ -1,4 +1,4 @@
-"""Common jobs on many files or sockets, one call each."""
+"""Common jobs on many files, one call each."""
 
 import os
 import sys
@@ -10,13 +10,11 @@ from .._core.lookahead import always, is_pure
 from .._core.stats import Stats
 from .._core.stdlib import Any, AnyStr, Callable, Iterable, Iterator, Literal, index, overload
 from .._native import lib
-from .results import Contents, Counts, Errors, Sizes, StatRecords, Texts
+from .results import Contents, Errors, Sizes, StatRecords, Texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
-
-    from .transports import Destination
 
 # What audit hooks are told: the flags that open() gives them.
 READ_FLAGS = os.O_RDONLY | os.O_CLOEXEC
@@ -228,48 +226,3 @@ def unlink_many(
     results, removed = Errors(), audited(taken, "os.remove", -1 if dir_fd is None else dir_fd)
     results.run(lib.batchdev_unlink_many, (directory(dir_fd),), removed, (), threads)
     return results.whole(return_exceptions)
-
-
-@overload
-def send_many(
-    sockets: Iterable["Destination"],
-    data: "ReadableBuffer",
-    *,
-    return_exceptions: Literal[False] = ...,
-) -> list[int]: ...
-@overload
-def send_many(
-    sockets: Iterable["Destination"],
-    data: "ReadableBuffer",
-    *,
-    return_exceptions: bool,
-) -> list[int | OSError]: ...
-def send_many(
-    sockets: Iterable["Destination"],
-    data: "ReadableBuffer",
-    *,
-    return_exceptions: bool = False,
-) -> list[Any]:
-    """Send data once to each socket, and return how many bytes each took.
-
-    A socket is a descriptor or has fileno(). The send never blocks and raises no SIGPIPE: a full
-    socket fails with EAGAIN, and one whose peer has gone with EPIPE. An ssl.SSLSocket is a
-    TypeError. Every socket is tried, and errors are then as for stat_many().
-
-    An asyncio transport or StreamWriter takes all the data, as by its write(), which it is given
-    to if it has TLS or queued bytes. One that is closing or refuses to write fails with EPIPE.
-    """
-    from . import transports
-
-    owner, _address, size = pin(data)
-    encrypted = getattr(sys.modules.get("ssl"), "SSLSocket", None)
-
-    def send_plain(plain: Iterable[Any]) -> tuple[list[Any], OSError | None]:
-        results, taken = (
-            Counts(),
-            checked_input_batches(_native.take_sockets, plain, "sockets", encrypted),
-        )
-        results.run(lib.batchdev_send_many, (), taken, (owner, size))
-        return results.values, results.failures[0] if results.failures else None
-
-    return transports.send(sockets, data, send_plain, return_exceptions)
