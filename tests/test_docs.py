@@ -1,4 +1,4 @@
-"""Run each Python and C block of the README and the manual as a whole program."""
+"""Run each Python and C block of the README and the manual as a whole program, and follow links."""
 
 import os
 import re
@@ -12,11 +12,12 @@ from tests.conftest import CHECKOUT
 
 pytestmark = pytest.mark.host
 BLOCK = re.compile(r"^( *)```(python|c)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
 INCLUDE_DIRECTORIES = "libbatchdev/include", "driver/uapi", "libbatchdev/compat/include"
 
 
 def blocks(language):
-    for page in [*CHECKOUT.glob("README.md"), *sorted(CHECKOUT.glob("docs/**/*.md"))]:
+    for page in PAGES:
         text = page.read_text()
         for match in BLOCK.finditer(text):
             if match[2] == language:
@@ -53,3 +54,13 @@ def test_c_block(code, tmp_path, empty):
     libraries = sorted(CHECKOUT.glob("build/lib/**/libbatchdev*.a"))
     run(*compiler, *includes, "example.c", *libraries, "-o", "example", cwd=tmp_path)
     run(tmp_path / "example", cwd=empty)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
