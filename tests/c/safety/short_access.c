@@ -113,6 +113,7 @@ static void use_capabilities(uint32_t effective)
 
 	MUST(syscall(SYS_capget, &header, sets));
 	sets[0].effective = effective;
+	sets[1].effective = 0;
 	MUST(syscall(SYS_capset, &header, sets));
 }
 

@@ -306,7 +306,8 @@ CASE(declines_in_a_row_bring_a_pause, ON_PATHS)
 	CHECK_EQ(taken_after_declines(dir, 3, 40), 40);
 	CHECK_GE(taken_after_declines(dir, 4, 40), 40 - 31);
 	/* A signal ends the submit, and with it the pause. */
-	AWAIT(taken_after_declines(dir, 4, 31) == 0);
+	for (int tries = 1; taken_after_declines(dir, 4, 31); tries++)
+		CHECK_LE(tries, 10);
 }
 
 CASE(feature_bit_is_set, ONCE_IN_GUEST)
