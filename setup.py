@@ -43,7 +43,8 @@ class BuildExtensionAndCommand(build_ext):
         self.mkpath(str(COMMAND.parent))
         self.spawn([*linker, "-pthread", "-o", str(COMMAND), *objects])
         objects = self.compile_like(extension, sources("libbatchdev/preload"), "-U_FORTIFY_SOURCE")
-        self.spawn([*linker, "-shared", "-Wl,-z,now", "-o", str(PRELOAD), *objects, "-ldl"])
+        flags = ["-shared", "-Wl,-z,now", "-Wl,--version-script=libbatchdev/preload/versions.map"]
+        self.spawn([*linker, *flags, "-o", str(PRELOAD), *objects, "-ldl"])
 
     def run(self) -> None:
         super().run()

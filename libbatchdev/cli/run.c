@@ -33,7 +33,8 @@ static void complain(const char *name, const char *subject, int error)
 static char *find_library(void)
 {
 	static const char *const places[] = { "../lib/batchdev/preload.so", "preload.so" };
-	char path[PATH_MAX + 32], *library = NULL;
+	static char path[PATH_MAX + 32];
+	char *library = NULL;
 	const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
 	char *slash = length > 0 ? memrchr(path, '/', length) : NULL;
 
@@ -46,7 +47,7 @@ static char *find_library(void)
 
 static const char *obstacle_to(const char *library, const char *command)
 {
-	char found[PATH_MAX];
+	static char found[PATH_MAX];
 
 	if (!library)
 		return "preload.so is not installed";
@@ -54,7 +55,7 @@ static const char *obstacle_to(const char *library, const char *command)
 	if (strpbrk(library, " :$"))
 		return "batchdev is installed under a path with a space, a colon or a dollar sign";
 	if (!bd_can_preload(library, bd_find_program(command, found)))
-		return "it is built for another processor";
+		return "it is locked, or built for another processor or with AddressSanitizer";
 	return NULL;
 }
 
@@ -80,7 +81,10 @@ static int become(const char *name, struct bd_run_settings *settings, char **com
 	const int error = bd_start_prefetcher(settings, ring);
 
 	if (error && settings->is_verbose)
-		(void)fprintf(stderr, "%s: nothing can be fetched: %s\n", name, strerror(-error));
+		(void)fprintf(stderr, "%s: nothing can be fetched: %s\n", name,
+			      error == -ECHILD	 ? "the command is process 1"
+			      : error == -EAGAIN ? "the limit on processes is too near"
+						 : strerror(-error));
 	if (!error && !settings->obstacle)
 		preload(library, ring);
 	free(library);

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 
 #include "prefetch/launch.h"
@@ -17,6 +18,7 @@
 
 #define NAME "batchdev run"
 #define STACK_SIZE (256 << 10)
+#define SPARE_TASKS 512
 
 struct spawn {
 	const struct bd_run_settings *settings;
@@ -88,22 +90,6 @@ static int leave_all_behind(const struct spawn *spawn)
 	return setsid() < 0 || chdir("/") ? -errno : 0;
 }
 
-/* The first process of a container, for one, is given every orphan as a child. */
-static bool adopts_orphans(void)
-{
-	int is_subreaper = 0;
-
-	prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
-	return is_subreaper || getpid() == 1;
-}
-
-static int be_prefetcher(void *argument)
-{
-	if (!leave_all_behind(argument))
-		prefetch(argument);
-	_exit(1);
-}
-
 /* It shares our memory, and we wait for it to end. */
 static int be_its_parent(void *argument)
 {
@@ -120,22 +106,75 @@ static int be_its_parent(void *argument)
 	_exit(0);
 }
 
-/*
- * Returns the prefetcher's process ID. Its parent ends at once, and sends no SIGCHLD. That also
- * hides a child from wait(), so where the command would adopt the orphan, it is such a child.
- */
+/* Returns the prefetcher's process ID. Its parent ends at once, and sends no SIGCHLD. */
 static int start(struct spawn *spawn)
 {
 	static _Alignas(16) char stack[STACK_SIZE];
-	const bool is_own_child = adopts_orphans();
-	const pid_t child =
-		clone(is_own_child ? be_prefetcher : be_its_parent, stack + sizeof(stack),
-		      is_own_child ? 0 : CLONE_VM | CLONE_VFORK, spawn);
+	int is_subreaper = 0;
 
-	if (child < 0 || is_own_child)
-		return child < 0 ? -errno : child;
-	waitpid(child, NULL, __WALL);
+	/* The command must not adopt the orphan. */
+	prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+
+	const pid_t child =
+		clone(be_its_parent, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, spawn);
+
+	if (child < 0)
+		spawn->result = -errno;
+	else
+		waitpid(child, NULL, __WALL);
+	prctl(PR_SET_CHILD_SUBREAPER, is_subreaper);
 	return spawn->result;
+}
+
+/* -1 if the control group has no such number. */
+static long read_number(const char *top, const char *group, const char *name)
+{
+	char *path, text[24] = { 0 }, *end;
+
+	if (asprintf(&path, "/sys/fs/cgroup%s%s/pids.%s", top, group, name) < 0)
+		return -1;
+	bd_read_start(path, text, sizeof(text) - 1);
+	free(path);
+
+	const long number = strtol(text, &end, 10);
+
+	return end == text ? -1 : number;
+}
+
+/* The limits of the groups above it hold too. */
+static bool group_has_room(const char *top, char *group)
+{
+	for (char *slash = group + strlen(group); slash; slash = strrchr(group, '/')) {
+		*slash = '\0';
+
+		const long most = read_number(top, group, "max");
+
+		if (most >= 0 && most - read_number(top, group, "current") < SPARE_TASKS)
+			return false;
+	}
+	return true;
+}
+
+/* Our threads count against the command's limits. Any task of the system may be this user's. */
+static bool has_tasks_to_spare(void)
+{
+	static char groups[PATH_MAX];
+	struct rlimit limit;
+	struct sysinfo system;
+
+	if (!getrlimit(RLIMIT_NPROC, &limit) && !sysinfo(&system) &&
+	    limit.rlim_cur < (rlim_t)system.procs + SPARE_TASKS)
+		return false;
+	bd_read_start("/proc/self/cgroup", groups, sizeof(groups) - 1);
+	for (char *rest = groups, *line; (line = strsep(&rest, "\n"));) {
+		char *old = strstr(line, ":pids:");
+
+		if (old ? !group_has_room("/pids", old + strlen(":pids:"))
+			: !strncmp(line, "0::", 3) && !group_has_room("", line + 3))
+			return false;
+	}
+	return true;
 }
 
 static int make_ring(int memory, struct stat *status)
@@ -153,6 +192,7 @@ static int make_ring(int memory, struct stat *status)
 	if (ring == MAP_FAILED)
 		return -errno;
 	ring->magic = BD_RING_MAGIC;
+	ring->command = getpid();
 	return 0;
 }
 
@@ -163,6 +203,11 @@ int bd_start_prefetcher(struct bd_run_settings *settings, char name[BD_RING_NAME
 
 	/* If it is closed, one of ours may get its number. */
 	settings->is_verbose &= fcntl(STDERR_FILENO, F_GETFD) >= 0;
+	/* The first process of a container would be given the prefetcher as a child. */
+	if (getpid() == 1)
+		return -ECHILD;
+	if (!has_tasks_to_spare())
+		return -EAGAIN;
 	/* Where the call exists, it refuses these arguments with EINVAL. */
 	if (bd_syscall6(SYS_openat2, 0, 0, 0, 0, 0, 0) != -EINVAL)
 		return -ENOSYS;

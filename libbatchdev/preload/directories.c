@@ -98,6 +98,8 @@ static int report_and_visit(const char *path, const struct stat *status, int typ
 
 WRAP_NFTW(nftw)
 WRAP_NFTW(nftw64)
+VERSION(nftw, BD_NFTW_VERSION)
+VERSION(nftw64, BD_NFTW_VERSION)
 
 #ifdef __GLIBC__
 static bool knows_fts;

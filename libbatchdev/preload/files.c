@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The calls that open, stat and unlink. Libc has most under several names. */
+/* The calls that open, stat, unlink and unmount. Libc has most under several names. */
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -174,3 +174,15 @@ WRAP_UNLINK(renameat, (from_fd, from, dir_fd, path), int from_fd, const char *fr
 	    const char *path)
 WRAP_UNLINK(renameat2, (from_fd, from, dir_fd, path, flags), int from_fd, const char *from,
 	    int dir_fd, const char *path, unsigned int flags)
+
+#define WRAP_UMOUNT(name, arguments, ...)                 \
+	WRAP(int, name, __VA_ARGS__)                      \
+	{                                                 \
+		uint32_t *claim = bd_claim_for_unmount(); \
+		const int result = NEXT(name) arguments;  \
+		bd_unclaim(claim);                        \
+		return result;                            \
+	}
+
+WRAP_UMOUNT(umount, (path), const char *path)
+WRAP_UMOUNT(umount2, (path, flags), const char *path, int flags)

@@ -12,6 +12,8 @@
 /* A claim waits for the prefetcher to close that one file, but for no more than about a second. */
 #define CLAIM_NAP_NANOSECONDS 250000
 #define CLAIM_NAPS 3000
+/* An exit waits no longer than this for the fetches that are under way. */
+#define EXIT_MILLISECONDS 100
 
 /* An absolute path with no final slash, so that of the root is empty. */
 struct path {
@@ -24,6 +26,8 @@ static struct bd_hint_ring *ring;
 /* Every way to a directory's descriptor is wrapped, so closing one needs no note. */
 static struct path paths[DESCRIPTORS], directory;
 static bool doubts_directory = true;
+/* In a page that fork clears. */
+static bool *is_command;
 
 static struct path *path_of(int fd)
 {
@@ -121,10 +125,9 @@ static bool is_held(const uint32_t *claim, uint32_t holders)
 	return value & holders && !(value & BD_CLAIM_STUCK);
 }
 
-static uint32_t *claim_file(const char *path, uint32_t holders)
+static uint32_t *take(uint32_t *claim, uint32_t holders)
 {
 	const struct timespec nap = { .tv_nsec = CLAIM_NAP_NANOSECONDS };
-	uint32_t *claim = bd_claim_of(ring, path);
 	const int saved = errno;
 
 	__atomic_fetch_add(claim, BD_CLAIM_COMMAND, __ATOMIC_SEQ_CST);
@@ -137,9 +140,33 @@ static uint32_t *claim_file(const char *path, uint32_t holders)
 	return claim;
 }
 
+/* Only the kernel can try an address safely. With no directory, it looks up no relative path. */
+static bool is_readable(const char *path)
+{
+	const int saved = errno;
+	struct stat status;
+	const long result = bd_syscall6(SYS_newfstatat, -1, (long)path, (long)&status,
+					AT_SYMLINK_NOFOLLOW, 0, 0);
+
+	errno = saved;
+	return result != -EFAULT && result != -ENAMETOOLONG;
+}
+
 uint32_t *bd_claim_for_unlink(const char *path)
 {
-	return ring && path ? claim_file(path, BD_CLAIM_COMMAND - BD_CLAIM_REMOTE) : NULL;
+	if (!ring || !path)
+		return NULL;
+	__atomic_fetch_add(&ring->unlinks, BD_CLAIM_COMMAND, __ATOMIC_SEQ_CST);
+	if (!__atomic_load_n(&ring->has_remote, __ATOMIC_SEQ_CST))
+		return &ring->unlinks;
+	bd_unclaim(&ring->unlinks);
+	return is_readable(path) ? take(bd_claim_of(ring, path), BD_CLAIM_COMMAND - BD_CLAIM_REMOTE)
+				 : NULL;
+}
+
+uint32_t *bd_claim_for_unmount(void)
+{
+	return ring ? take(&ring->mounts, BD_CLAIM_COMMAND - 1) : NULL;
 }
 
 uint32_t *bd_claim_for_lease(int fd)
@@ -148,13 +175,42 @@ uint32_t *bd_claim_for_lease(int fd)
 
 	if (ring)
 		__atomic_store_n(&ring->takes_leases, 1, __ATOMIC_SEQ_CST);
-	return path && path->is_known ? claim_file(path->text, BD_CLAIM_COMMAND - 1) : NULL;
+	return path && path->is_known ? take(bd_claim_of(ring, path->text), BD_CLAIM_COMMAND - 1)
+				      : NULL;
 }
 
 void bd_unclaim(uint32_t *claim)
 {
 	if (claim)
 		__atomic_fetch_sub(claim, BD_CLAIM_COMMAND, __ATOMIC_SEQ_CST);
+}
+
+/* This clock needs no system call. */
+static int64_t milliseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* It spins, as a filter that the program has added may kill for a sleep. */
+__attribute__((destructor)) void bd_report_exit(void)
+{
+	if (!is_command || !*is_command)
+		return;
+	__atomic_store_n(&ring->ends, 1, __ATOMIC_SEQ_CST);
+	for (const int64_t end = milliseconds() + EXIT_MILLISECONDS;
+	     is_held(&ring->mounts, BD_CLAIM_COMMAND - 1) && milliseconds() < end;)
+		continue;
+}
+
+static void mark_as_command(void)
+{
+	bool *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (page != MAP_FAILED && !madvise(page, 1, MADV_WIPEONFORK))
+		*(is_command = page) = true;
 }
 
 /* If the prefetcher has gone, its number may be another's, whose file must not be opened. */
@@ -187,12 +243,15 @@ __attribute__((constructor)) static void attach(void)
 		if (*text == ':' && (ring = map_ring(text + 1, inode))) {
 			__atomic_store_n(&ring->has_programs, 1, __ATOMIC_RELAXED);
 			path_of(AT_FDCWD);
+			if (ring->command == (uint32_t)getpid())
+				mark_as_command();
 		}
 	}
 	errno = saved;
 }
 
-/* Otherwise a program built with AddressSanitizer refuses to start after a preloaded library. */
+/* For a program with AddressSanitizer that bd_can_preload() does not see, as a script's
+ * interpreter. */
 __attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
 	return "verify_asan_link_order=0";

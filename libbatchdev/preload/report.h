@@ -22,6 +22,11 @@ void bd_doubt_directory(void);
 /* Keep the prefetcher away from a file that is about to be unlinked, or to get a lease. */
 uint32_t *bd_claim_for_unlink(const char *path);
 uint32_t *bd_claim_for_lease(int fd);
+/* Keep it away from all mounts. */
+uint32_t *bd_claim_for_unmount(void);
 void bd_unclaim(uint32_t *claim);
+
+/* If this is the command's process, stop the prefetcher, so that no mount is busy afterwards. */
+void bd_report_exit(void);
 
 #endif

@@ -1,5 +1,6 @@
 """What is fetched for real programs on a slow mount, and what is left alone."""
 
+import ctypes
 import fcntl
 import os
 import shutil
@@ -363,3 +364,53 @@ def test_a_stalled_mount_holds_up_neither_the_command_nor_its_pipes(fuse, tmp_pa
         wait_until(lambda: "zombie" in status.read_text())
         hold.unlink()
         state.wait_for_prefetcher()
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "os.system('true')",
+        "libc.pclose(ctypes.c_void_p(libc.popen(b'true', b'r')))",
+        "os.execve(os.open('/bin/true', 0), ['true'], os.environ)",
+        "libc.execveat(os.open('/bin', 0), b'true', words, ctypes.c_void_p.in_dll(libc, 'environ'), 0)",
+    ],
+)
+def test_no_way_to_start_a_child_makes_the_loader_complain(installed, start):
+    installed.parent.chmod(0o700)
+    script = f"""import ctypes, os
+libc, words = ctypes.CDLL(None), (ctypes.c_char_p * 2)(b"true")
+libc.popen.restype = ctypes.c_void_p
+os.setuid({NOBODY})
+{start}"""
+    assert outcome(plain(installed, "run", sys.executable, "-SIc", script)) == (0, "", "")
+
+
+def test_the_first_process_of_a_container_is_given_no_child():
+    look = ["cat", "/proc/1/task/1/children"]
+    assert outcome(plain("unshare", "-pf", "--mount-proc", *RUN, *look)) == (0, "", "")
+
+
+def test_a_low_limit_on_processes_is_left_to_the_command(installed):
+    words = ["prlimit", "--nproc=3", installed, "run", "sh", "-c", "sleep 0.1 | cat"]
+    assert outcome(plain(*words, user=54321)) == (0, "", "")
+
+
+@pytest.mark.parametrize(("most", "fetches"), [("20", False), ("max", True), ("9000", True)])
+def test_so_is_that_of_a_control_group(most, fetches):
+    script = f"""mount -t tmpfs mock /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir pids &&
+        echo {most} | tee pids.max >pids/pids.max && exec "$@" """
+    done = plain("unshare", "-m", "sh", "-c", script, "sh", *RUN, "printenv", "BATCHDEV_RUN")
+    assert (bool(done.stdout), done.stderr) == (fetches, "")
+
+
+@pytest.mark.parametrize("script", ["exit", "exec true", 'umount -c "$1"'])
+def test_a_mount_is_let_go_before_the_command_ends_or_unmounts_it(script, fuse, tmp_path):
+    mock = fuse("--cache", "--threads=32", "--delay=read:20000")
+    make_tree(mock.backing, 3, 40)
+    (point := tmp_path / "bound").mkdir()
+    subprocess.run(["mount", "--bind", mock.path, point], check=True)
+    with paused(script, point, options=["--path", point]) as state:
+        wait_until(lambda: mock.calls("read"))
+        print(file=state.command.stdin, flush=True)
+        assert os.waitid(os.P_PID, state.command.pid, os.WEXITED | os.WNOWAIT).si_status == 0
+        assert "umount" in script or ctypes.CDLL(None).umount(bytes(point)) == 0

@@ -23,7 +23,8 @@ if sys.argv[1:]:
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     os.execv(sys.argv[1], sys.argv[1:])
 try:
-    os.waitpid(-1, os.WNOHANG)
+    WALL = 0x40000000
+    os.waitpid(-1, os.WNOHANG | WALL)
 except ChildProcessError:
     print("none")
 """

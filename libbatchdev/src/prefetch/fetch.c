@@ -239,7 +239,8 @@ static void fetch_file(struct fetch *fetch)
 		read_ahead(fetch);
 }
 
-void bd_fetch(struct bd_fetcher *fetcher, struct bd_executor *executor, struct bd_task *task)
+static void claim_and_fetch(struct bd_fetcher *fetcher, struct bd_executor *executor,
+			    struct bd_task *task)
 {
 	struct fetch fetch = {
 		.fetcher = fetcher, .executor = executor, .task = task, .handle = -1
@@ -249,11 +250,30 @@ void bd_fetch(struct bd_fetcher *fetcher, struct bd_executor *executor, struct b
 	/* Even O_PATH counts as open to NFS. */
 	const uint32_t share = task->mount & BD_MOUNT_REMOTE ? BD_CLAIM_REMOTE : BD_CLAIM_LOCAL;
 
+	if (share == BD_CLAIM_REMOTE && task->type != DT_DIR) {
+		__atomic_store_n(&fetcher->ring->has_remote, 1, __ATOMIC_SEQ_CST);
+		if (__atomic_load_n(&fetcher->ring->unlinks, __ATOMIC_SEQ_CST))
+			return;
+	}
 	if (__atomic_fetch_add(claim, share, __ATOMIC_SEQ_CST) < BD_CLAIM_COMMAND)
 		(task->use == BD_USE_LIST ? fetch_directory : fetch_file)(&fetch);
 	if (fetch.handle >= 0)
 		bd_close(fetch.handle);
 	__atomic_fetch_sub(claim, share, __ATOMIC_SEQ_CST);
+}
+
+void bd_fetch(struct bd_fetcher *fetcher, struct bd_executor *executor, struct bd_task *task)
+{
+	struct bd_hint_ring *ring = fetcher->ring;
+
+	if (task->use == BD_USE_READ)
+		bd_renew_leases();
+	if (__atomic_fetch_add(&ring->mounts, BD_CLAIM_LOCAL, __ATOMIC_SEQ_CST) % BD_CLAIM_STUCK <
+		    BD_CLAIM_COMMAND &&
+	    !__atomic_load_n(&ring->ends, __ATOMIC_SEQ_CST))
+		claim_and_fetch(fetcher, executor, task);
+	__atomic_fetch_sub(&ring->mounts, BD_CLAIM_LOCAL, __ATOMIC_SEQ_CST);
+	__atomic_fetch_and(&ring->mounts, ~BD_CLAIM_STUCK, __ATOMIC_SEQ_CST);
 }
 
 void bd_fetch_release(struct bd_fetcher *fetcher, struct bd_task *task)

@@ -12,6 +12,8 @@
 /* Reading the list takes the kernel about 10 ms, so one thread does while the rest go on. */
 #define RENEW_AFTER (50 * BD_MILLISECOND)
 #define TOO_OLD (100 * BD_MILLISECOND)
+/* The look-up of a file comes after the renewal, and may be slow. */
+#define EXPIRED (250 * BD_MILLISECOND)
 /* A bit for each inode number modulo this. Devices are left out: Btrfs gives stat other ones. */
 #define BITS 65536
 
@@ -54,7 +56,7 @@ static int64_t age(void)
 	return bd_clock_now() - __atomic_load_n(&renewed, __ATOMIC_ACQUIRE);
 }
 
-bool bd_may_be_leased(uint64_t inode)
+void bd_renew_leases(void)
 {
 	const int64_t before = age();
 
@@ -64,5 +66,10 @@ bool bd_may_be_leased(uint64_t inode)
 			renew();
 		pthread_mutex_unlock(&renewing);
 	}
-	return __atomic_load_n(&leased[inode % BITS / 8], __ATOMIC_RELAXED) >> inode % 8 & 1;
+}
+
+bool bd_may_be_leased(uint64_t inode)
+{
+	return age() > EXPIRED ||
+	       __atomic_load_n(&leased[inode % BITS / 8], __ATOMIC_RELAXED) >> inode % 8 & 1;
 }

@@ -6,7 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* For any thread. It may wait some milliseconds, and says yes if it can't tell. */
+/* For any thread. It may wait some milliseconds, so call it with nothing open. */
+void bd_renew_leases(void);
+/* Says yes if it can't tell. */
 bool bd_may_be_leased(uint64_t inode);
 
 #endif

@@ -16,6 +16,8 @@
 #define SHORTEST_PAUSE (250 * BD_MICROSECOND)
 #define RESTING_PAUSE (8 * BD_MILLISECOND)
 #define LONGEST_PAUSE (16 * BD_MILLISECOND)
+/* If the command outlives its exit by this much, that was the exit of a child of vfork. */
+#define LONGEST_EXIT (1000 * BD_MILLISECOND)
 /* Time for the command to show that it can be followed, before named trees are fetched whole. */
 #define TREES_DELAY (10 * BD_MILLISECOND)
 
@@ -136,7 +138,7 @@ int bd_prefetch(struct bd_hint_ring *ring, int pidfd, char **trees,
 	struct bd_plan *plan = &prefetcher.plan;
 	struct bd_hint_reader reader = { .ring = ring };
 	const int64_t began = bd_clock_now();
-	int64_t pause = SHORTEST_PAUSE;
+	int64_t pause = SHORTEST_PAUSE, last_running = began;
 
 	prefetcher.fetcher.ring = ring;
 	prefetcher.fetcher.descriptors = open("/proc/self/fd", O_PATH | O_CLOEXEC);
@@ -155,6 +157,10 @@ int bd_prefetch(struct bd_hint_ring *ring, int pidfd, char **trees,
 		pthread_mutex_lock(&prefetcher.group.lock);
 		if (ended)
 			break;
+		if (!__atomic_load_n(&ring->ends, __ATOMIC_RELAXED))
+			last_running = now;
+		else if (now - last_running > LONGEST_EXIT)
+			__atomic_store_n(&ring->ends, 0, __ATOMIC_RELAXED);
 		if (!plan->fetches_trees && now - began > TREES_DELAY)
 			plan->fetches_trees = plan->has_news = true;
 

@@ -15,7 +15,7 @@
 #include <string.h>
 
 /* Change it with the layout. */
-#define BD_RING_MAGIC 0x62646831U
+#define BD_RING_MAGIC 0x62646832U
 #define BD_HINT_SLOTS 2048U
 /* With its NUL. Longer paths are not followed. */
 #define BD_HINT_PATH 1016U
@@ -52,6 +52,12 @@ struct bd_hint_ring {
 	uint32_t has_programs, takes_leases;
 	/* While this is set, only listings are reported. */
 	uint32_t rests;
+	/* The command's process, and whether that has begun to exit. */
+	uint32_t command, ends;
+	/* A claim on all files, as any fetch keeps its mount busy. */
+	_Alignas(64) uint32_t mounts;
+	/* Until a file on a server is fetched, an unlink is only counted, and claims no name. */
+	_Alignas(64) uint32_t has_remote, unlinks;
 	_Alignas(64) uint32_t head;
 	_Alignas(64) uint32_t tail;
 	_Alignas(64) uint32_t claims[BD_CLAIM_SLOTS];
