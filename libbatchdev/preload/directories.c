@@ -12,6 +12,10 @@
 #include "report.h"
 #include "wrap.h"
 
+/* musl makes these macros for the plain names. */
+#undef scandir64
+#undef nftw64
+
 WRAP(DIR *, opendir, const char *path)
 {
 	DIR *directory = NEXT(opendir)(path);

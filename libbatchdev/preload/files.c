@@ -9,6 +9,14 @@
 #include "report.h"
 #include "wrap.h"
 
+/* musl makes these macros for the plain names. */
+#undef open64
+#undef openat64
+#undef fopen64
+#undef stat64
+#undef lstat64
+#undef fstatat64
+
 /* Where stx_mode is in struct statx, which not every libc declares. */
 #define STATX_MODE_OFFSET 28
 

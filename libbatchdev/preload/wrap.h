@@ -73,7 +73,8 @@ static inline void *bd_find_next(const char *name)
 	static type (*next_##name)(__VA_ARGS__);                   \
 	__attribute__((constructor)) static void find_##name(void) \
 	{                                                          \
-		next_##name = next_##name ?: bd_find_next(#name);  \
+		if (!next_##name)                                  \
+			next_##name = bd_find_next(#name);         \
 	}                                                          \
 	REPLACE(type, name, __VA_ARGS__)
 

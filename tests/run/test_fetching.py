@@ -372,13 +372,14 @@ def test_a_stalled_mount_holds_up_neither_the_command_nor_its_pipes(fuse, tmp_pa
         "os.system('true')",
         "libc.pclose(ctypes.c_void_p(libc.popen(b'true', b'r')))",
         "os.execve(os.open('/bin/true', 0), ['true'], os.environ)",
-        "libc.execveat(os.open('/bin', 0), b'true', words, ctypes.c_void_p.in_dll(libc, 'environ'), 0)",
+        "libc.execveat(os.open('/bin', 0), b'true', words, environ, 0)",
     ],
 )
 def test_no_way_to_start_a_child_makes_the_loader_complain(installed, start):
     installed.parent.chmod(0o700)
     script = f"""import ctypes, os
 libc, words = ctypes.CDLL(None), (ctypes.c_char_p * 2)(b"true")
+environ = ctypes.c_void_p.in_dll(libc, "environ")
 libc.popen.restype = ctypes.c_void_p
 os.setuid({NOBODY})
 {start}"""
