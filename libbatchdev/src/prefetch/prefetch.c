@@ -14,7 +14,7 @@
 #define THREADS 32
 /* The ring is polled, so that a hint costs the command no system call. */
 #define SHORTEST_PAUSE (250 * BD_MICROSECOND)
-#define RESTING_PAUSE (8 * BD_MILLISECOND)
+#define RESTING_PAUSE (32 * BD_MILLISECOND)
 #define LONGEST_PAUSE (16 * BD_MILLISECOND)
 /* If the command outlives its exit by this much, that was the exit of a child of vfork. */
 #define LONGEST_EXIT (1000 * BD_MILLISECOND)
@@ -31,7 +31,7 @@
 #define FIRST_PATIENCE (24 * CACHED)
 #define MOST_PATIENCE (128 * CACHED)
 #define SHORTEST_REST (16 * BD_MILLISECOND)
-#define LONGEST_REST (128 * BD_MILLISECOND)
+#define LONGEST_REST (512 * BD_MILLISECOND)
 
 struct prefetcher {
 	struct bd_thread_group group;
@@ -68,7 +68,7 @@ static void judge_cache(struct prefetcher *prefetcher, const struct bd_task *tas
 		want_hints(prefetcher, false);
 		prefetcher->rest_end = bd_clock_now() + prefetcher->rest;
 		prefetcher->patience = FIRST_PATIENCE;
-		prefetcher->rest = (int64_t)bd_min(2 * prefetcher->rest, LONGEST_REST);
+		prefetcher->rest = (int64_t)bd_min(4 * prefetcher->rest, LONGEST_REST);
 		prefetcher->rests++;
 	}
 }
@@ -167,9 +167,10 @@ int bd_prefetch(struct bd_hint_ring *ring, int pidfd, char **trees,
 		const unsigned int hints = attend(&prefetcher, &reader, now);
 
 		report->hints += hints;
-		pause = !prefetcher.wants_hints ? RESTING_PAUSE
-			: hints || plan->rests	? SHORTEST_PAUSE
-						: (int64_t)bd_min(pause + pause / 4, LONGEST_PAUSE);
+		pause = !prefetcher.wants_hints
+				? (int64_t)bd_min(prefetcher.rest_end - now, RESTING_PAUSE)
+			: hints || plan->rests ? SHORTEST_PAUSE
+					       : (int64_t)bd_min(pause + pause / 4, LONGEST_PAUSE);
 		pthread_mutex_unlock(&prefetcher.group.lock);
 	}
 	report->hints += bd_hints_read(&reader, bd_plan_hear, plan);
