@@ -57,14 +57,15 @@ async def make(request: Request, changes: bool = False, owner: object = None) ->
 
 async def _wait_for_end(call: Call) -> None:
     ended = call.ended = asyncio.get_running_loop().create_future()
+    deadline = time.monotonic() + CANCEL_SECONDS
     # Unless it is shielded, anyio cancels a task again at every turn, and the loop never sleeps.
     anyio = sys.modules.get("anyio")
     with anyio.CancelScope(shield=True) if anyio else contextlib.nullcontext():
-        while not ended.done():
+        # A second cancel neither ends the wait nor lengthens it.
+        while not ended.done() and (call.changes or time.monotonic() < deadline):
             with contextlib.suppress(asyncio.CancelledError):
-                await asyncio.wait([ended], timeout=None if call.changes else CANCEL_SECONDS)
-            if not call.changes:
-                break
+                left = None if call.changes else deadline - time.monotonic()
+                await asyncio.wait([ended], timeout=left)
     call.ended = None
 
 
