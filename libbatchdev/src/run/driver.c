@@ -25,7 +25,7 @@ long bd_driver_recover(struct bd_run *run, bd_submit *submit, bd_device device, 
 
 		const int opened = bd_device_open(run->backend != BATCHDEV_BACKEND_AUTO);
 
-		if (opened == BD_DEVICE_NO_ROOM) {
+		if (opened == BD_DEVICE_NO_ROOM || opened == -EMFILE) {
 			bd_run_fall_back(run, BATCHDEV_REASON_DEVICE_ERROR);
 			return 0;
 		}
