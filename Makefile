@@ -31,8 +31,8 @@ lint: $(LINTS) ## Run every static check
 
 # The longest start first, so that the lanes end together. Fuzzing comes last, as it would only
 # wait while suite-debug compiles their kernel.
-LONGEST_CHECKS := suite-debug suite-arm64 suite-6.1 suite-latest test-guards test-install
-SLOW_CHECKS += suite-6.1 suite-latest suite-debug suite-arm64
+LONGEST_CHECKS := suite-debug suite-arm64 suite-6.12 suite-6.1 suite-latest test-guards test-install
+SLOW_CHECKS += suite-6.12 suite-6.1 suite-latest suite-debug suite-arm64
 CHECKS ?= $(LONGEST_CHECKS) $(filter-out $(LONGEST_CHECKS) fuzz,$(SLOW_CHECKS)) fuzz
 
 # What the checks share is built first, or two of them would build it at once.
@@ -41,7 +41,8 @@ test-all: ## Run the checks that are too slow for CI [CHECKS='fuzz suite-6.1 ...
 	@MAKE='$(MAKE)' tools/run-checks $(CHECKS)
 
 suite-%:
-	@$(MAKE) --no-print-directory test-guest KERNEL=$*
+	@$(MAKE) --no-print-directory test-guest KERNEL=$* TIMEOUT=7200 \
+		$(if $(filter 6.12,$*),PYTEST_ARGS=--every-backend)
 
 needs-%:
 	@tools/setup $*

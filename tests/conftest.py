@@ -37,6 +37,8 @@ GUEST = os.environ.get("BATCHDEV_GUEST")
 # The other kernels are there to test the driver, so the emulator runs on the default ones only.
 BACKENDS = ("ring", "write") * bool(GUEST) + ("emulator",) * (GUEST in (None, "6.12", "host"))
 TIME_LIMIT_SECONDS = 300
+# The two ways into the driver differ far below these, so one will do unless --every-backend.
+RING_ONLY = {"aio", "copying", "patterns", "sync", "trees"}
 
 # Each marker's description, and whether the tests that bear it run here.
 MARKERS = {
@@ -52,6 +54,7 @@ KERNEL_LOG = pytest.StashKey[kernel_log.Follower]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--as-root", action="store_true", help="run the `root` tests on the host too")
+    parser.addoption("--every-backend", action="store_true", help="in a guest, leave none out")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -66,6 +69,16 @@ def pytest_report_header() -> str:
     return f"guest: {GUEST} ({os.uname().release})" if GUEST else "host: emulator only"
 
 
+def _repeats_another(item: pytest.Item, markers: set[str]) -> bool:
+    """Python is slow in a guest, so it leaves out what the host or the ring has shown."""
+    if not GUEST or item.config.getoption("every_backend") or not hasattr(item, "callspec"):
+        return False
+    backend = item.callspec.params.get("backend")
+    if backend == "emulator":
+        return not markers & {"driver", "root", "kernel_6_12"}
+    return backend == "write" and item.path.parent.name in RING_ONLY
+
+
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     elsewhere = {name for name, (_, runs_here) in MARKERS.items() if not runs_here}
     if config.getoption("as_root"):
@@ -74,7 +87,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     deselected: list[pytest.Item] = []
     for item in items:
         markers = {marker.name for marker in item.iter_markers()}
-        (deselected if markers & elsewhere else selected).append(item)
+        is_left_out = markers & elsewhere or _repeats_another(item, markers)
+        (deselected if is_left_out else selected).append(item)
         if "timeout" not in markers and config.getoption("timeout") is None:
             item.add_marker(pytest.mark.timeout(TIME_LIMIT_SECONDS))
     config.hook.pytest_deselected(items=deselected)
