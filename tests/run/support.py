@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.conftest import CHECKOUT
+from tests.python.support import wait_until
 
 RUN = [str(CHECKOUT / "build/bin/batchdev"), "run"]
 # Enough for the prefetcher to get ahead.
@@ -94,3 +95,32 @@ def paused(script, *words, options=(), **others):
         finally:
             process.kill()
             os.close(handle)
+
+
+def is_idle(process, place="futex"):
+    """Whether it has threads, and they all slept while it looked at the hints a few times."""
+    leader = Path(f"/proc/{process}/task/{process}")
+
+    def switches(task):
+        return int(
+            (task / "status").read_text().partition("voluntary_ctxt_switches:")[2].split()[0]
+        )
+
+    def threads():
+        tasks = set(leader.parent.iterdir()) - {leader}
+        return {task: (switches(task), place in (task / "wchan").read_text()) for task in tasks}
+
+    before, start = threads(), switches(leader)
+    # That outlasts a rest.
+    wait_until(lambda: switches(leader) > start + 20)
+    return before and all(sleeps for _, sleeps in before.values()) and before == threads()
+
+
+@contextmanager
+def fetching(top, **others):
+    """Fetch all of a tree for a command that does nothing, and yield a list for the report."""
+    reports = []
+    with paused("true", options=["-v", "--path", top], **others) as state:
+        yield reports
+        wait_until(lambda: is_idle(state.prefetcher))
+        reports.append(report_in(state.command.communicate("\n")[1]))

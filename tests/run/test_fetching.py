@@ -1,26 +1,33 @@
 """What is fetched for real programs on a slow mount, and what is left alone."""
 
 import ctypes
-import fcntl
 import os
 import shutil
-import signal
-import socket
 import subprocess
 import sys
-import tempfile
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
-from tests.conftest import CHECKOUT, GUEST
 from tests.python.support import wait_until
-from tests.trees.support import NOBODY, opens_in
+from tests.trees.support import NOBODY
 
-from .support import RUN, SLOW, fetched_for, make_tree, outcome, paused, plain, report_in, run
+from .support import (
+    RUN,
+    SLOW,
+    fetched_for,
+    fetching,
+    is_idle,
+    make_tree,
+    outcome,
+    paused,
+    plain,
+    report_in,
+    run,
+)
 
-pytestmark = [pytest.mark.root, pytest.mark.stock_kernel]
+# An emulated guest is too slow to get ahead of a command, so `make test-prefetch` runs these.
+pytestmark = [pytest.mark.root, pytest.mark.host]
 
 WALK = """import os
 for top, _, names in os.walk("."):
@@ -146,35 +153,6 @@ def test_a_command_that_prunes_or_stops_costs_little(script, fuse, wide_tree):
     assert 0 < requests(follow) - own <= 2 * own + 2000
 
 
-@contextmanager
-def fetching(top, **others):
-    """Fetch all of a tree for a command that does nothing, and yield a list for the report."""
-    reports = []
-    with paused("true", options=["-v", "--path", top], **others) as state:
-        yield reports
-        wait_until(lambda: is_idle(state.prefetcher))
-        reports.append(report_in(state.command.communicate("\n")[1]))
-
-
-def is_idle(process, place="futex"):
-    """Whether it has threads, and they all slept while it looked at the hints a few times."""
-    leader = Path(f"/proc/{process}/task/{process}")
-
-    def switches(task):
-        return int(
-            (task / "status").read_text().partition("voluntary_ctxt_switches:")[2].split()[0]
-        )
-
-    def threads():
-        tasks = set(leader.parent.iterdir()) - {leader}
-        return {task: (switches(task), place in (task / "wchan").read_text()) for task in tasks}
-
-    before, start = threads(), switches(leader)
-    # That outlasts a rest.
-    wait_until(lambda: switches(leader) > start + 20)
-    return before and all(sleeps for _, sleeps in before.values()) and before == threads()
-
-
 def test_a_named_tree_is_fetched_whole_and_then_needs_no_server(slow):
     with fetching(slow.path) as reports:
         pass
@@ -205,38 +183,6 @@ def test_a_named_tree_is_followed_instead_where_that_is_possible(fuse, tmp_path)
     assert mock.calls("open") == 0
 
 
-@pytest.fixture
-def disk(tmp_path_factory):
-    """disk() mounts an ext4 image afresh, so with nothing cached."""
-    if GUEST:
-        subprocess.run(["modprobe", "-a", "loop", "ext4", "autofs4"], check=True)
-    home = tmp_path_factory.mktemp("disk")
-    subprocess.run(["mkfs.ext4", "-q", home / "image", "16M"], check=True, capture_output=True)
-    with tempfile.TemporaryDirectory() as point:
-
-        def mount(options="relatime"):
-            plain("umount", "-R", point)
-            subprocess.run(["mount", "-o", f"loop,{options}", home / "image", point], check=True)
-            return Path(point)
-
-        yield mount
-        subprocess.run(["umount", "-R", "--lazy", point], check=True)
-
-
-def test_no_fifo_device_or_socket_is_opened(disk):
-    top = disk()
-    os.mkfifo(top / "fifo")
-    os.mknod(top / "device", 0o20600, os.makedev(1, 3))
-    (top / "link").symlink_to("fifo")
-    (top / "file").write_text("text")
-    with socket.socket(socket.AF_UNIX) as server:
-        server.bind(str(top / "socket"))
-    # inotify says nothing of O_PATH.
-    with opens_in(disk()) as opened, fetching(top):
-        pass
-    assert {Path(os.fsdecode(name)).name for name in opened} - {"", "lost+found"} == {"file"}
-
-
 def test_no_mount_is_entered_before_the_command(fuse, slow):
     inner = fuse(*SLOW)
     make_tree(inner.backing)
@@ -250,69 +196,6 @@ def test_no_mount_is_entered_before_the_command(fuse, slow):
     assert inner.calls("opendir") == 0
     assert fetched_for("grep", "-r", "needle", slow.path / "d2").files_used > 10
     assert inner.calls("opendir")
-
-
-def test_no_automount_is_triggered(disk):
-    """We play the daemon: the kernel would write a request to the pipe."""
-    top = disk()
-    make_tree(top, 3, 3)
-    (top / "auto").mkdir()
-    reader, writer = os.pipe2(os.O_NONBLOCK)
-    options = f"fd={writer},pgrp={os.getpgrp()},minproto=5,maxproto=5,direct"
-    mounted = plain(
-        "mount", "-t", "autofs", "-o", options, "test", disk() / "auto", pass_fds=[writer]
-    )
-    with open(reader, "rb", buffering=0) as requests, open(writer, "wb"):
-        if "unknown filesystem" in mounted.stderr:
-            pytest.skip("this kernel has no autofs")
-        assert mounted.returncode == 0, mounted.stderr
-        with fetching(top) as reports:
-            pass
-        assert reports[0].files == 9
-        assert requests.read(1) is None
-
-
-def test_no_lease_is_broken(disk):
-    make_tree(disk(), 3, 3)
-    top = disk()
-    with ExitStack() as stack:
-        stack.callback(signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, signal.SIG_IGN))
-        leased = stack.enter_context((top / "d1/e1/f1.txt").open("r+"))
-        fcntl.fcntl(leased, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-        with fetching(top) as reports:
-            pass
-        assert fcntl.fcntl(leased, fcntl.F_GETLEASE) == fcntl.F_WRLCK
-    assert reports[0].files == 8
-
-
-@pytest.fixture
-def installed():
-    """The command, where any user can run it."""
-    with tempfile.TemporaryDirectory() as home:
-        os.chmod(home, 0o755)
-        shutil.copy(CHECKOUT / "build/lib/batchdev/preload.so", home)
-        yield Path(shutil.copy(RUN[0], home))
-
-
-@pytest.mark.parametrize("rule", ["relatime", "strictatime"])
-@pytest.mark.parametrize("user", [0, NOBODY])
-def test_no_access_time_changes_that_would_not(disk, installed, rule, user):
-    top = disk()
-    make_tree(top, 30, 6)
-    os.chmod(top, 0o755)
-    paths = [top, *top.rglob("*")]
-
-    def accessed_by(*prefix):
-        for path in paths:
-            os.utime(path, (1, 2))
-        disk(rule)
-        script = 'grep -rc --exclude-dir="e1*" --exclude=f3.txt needle "$0"; sleep 0.3'
-        done = plain(*prefix, "sh", "-c", script, top, user=user)
-        return {path for path in paths if path.lstat().st_atime != 1}, done.stderr
-
-    ours, said = accessed_by(installed, "run", "-v")
-    assert ours == accessed_by()[0]
-    assert report_in(said).files > report_in(said).files_used
 
 
 def test_a_child_that_cannot_read_our_library_hears_nothing_of_it(installed):

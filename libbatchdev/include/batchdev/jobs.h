@@ -80,9 +80,9 @@ struct batchdev_file {
  * after eight the item is -EIO.
  *
  * At no moment is the new file open to anyone that the old one was closed to, but the caller:
- *   mode and ACL  are handed on, with nothing from a default ACL. If the ACL can't be read, only the
- *                 owner's bits stay, and if it can't be set, those that allow no more than it did.
- *                 A refused chmod fails only if it leaves more open.
+ *   mode and ACL  are handed on, with nothing from a default ACL. If the ACL can't be read, only
+ *                 the owner's bits stay, and if it can't be set, those that allow no more than it
+ *                 did. A refused chmod fails only if it leaves more open.
  *   group         is handed on if allowed. If not, group and others get only what both had.
  *   owner         is handed on if allowed. If not, group and others get no more than it had.
  *   attributes    are handed on if allowed, but an NFSv4 ACL not if the group changes.
