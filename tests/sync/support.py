@@ -68,6 +68,7 @@ def as_nobody(function):
     child = os.fork()
     if not child:
         try:
+            batchdev.backend()  # opens the device while that is allowed
             os.setgroups([])
             os.setgid(NOBODY)
             os.setuid(NOBODY)
