@@ -122,6 +122,7 @@ def driver_gains(results: Results) -> str:
     columns = {
         "jobs": "tmpfs",
         "jobs-ext4": "ext4",
+        "jobs-overlay": "overlayfs",
         "jobs-init_on_alloc=0": "`init_on_alloc=0`",
         "jobs-latest": f"Linux {_series(guest.get('newest kernel', ''))}",
     }
