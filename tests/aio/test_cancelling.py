@@ -9,7 +9,8 @@ import pytest
 
 import batchdev
 from batchdev import aio
-from tests.aio.support import cancel, run_script, start, until
+from tests.aio.support import cancel, own_threads, run_script, start, until
+from tests.python.support import wait_until
 
 WRITES = {
     "write_bytes": aio.write_bytes,
@@ -37,7 +38,11 @@ def stalled(no_leaks, fuse, monkeypatch):
         (mock.backing / "file").write_bytes(b"old")
         return mock
 
-    return mount
+    before = own_threads()
+    yield mount
+    # A cancelled read closes its file only when its call returns.
+    Path("hold").unlink(missing_ok=True)
+    wait_until(lambda: own_threads() <= before)
 
 
 async def turns_while_idle():
