@@ -34,8 +34,9 @@ static bool bd_short_lacks_xattr(struct dentry *dentry, const char *name)
 /*
  * Whether an overlay's file is whole in one local layer. If not, its data may be in a layer
  * that is looked up only at the open, whose ESTALE needs a retry that only the handler can make.
+ * It is not inlined, so that the pointer call in d_real() can be told from any other.
  */
-static bool bd_short_layer_is_local(struct dentry *dentry)
+static noinline bool bd_short_layer_is_local(struct dentry *dentry)
 {
 	struct dentry *real;
 
