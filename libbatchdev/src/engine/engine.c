@@ -59,7 +59,7 @@ static void begin_chunk(struct bd_engine *engine, struct bd_chunk *chunk)
 	pthread_mutex_lock(&engine->group.lock);
 	/* More threads are no use to a caller that is behind with pulling. */
 	if (next->first < next->end && !is_blocked(engine) && !bd_job_is_stopped(chunk) &&
-	    !(engine->is_stream && bd_queue_has_due(&engine->queue)) &&
+	    !(engine->is_stream && bd_queue_has_backlog(&engine->queue)) &&
 	    !bd_growth_is_too_late(&engine->group.growth, chunk->first,
 				   engine->job->count - chunk->first) &&
 	    bd_growth_is_due(&engine->group.growth, &chunk->worker->pace))

@@ -168,6 +168,11 @@ bool bd_queue_has_due(const struct bd_queue *queue)
 	return queue->messages && queue->messages->first <= queue->due;
 }
 
+bool bd_queue_has_backlog(const struct bd_queue *queue)
+{
+	return bd_queue_has_due(queue) && queue->messages->next;
+}
+
 bool bd_queue_pull(struct bd_queue *queue, const void **data, ssize_t *size)
 {
 	struct bd_message *message = queue->taken;

@@ -78,6 +78,8 @@ void bd_writer_close(struct bd_writer *writer);
 
 /* With the lock: whether a message is waiting that the caller could take. */
 bool bd_queue_has_due(const struct bd_queue *queue);
+/* The same, but a lone message does not count: the caller may not have woken for it yet. */
+bool bd_queue_has_backlog(const struct bd_queue *queue);
 /* Whether a record is in hand, after taking the next message if need be. It never waits. */
 bool bd_queue_take(struct bd_queue *queue);
 /* The next record of the message in hand, if any. It is good until another message is taken. */
