@@ -97,9 +97,10 @@ static size_t least_quota(void)
 unsigned int bd_usable_cpus(void)
 {
 	cpu_set_t allowed;
-
 	/* It fails only where there are more CPUs than the set has bits. */
-	return bd_min(sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE
-								      : CPU_COUNT(&allowed),
-		      least_quota());
+	const unsigned int count =
+		sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
+
+	/* No quota is less than one, and finding them takes a dozen calls. */
+	return count == 1 ? 1 : bd_min(count, least_quota());
 }

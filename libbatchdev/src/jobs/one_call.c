@@ -67,7 +67,8 @@ static inline bool prep_stat(struct bd_chunk *chunk, size_t row)
 
 static inline void keep_stat(struct bd_chunk *chunk, size_t row, int64_t result)
 {
-	struct batchdev_stat *record = stat_of(chunk, row);
+	/* The status comes first in it, and asking the op is quicker than stat_of(). */
+	struct batchdev_stat *record = (void *)(uintptr_t)chunk->executor->batch->ops[row].args[2];
 
 	if (result < 0)
 		record->status = (struct stat){ 0 };
