@@ -44,7 +44,7 @@ HEADLINE = ("getuid", *SHORT_PATH_JOBS)
 
 REAL = (
     *("disk_usage", "find", "stat_tree", "copy_tree", "remove_tree"),
-    *("list_repository", "columns", "walk_names"),
+    *("list_repository", "columns", "walk_names", "start"),
     *("mirror_unchanged", "mirror_changed", "mirror_first", "mirror_slow_mount"),
     *("stat_files", "read_files", "read_few", "stream_files", "write_files"),
     *("await_reads", "await_alone", "await_listings", "await_slow_mount", "serve"),

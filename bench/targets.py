@@ -46,6 +46,7 @@ _REAL_RATIOS = (
     ("warm", "copy_tree", "copytree", "cp -a", 2.5),
     ("warm", "copy_tree", "copytree", "shutil.copytree", 4.0),
     ("warm", "remove_tree", "rmtree", "rmz", 1.0),
+    ("warm", "start", "stat_many", "bare Python", 0.67),
     ("warm", "mirror_unchanged", "sync", "rsync", 3.5),
     ("cold", "mirror_unchanged", "sync", "rsync", 2.0),
     ("warm", "mirror_slow_mount", "sync", "rsync", 3.0),

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterable
 from importlib import import_module
 from importlib.util import find_spec
@@ -114,4 +115,24 @@ def _walk_names(tree: Tree) -> Work:
     )
 
 
-WORKS = {"list_repository": _list_repository, "columns": _columns, "walk_names": _walk_names}
+def _start(_: Tree) -> Work:
+    """A linter starts afresh each time, so importing the package must cost it little."""
+
+    def python(code: str) -> Way:
+        return lambda: subprocess.check_output([sys.executable, "-c", code])
+
+    return Work(
+        "Start Python, import, and stat one file",
+        1,
+        {"stat_many": python("import batchdev; batchdev.stat_many(['/'])")},
+        {"bare Python": python("pass")},
+        also_cold=False,
+    )
+
+
+WORKS = {
+    "list_repository": _list_repository,
+    "columns": _columns,
+    "walk_names": _walk_names,
+    "start": _start,
+}
