@@ -124,7 +124,7 @@ def test_an_old_glibc_costs_no_call_or_constant(installed):
 def test_a_wheel_keeps_to_the_stable_abi(machine):
     command = [sys.executable, "-m", "abi3audit", "--report", wheel_for(machine)]
     [spec] = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["specs"].values()
-    [extension] = spec["wheel"]
+    [extension] = (each for each in spec["wheel"] if each["name"].startswith("_native"))
     assert extension["result"]["non_abi3_symbols"] == []
     # The Pythons before 3.13 have it too.
     assert extension["result"]["future_abi3_objects"] == {"PySys_Audit": "3.13"}

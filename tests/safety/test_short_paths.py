@@ -36,6 +36,7 @@ test_policies = needs_policies(cases.tests_of("safety_short_policies"))
 )
 def test_the_same_on_an_overlay(subject, c_program):
     program = f"safety_short_{subject}"
-    names = re.findall(r"^CASE\((\w+), ON_", (cases.SOURCES / f"{program}.c").read_text(), re.M)
+    source = cases.SOURCES / f"safety/short_{subject}.c"
+    names = re.findall(r"^CASE\((\w+), ON_", source.read_text(), re.M)
     command = [c_program(program), *(f"{name}/ring" for name in names)]
     subprocess.run(command, env=os.environ | {"SHORT_ON_OVERLAY": "1"}, check=True)
