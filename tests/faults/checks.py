@@ -73,7 +73,7 @@ class Checks:
                     yield f"{path} has lost its owner"
             elif found and path.startswith(self.job.in_place):
                 cut.add(path.removesuffix(".twin"))
-            elif found or old.contents not in wanted:
+            elif found or old.contents not in wanted or (self.job.is_atomic and path in after):
                 yield f"{path} has neither its old contents nor the new"
         # As in a loop, a file that is written in place may be cut short: one for each thread.
         if len(cut) > self.threads:

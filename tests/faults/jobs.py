@@ -252,6 +252,16 @@ JOBS = {
     "sync": sync(
         OLD_TREE | files("dst/extra", PLAIN) | {"src/plain/linked": PLAIN._replace(links=2)}
     ),
+    "sync-other-types": sync(
+        {"src": directory(), "dst": directory()}
+        | files("src/a", PLAIN)
+        | {"src/a/link": link("0"), "src/a/linked": PLAIN._replace(links=2)}
+        | files("src/b", PLAIN)
+        | {"dst/a": directory(), "dst/a/link": directory(), "dst/b": PLAIN}
+        | files("dst/a/0", PLAIN)
+        | files("dst/a/linked", PLAIN)
+        | files("dst/a/linked.twin", PLAIN)
+    ),
     "rmtree": Job(
         TREE | files("kept", PLAIN) | {"src/acl/out": link("../../kept")},
         partial(batchdev.rmtree, "src"),

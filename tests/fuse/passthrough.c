@@ -3,6 +3,7 @@
 
 #define FUSE_USE_VERSION 312
 
+#include <ctype.h>
 #include <dirent.h>
 #include <err.h>
 #include <errno.h>
@@ -31,13 +32,26 @@ static int or_errno(long result)
 	return result < 0 ? -errno : (int)result;
 }
 
+/* In UTF-8 this folds the letters of Latin-1 too, and some signs that no test uses. */
+static bool is_alike(const char *one, const char *other, size_t length)
+{
+	for (size_t at = 0; at < length; at++) {
+		const bool has_case =
+			isalpha((unsigned char)one[at]) || (at && one[at - 1] == '\xc3');
+
+		if ((one[at] ^ other[at]) & (has_case ? ~('a' - 'A') : ~0))
+			return false;
+	}
+	return true;
+}
+
 /* Spell the name as the directory does, if it has one like it. */
 static void respell(const char *parent, char *name, size_t length)
 {
 	DIR *directory = opendir(parent);
 
 	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-		if (strlen(entry->d_name) == length && !strncasecmp(entry->d_name, name, length))
+		if (strlen(entry->d_name) == length && is_alike(entry->d_name, name, length))
 			memcpy(name, entry->d_name, length);
 	}
 	if (directory)
@@ -122,6 +136,8 @@ static int on_symlink(const char *target, const char *path)
 
 static int on_rename(const char *from, const char *to, unsigned int flags)
 {
+	if (flags && quirks.no_rename_flags)
+		return -EINVAL;
 	return PASS("rename", renameat2(AT_FDCWD, backing(from), AT_FDCWD, backing(to), flags));
 }
 

@@ -46,6 +46,7 @@ static const struct {
 	{ "--own-inodes", &quirks.own_inodes },
 	{ "--grow", &quirks.grow },
 	{ "--fold-case", &quirks.fold_case },
+	{ "--no-rename-flags", &quirks.no_rename_flags },
 	{ "--cache", &quirks.cache },
 	{ "--no-blocks", &quirks.no_blocks },
 	{ "--false-holes", &quirks.false_holes },

@@ -10,6 +10,7 @@
  *	--mode=OCTAL		every regular file shows these permissions
  *	--time-step=N		times are shown rounded down to N nanoseconds, at most 2 s
  *	--fold-case		a name leads to the entry that differs from it only in case
+ *	--no-rename-flags	a rename with flags answers EINVAL
  *	--own-inodes		inode numbers are not those of the backing files
  *	--no-blocks		every file shows that it has no blocks
  *	--size=N		every regular file shows this size
@@ -40,7 +41,7 @@
 #include <sys/types.h>
 
 struct quirks {
-	bool shifting_offsets, no_d_type, fixed_mode, cache, fold_case;
+	bool shifting_offsets, no_d_type, fixed_mode, cache, fold_case, no_rename_flags;
 	bool grow, own_inodes, no_blocks, fixed_size, false_holes, no_seek, stamp_on_close,
 		needs_trunc, create_then_open;
 	mode_t mode;

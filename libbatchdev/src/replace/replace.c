@@ -38,14 +38,14 @@ bool bd_is_temporary_name(const char *name)
 	return !strcmp(name, ours);
 }
 
-int bd_replace(struct bd_copier *copier, struct bd_place place, bd_maker *make, void *context)
+int bd_make_beside(struct bd_copier *copier, struct bd_place place, bd_maker *make, void *context,
+		   char path[PATH_MAX])
 {
 	const size_t length = bd_parent_length(place.path);
-	char path[PATH_MAX];
 	const struct bd_place temporary = { place.dir_fd, path };
 	int error = -EEXIST;
 
-	if (length + NAME_SIZE > sizeof(path))
+	if (length + NAME_SIZE > PATH_MAX)
 		return -ENAMETOOLONG;
 	memcpy(path, place.path, length);
 	for (int tries = 0; error == -EEXIST && tries < MOST_NAMES; tries++) {
@@ -53,12 +53,20 @@ int bd_replace(struct bd_copier *copier, struct bd_place place, bd_maker *make, 
 		      hash(bd_clock_now() ^ (uintptr_t)copier << 16) + copier->temporary_names++);
 		error = make(copier, temporary, context);
 	}
+	return error;
+}
+
+int bd_replace(struct bd_copier *copier, struct bd_place place, bd_maker *make, void *context)
+{
+	char path[PATH_MAX];
+	int error = bd_make_beside(copier, place, make, context, path);
+
 	if (error)
 		return error;
 	error = BD_DO(copier, renameat2, place.dir_fd, (uintptr_t)path, place.dir_fd,
 		      (uintptr_t)place.path, 0);
 	if (error)
-		bd_discard(temporary);
+		bd_discard((struct bd_place){ place.dir_fd, path });
 	return error;
 }
 

@@ -10,23 +10,16 @@
 #include "hard_links.h"
 #include "listing.h"
 #include "prune.h"
-#include "replace/replace.h"
+#include "put.h"
+#include "spelling.h"
 #include "tree/task.h"
 
-/* Beyond this, the second pass goes everywhere, so that memory does not grow with the tree. */
+/* Beyond this, later passes go everywhere, so that memory does not grow with the tree. */
 #define MOST_MARKED 32768
 
 static struct bd_sync_directory *state_of(const struct bd_sync_worker *worker)
 {
 	return worker->tree->current->state;
-}
-
-static bool may_delete(const struct bd_sync_worker *worker)
-{
-	return bd_sync_has(worker, BATCHDEV_SYNC_DELETE) && !state_of(worker)->is_incomplete &&
-	       !worker->is_outdated &&
-	       !(worker->tree->traversal->filter.one_file_system &&
-		 worker->cursor.status.st_dev != worker->sync->identities[BD_DESTINATION].device);
 }
 
 static uint64_t nanoseconds(struct timespec time)
@@ -50,13 +43,14 @@ static bool has_changed_since_marked(const struct bd_sync *sync, const struct st
 	       (!sync->marks_all || changed > nanoseconds(sync->began));
 }
 
-/* Have the second pass come here. */
-static void mark(const struct bd_sync_worker *worker)
+/* Have later passes come here. */
+static void mark(const struct bd_sync_worker *worker, bool is_to_replace)
 {
 	struct bd_sync *sync = worker->sync;
 	pthread_mutex_t *lock = &worker->tree->traversal->group.lock;
 
 	pthread_mutex_lock(lock);
+	sync->has_some_to_replace |= is_to_replace;
 	for (const struct bd_directory *directory = worker->tree->current;
 	     directory->parent && !sync->marks_all; directory = directory->parent) {
 		const int added =
@@ -70,11 +64,9 @@ static void mark(const struct bd_sync_worker *worker)
 }
 
 /* old is NULL for a directory that is new. */
-static int enter(struct bd_sync_worker *worker, const char *name, const struct stat *old,
-		 bool copies)
+static int enter(struct bd_sync_worker *worker, const char *name, const struct stat *old)
 {
 	struct bd_sync_directory state = { .is_new = !old,
-					   .copies = copies,
 					   .is_incomplete = state_of(worker)->is_incomplete };
 
 	if (old && bd_sync_is_impassable(worker, old->st_mode) &&
@@ -84,33 +76,21 @@ static int enter(struct bd_sync_worker *worker, const char *name, const struct s
 	return bd_sync_give_state(bd_tree_enter(worker->tree, name), state);
 }
 
-/* The file goes only once the directory has been made. */
-static int make_in_place_of_file(struct bd_copier *copier, struct bd_place place, void *context)
+static int make_directory(struct bd_copier *copier, struct bd_place place, void *source)
 {
-	const struct bd_sync_pair *pair = context;
-	const struct bd_place old = pair->old.place;
-	int error = bd_make_directory(copier, pair->source.place, place);
-
-	if (!error && (error = BD_DO(copier, unlinkat, old.dir_fd, (uintptr_t)old.path, 0)))
-		bd_syscall3(SYS_unlinkat, place.dir_fd, (long)place.path, AT_REMOVEDIR);
-	return error;
+	return bd_make_directory(copier, *(const struct bd_place *)source, place);
 }
 
 static int mirror_directory(struct bd_sync_worker *worker, struct bd_sync_pair *pair)
 {
-	struct bd_copier *copier = &worker->copier;
 	const char *name = pair->source.place.path;
 
 	if (S_ISDIR(pair->old.status.st_mode))
-		return enter(worker, name, &pair->old.status, true);
+		return enter(worker, name, &pair->old.status);
 
-	int error = bd_sync_begin_changes(worker);
+	const int error = bd_sync_put(worker, pair, make_directory, &pair->source.place);
 
-	if (!error && !bd_sync_is_dry(worker))
-		error = pair->old.status.st_mode
-				? bd_replace(copier, pair->old.place, make_in_place_of_file, pair)
-				: bd_make_directory(copier, pair->source.place, pair->old.place);
-	return error ? error : enter(worker, name, NULL, true);
+	return error ? error : enter(worker, name, NULL);
 }
 
 static int mirror_any(struct bd_sync_worker *worker, struct bd_sync_pair *pair)
@@ -154,117 +134,61 @@ static struct bd_sync_pair pair_of(const struct bd_sync_worker *worker, size_t i
 	};
 }
 
-/* -EEXIST if a name that was not listed leads to something, which then has some other name. */
-static int check_unlisted(struct bd_sync_worker *worker, struct bd_place place)
-{
-	struct stat status;
-
-	if (bd_sync_is_dry(worker) && state_of(worker)->is_new)
-		return 0;
-
-	const int error = bd_copier_stat(&worker->copier, place, &status, AT_SYMLINK_NOFOLLOW);
-
-	return !error ? -EEXIST : error == -ENOENT ? 0 : error;
-}
-
 static bool is_directory_in_the_way(const struct bd_sync_pair *pair)
 {
 	return S_ISDIR(pair->old.status.st_mode) && !S_ISDIR(pair->source.status.st_mode);
 }
 
-static int remove_if_empty(struct bd_sync_worker *worker, struct bd_file *old)
-{
-	const struct bd_place place = old->place;
-	int error = bd_sync_begin_changes(worker);
-
-	if (bd_sync_is_dry(worker))
-		error = bd_is_empty_directory(&worker->copier, place, O_NOFOLLOW) > 0 ? 0
-										      : -ENOTEMPTY;
-	else if (!error)
-		error = BD_DO(&worker->copier, unlinkat, place.dir_fd, (uintptr_t)place.path,
-			      AT_REMOVEDIR);
-	if (!error)
-		old->status = (struct stat){ 0 };
-	return error == -EEXIST ? -ENOTEMPTY : error;
-}
-
-/* Why the entry can't simply take the place of what has its name, or 0. */
+/* Why the entry can't take the place of what has its name, or 0. */
 static int find_obstacle(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int old_error)
 {
 	const bool was_directory = S_ISDIR(pair->old.status.st_mode);
 
-	if (old_error)
-		return old_error == -ENOENT ? check_unlisted(worker, pair->old.place) : old_error;
-	if (was_directory == S_ISDIR(pair->source.status.st_mode))
-		return 0;
-	if (bd_sync_excludes(worker, pair->old.place.path, was_directory))
-		return was_directory ? -ENOTEMPTY : -EEXIST;
-	return !was_directory	    ? 0
-	       : may_delete(worker) ? -ENOTEMPTY
-				    : remove_if_empty(worker, &pair->old);
+	/* A name that was not listed may lead to something that has another. */
+	if (old_error == -ENOENT)
+		return bd_sync_is_dry(worker) && state_of(worker)->is_new
+			       ? 0
+			       : bd_check_free(&worker->copier, pair->old.place);
+	if (old_error || was_directory == S_ISDIR(pair->source.status.st_mode) ||
+	    !bd_sync_excludes(worker, pair->old.place.path, was_directory))
+		return old_error;
+	return was_directory ? -ENOTEMPTY : -EEXIST;
 }
 
 static int copy_or_put_off(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int old_error)
 {
 	const int obstacle = find_obstacle(worker, pair, old_error);
 
-	if (!obstacle)
-		return mirror(worker, pair);
-	if (worker->sync->is_second_pass || !may_delete(worker) ||
-	    obstacle != (old_error ? -EEXIST : -ENOTEMPTY))
+	if (obstacle)
 		return bd_sync_record(worker, pair->old.place.path, obstacle, BD_SOURCE);
-	mark(worker);
+	if (!is_directory_in_the_way(pair) || !bd_sync_may_delete(worker))
+		return mirror(worker, pair);
+	mark(worker, true);
 	return 0;
 }
 
-/* A directory is not given up for a file that can't be had. */
-static int check_readable(struct bd_sync_worker *worker, const struct bd_file *source)
-{
-	if (!S_ISREG(source->status.st_mode))
-		return 0;
-
-	const int fd = bd_copier_open(&worker->copier, source->place,
-				      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
-
-	if (fd >= 0)
-		bd_close(fd);
-	return fd < 0 ? fd : 0;
-}
-
-/* In the second pass. An entry that was put off for a name like its own has been noted. */
-static int revisit(struct bd_sync_worker *worker, struct bd_sync_pair *pair, bool was_put_off)
+/* In a later pass. */
+static int revisit(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int old_error)
 {
 	const struct bd_sync *sync = worker->sync;
 	const struct stat *source = &pair->source.status;
 	const char *name = pair->old.place.path;
 
-	if (was_put_off)
-		return bd_sync_is_dry(worker) ? mirror(worker, pair)
-					      : copy_or_put_off(worker, pair, -ENOENT);
-	if (is_directory_in_the_way(pair)) {
-		const int error =
-			may_delete(worker) ? check_readable(worker, &pair->source) : -ENOTEMPTY;
-
-		if (error)
-			return bd_sync_record(worker, name, error, BD_SOURCE);
-
-		const int has_gone = bd_sync_prune(worker, name);
-
-		pair->old.status = (struct stat){ 0 };
-		return has_gone < 0 ? has_gone
-		       : has_gone   ? mirror(worker, pair)
-				    : bd_sync_record(worker, name, -ENOTEMPTY, BD_SOURCE);
-	}
+	/* It may be one that was put off, so this is a failure unless there is one already. */
+	if (old_error && old_error != -ENOENT)
+		return sync->has_failed ? 0 : bd_sync_record(worker, name, old_error, BD_SOURCE);
+	if (is_directory_in_the_way(pair))
+		return sync->pass == BD_REPLACING && !bd_sync_excludes(worker, name, true)
+			       ? mirror(worker, pair)
+			       : 0;
 	return S_ISDIR(pair->old.status.st_mode) &&
 			       (sync->marks_all ||
 				bd_inode_set_has(&sync->marked, source->st_dev, source->st_ino))
-		       ? enter(worker, name, &pair->old.status, false)
+		       ? enter(worker, name, &pair->old.status)
 		       : 0;
 }
 
-/* is_put_off is NULL, unless the directory has been copied already. */
-static int go_through(struct bd_sync_worker *worker, const struct bd_sync_listing *listing,
-		      const bool *is_put_off)
+static int go_through(struct bd_sync_worker *worker, const struct bd_sync_listing *listing)
 {
 	const struct bd_entries *entries = worker->tree->current->entries;
 	struct bd_sync_look looks[BD_SYNC_CHUNK];
@@ -284,13 +208,10 @@ static int go_through(struct bd_sync_worker *worker, const struct bd_sync_listin
 
 		if (!index)
 			bd_task_offer(worker->tree);
-		if (entries->stats[index].error)
-			error = bd_sync_record(worker, entries->names[index],
-					       entries->stats[index].error, BD_SOURCE);
-		else if (is_put_off)
-			error = revisit(worker, &pair, is_put_off[index]);
-		else
-			error = copy_or_put_off(worker, &pair, look->old.error);
+		if (!entries->stats[index].error)
+			error = bd_sync_is_first_pass(worker)
+					? copy_or_put_off(worker, &pair, look->old.error)
+					: revisit(worker, &pair, look->old.error);
 	}
 	return error;
 }
@@ -321,7 +242,7 @@ static bool has_some_to_delete(const struct bd_sync_worker *worker, const struct
 	return false;
 }
 
-static int copy_all(struct bd_sync_worker *worker, const struct bd_sync_listing *listing)
+static int prepare_to_copy(struct bd_sync_worker *worker, const struct bd_sync_listing *listing)
 {
 	int error = 0;
 
@@ -331,63 +252,70 @@ static int copy_all(struct bd_sync_worker *worker, const struct bd_sync_listing 
 		if (bd_is_temporary_name(name))
 			error = clear_temporary(worker, name);
 	}
-	if (!worker->sync->is_second_pass && may_delete(worker) &&
-	    has_some_to_delete(worker, &listing->extras))
-		mark(worker);
-	return error ? error : go_through(worker, listing, NULL);
+	if (bd_sync_may_delete(worker) && has_some_to_delete(worker, &listing->extras))
+		mark(worker, false);
+	return error;
 }
 
 static int delete_extras(struct bd_sync_worker *worker, const struct bd_sync_listing *listing)
 {
+	const struct bd_entries *extras = &listing->extras;
+	int error = 0;
+
+	if (worker->is_outdated && has_some_to_delete(worker, extras))
+		return bd_sync_record(worker, NULL, -EAGAIN, BD_SOURCE);
+	/* One of them may be all that there is of the entry that could not be copied. */
+	if (listing->has_collision || !bd_sync_may_delete(worker))
+		return 0;
+	for (size_t index = 0; !error && index < extras->count; index++) {
+		if (!bd_is_temporary_name(extras->names[index]))
+			error = bd_sync_prune(worker, extras->names[index]);
+	}
+	return error;
+}
+
+static int act_on(struct bd_sync_worker *worker, struct bd_sync_listing *listing)
+{
+	int error = bd_sync_may_delete(worker) ? bd_sync_match_spellings(worker, listing) : 0;
+
+	if (!error && worker->sync->pass == BD_COPYING)
+		error = prepare_to_copy(worker, listing);
+	if (!error && worker->sync->pass == BD_DELETING)
+		error = delete_extras(worker, listing);
+	return error ? error : go_through(worker, listing);
+}
+
+/* These come first, as they are why nothing may be deleted here. */
+static int record_unread(struct bd_sync_worker *worker)
+{
 	const struct bd_entries *entries = worker->tree->current->entries;
-	bool *is_put_off = calloc(entries->count + 1, sizeof(*is_put_off));
-	int result = is_put_off ? 0 : -ENOMEM;
+	int error = 0;
 
-	for (size_t index = 0; !result && index < entries->count; index++) {
-		const struct bd_place place = { worker->cursor.fd, entries->names[index] };
-
-		is_put_off[index] =
-			!listing->is_listed[index] && check_unlisted(worker, place) == -EEXIST;
+	for (size_t index = 0; !error && index < entries->count; index++) {
+		if (!entries->stats[index].error)
+			continue;
+		state_of(worker)->is_incomplete = true;
+		if (bd_sync_is_news(worker))
+			error = bd_sync_record(worker, entries->names[index],
+					       entries->stats[index].error, BD_SOURCE);
 	}
-	if (!result && worker->is_outdated && has_some_to_delete(worker, &listing->extras))
-		result = bd_sync_record(worker, NULL, -EAGAIN, BD_SOURCE);
-	for (size_t index = 0; result >= 0 && may_delete(worker) && index < listing->extras.count;
-	     index++) {
-		if (!bd_is_temporary_name(listing->extras.names[index]))
-			result = bd_sync_prune(worker, listing->extras.names[index]);
-	}
-	if (result >= 0)
-		result = go_through(worker, listing, is_put_off);
-	free(is_put_off);
-	return result;
+	return error;
 }
 
 int bd_sync_entries(struct bd_sync_worker *worker)
 {
-	const struct bd_entries *entries = worker->tree->current->entries;
-	struct bd_sync_directory *state = state_of(worker);
+	const struct bd_sync_directory *state = state_of(worker);
+	const bool is_later = !bd_sync_is_first_pass(worker);
 	struct bd_sync_listing listing = { 0 };
-	size_t unread = 0;
+	int error = record_unread(worker);
 
-	while (unread < entries->count && !entries->stats[unread].error)
-		unread++;
+	if (error || (state->is_incomplete && is_later))
+		return error;
 	worker->is_outdated =
-		!state->copies &&
-		has_changed_since_marked(worker->sync, worker->tree->current->identity);
-	state->is_incomplete |= unread < entries->count;
-	if (state->is_incomplete && !state->copies)
-		return bd_sync_is_news(worker)
-			       ? bd_sync_record(worker, entries->names[unread],
-						entries->stats[unread].error, BD_SOURCE)
-			       : 0;
-
-	int error = bd_sync_list(worker, &listing, state->is_new);
-
-	if (error)
-		error = bd_sync_record(worker, NULL, error, BD_DESTINATION);
-	else
-		error = state->copies ? copy_all(worker, &listing)
-				      : delete_extras(worker, &listing);
+		is_later && has_changed_since_marked(worker->sync, worker->tree->current->identity);
+	error = bd_sync_list(worker, &listing, state->is_new);
+	error = error ? bd_sync_record(worker, NULL, error, BD_DESTINATION)
+		      : act_on(worker, &listing);
 	bd_sync_listing_destroy(&listing);
 	return error;
 }

@@ -4,8 +4,8 @@
 
 #include "copy/links.h"
 #include "metadata.h"
+#include "put.h"
 #include "replace/attributes.h"
-#include "replace/replace.h"
 #include "times.h"
 
 #define HALF_BUFFER (BD_COPY_BUFFER / 2)
@@ -76,42 +76,48 @@ static bool has_same_contents(struct bd_sync_worker *worker, const struct bd_syn
 }
 
 /* A writer may put the time back, so a copy that may be torn gets one that the source never had. */
-static int mark_if_torn(struct bd_copier *copier, const struct bd_sync_pair *pair)
+static int mark_if_torn(struct bd_copier *copier, const struct bd_file *source, struct bd_place to)
 {
-	const struct stat *before = &pair->source.status;
+	const struct stat *before = &source->status;
 	struct stat after;
 
-	if (bd_copier_stat(copier, pair->source.place, &after, AT_SYMLINK_NOFOLLOW) ||
+	if (bd_copier_stat(copier, source->place, &after, AT_SYMLINK_NOFOLLOW) ||
 	    (bd_is_same_time(before->st_ctim, after.st_ctim) &&
 	     bd_is_same_time(before->st_mtim, after.st_mtim)))
 		return 0;
 	if (before->st_mtim.tv_sec < after.st_mtim.tv_sec)
 		after.st_mtim = before->st_mtim;
 	after.st_mtim.tv_sec -= BD_COARSEST_STEP;
-	return bd_copy_times(copier, &after, pair->old.place, AT_SYMLINK_NOFOLLOW);
+	return bd_copy_times(copier, &after, to, AT_SYMLINK_NOFOLLOW);
 }
 
-static int copy_now(struct bd_sync_worker *worker, const struct bd_sync_pair *pair)
-{
-	struct bd_copier *copier = &worker->copier;
-	const struct bd_entry entry = { pair->source.place, pair->old.place, .keeps_owner = true,
-					.overwrite = BD_ALWAYS_REPLACE };
-	int error = bd_sync_begin_changes(worker);
+struct copying {
+	struct bd_sync_worker *worker;
+	const struct bd_file *source;
+};
 
-	if (error)
-		return error;
-	if (S_ISLNK(pair->source.status.st_mode))
+static int make_copy(struct bd_copier *copier, struct bd_place to, void *context)
+{
+	const struct copying *copying = context;
+	const struct bd_file *source = copying->source;
+	const struct bd_entry entry = { source->place, to, .keeps_owner = true,
+					.overwrite = BD_ALWAYS_REPLACE };
+
+	if (S_ISLNK(source->status.st_mode))
 		return bd_copy_symlink(copier, &entry);
-	if (!S_ISREG(pair->source.status.st_mode))
-		return bd_copy_special(copier, &entry, &pair->source.status);
-	bd_sync_await_next_step(worker, &pair->source.status);
-	error = bd_copy_file(copier, &entry);
-	return error ? error : mark_if_torn(copier, pair);
+	if (!S_ISREG(source->status.st_mode))
+		return bd_copy_special(copier, &entry, &source->status);
+	bd_sync_await_next_step(copying->worker, &source->status);
+
+	const int error = bd_copy_file(copier, &entry);
+
+	return error ? error : mark_if_torn(copier, source, to);
 }
 
 static int copy(struct bd_sync_worker *worker, const struct bd_sync_pair *pair, int change)
 {
-	const int error = bd_sync_is_dry(worker) ? 0 : copy_now(worker, pair);
+	const int error =
+		bd_sync_put(worker, pair, make_copy, &(struct copying){ worker, &pair->source });
 
 	if (!error && S_ISREG(pair->source.status.st_mode))
 		worker->counts.bytes += pair->source.status.st_size;

@@ -5,7 +5,7 @@
 
 #include "job.h"
 
-/* The old file is no directory either. *is_replaced says that its status no longer holds. */
+/* *is_replaced says that the old file's status no longer holds. */
 int bd_sync_entry(struct bd_sync_worker *worker, struct bd_sync_pair *pair, bool *is_replaced);
 
 #endif

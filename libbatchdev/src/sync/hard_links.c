@@ -7,7 +7,7 @@
 
 #include "copy/file.h"
 #include "entry.h"
-#include "replace/replace.h"
+#include "put.h"
 
 /* Only the thread that has made it busy may use more than its key. */
 struct linked_file {
@@ -98,13 +98,18 @@ static int make_link(struct bd_copier *copier, struct bd_place to, void *context
 		     (uintptr_t)to.path, 0);
 }
 
+struct linking {
+	const struct bd_sync *sync;
+	const struct linked_file *file;
+};
+
 /* The way to the first name is taken a step at a time, so that no symbolic link is followed. */
-static int link_to(struct bd_sync_worker *worker, const struct linked_file *file,
-		   struct bd_place to)
+static int link_to(struct bd_copier *copier, struct bd_place to, void *context)
 {
-	struct bd_copier *copier = &worker->copier;
-	struct bd_cursor cursor = { .top_fd = worker->sync->top_fd };
-	const char *path = bd_sync_below(worker->sync, file->path);
+	const struct linking *linking = context;
+	const struct linked_file *file = linking->file;
+	struct bd_cursor cursor = { .top_fd = linking->sync->top_fd };
+	const char *path = bd_sync_below(linking->sync, file->path);
 	const size_t length = bd_parent_length(path);
 	char *parent = strndup(path, length);
 	int error = parent ? bd_cursor_go_to(copier, &cursor, parent) : -ENOMEM;
@@ -114,9 +119,8 @@ static int link_to(struct bd_sync_worker *worker, const struct linked_file *file
 	if (!error)
 		error = bd_copier_stat(copier, from, &status, AT_SYMLINK_NOFOLLOW);
 	if (!error)
-		error = bd_is_same(file->copy, &status) ? bd_sync_begin_changes(worker) : -ENOENT;
-	if (!error)
-		error = bd_replace(copier, to, make_link, &from);
+		error = bd_is_same(file->copy, &status) ? bd_replace(copier, to, make_link, &from)
+							: -ENOENT;
 	bd_cursor_destroy(&cursor);
 	free(parent);
 	return error;
@@ -151,7 +155,8 @@ static int mirror(struct bd_sync_worker *worker, struct bd_sync_pair *pair,
 	if (pair->old.status.st_mode && bd_is_same(file->copy, &pair->old.status))
 		return BD_UNCHANGED;
 
-	const int error = bd_sync_is_dry(worker) ? 0 : link_to(worker, file, pair->old.place);
+	const int error =
+		bd_sync_put(worker, pair, link_to, &(struct linking){ worker->sync, file });
 
 	/* Where there can be no link, this name is a file of its own. */
 	if (error == -EMLINK || bd_is_irreplaceable(error))

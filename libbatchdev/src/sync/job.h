@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Mirroring a tree. A first traversal of the source copies. If it finds something to delete, a
- * second goes back to those directories, deletes, and copies what was waiting for the name.
+ * Mirroring a tree. A first traversal of the source copies. If it finds something to delete, later
+ * ones go back to those directories.
  *
- *   sync.c        the two passes; tops.c has the checks that come first
+ *   sync.c        the passes; tops.c has the checks that come first
  *   visit.c       one directory; entries.c decides which of its entries need what
  *   listing.c     the destination's names, and the batch that looks at them
+ *   spelling.c    names that differ from the destination's only in case
  *   entry.c       one entry that is no directory; hard_links.c if it has several names
+ *   put.c         giving a new entry its name, whatever had that before
  *   metadata.c    comparing and updating owners, permissions and attributes; times.c for times
  *   prune.c       deleting
  *   job.c         what they share
@@ -32,6 +34,13 @@ enum bd_side {
 	BD_SIDES
 };
 
+enum bd_sync_pass {
+	BD_COPYING,
+	/* Of the directories that stand where files go, as that both copies and deletes. */
+	BD_REPLACING,
+	BD_DELETING,
+};
+
 struct bd_sync {
 	struct batchdev_sync_settings settings;
 	const char *tops[BD_SIDES];
@@ -40,10 +49,11 @@ struct bd_sync {
 	struct bd_identity identities[BD_SIDES];
 	/* The destination's. In a dry run there may be none. */
 	int top_fd;
-	bool top_is_new, is_second_pass, is_root, has_listxattrat;
+	enum bd_sync_pass pass;
+	bool top_is_new, is_root, has_listxattrat;
 	/* When the job began, by the clock that stamps files. */
 	struct timespec began;
-	/* In the first pass. */
+	/* In an earlier pass. */
 	bool has_failed;
 	/* The side that the failure in hand is on. */
 	int failed_side;
@@ -51,10 +61,10 @@ struct bd_sync {
 
 	/* The rest is under the thread group's lock. */
 	struct batchdev_sync_counts counts;
-	/* The source's directories that the second pass needs, unless there are too many.
+	/* The source's directories that later passes need, unless there are too many.
 	 * Each is there by its device and inode, and by its ctime and inode. */
 	struct bd_inode_set marked;
-	bool marks_all;
+	bool marks_all, has_some_to_replace;
 	/* A search tree of the files that have several names. */
 	void *hard_links;
 	unsigned int link_waiters;
@@ -64,8 +74,6 @@ struct bd_sync {
 struct bd_sync_directory {
 	/* This job has made its copy or, in a dry run, would have. */
 	bool is_new;
-	/* Otherwise an earlier pass has, and this one deletes. */
-	bool copies;
 	/* It, or one above it, could not be read whole. */
 	bool is_incomplete;
 	/* Unless it is 0: a mode that would shut us out, and so is set when the copy is left. */
@@ -109,6 +117,11 @@ static inline bool bd_sync_is_dry(const struct bd_sync_worker *worker)
 	return bd_sync_has(worker, BATCHDEV_SYNC_DRY_RUN);
 }
 
+static inline bool bd_sync_is_first_pass(const struct bd_sync_worker *worker)
+{
+	return worker->sync->pass == BD_COPYING;
+}
+
 /* Whether a directory of the caller's with this mode must be opened up for the job. */
 static inline bool bd_sync_is_impassable(const struct bd_sync_worker *worker, mode_t mode)
 {
@@ -120,8 +133,7 @@ static inline bool bd_sync_is_news(const struct bd_sync_worker *worker)
 {
 	const struct bd_sync *sync = worker->sync;
 
-	return ((const struct bd_sync_directory *)worker->tree->current->state)->copies ||
-	       !sync->marks_all || !sync->has_failed;
+	return bd_sync_is_first_pass(worker) || !sync->marks_all || !sync->has_failed;
 }
 
 /* NULL if memory is short. */

@@ -18,11 +18,22 @@ struct prune {
 	struct bd_sync_worker *worker;
 	/* Stands for the parent of the top. */
 	struct doomed outer;
+	bool keeps_top;
 };
 
 static bool excludes(const struct bd_selection *selection, const char *name, bool is_directory)
 {
 	return selection && !bd_selection_match(selection, name, is_directory);
+}
+
+bool bd_sync_may_delete(const struct bd_sync_worker *worker)
+{
+	const struct bd_sync_directory *state = worker->tree->current->state;
+
+	return bd_sync_has(worker, BATCHDEV_SYNC_DELETE) && !state->is_incomplete &&
+	       !worker->is_outdated &&
+	       !(worker->tree->traversal->filter.one_file_system &&
+		 worker->cursor.status.st_dev != worker->sync->identities[BD_DESTINATION].device);
 }
 
 bool bd_sync_excludes(const struct bd_sync_worker *worker, const char *name, bool is_directory)
@@ -124,16 +135,17 @@ static int leave(struct bd_tree *tree, struct bd_directory *directory)
 	const struct doomed *doomed = directory->state;
 	const struct bd_directory *parent = directory->parent;
 	const struct bd_place place = { parent->fd, directory->name };
+	const bool stays = doomed->stays || (prune->keeps_top && parent == tree->base);
 	int error = parent->lost ? parent->lost : directory->error;
 
-	if (!error && !doomed->stays)
+	if (!error && !stays)
 		error = remove_name(worker, place, AT_REMOVEDIR);
-	if ((error || doomed->stays) && !parent->lost && needs_opening_up(worker, doomed->mode))
+	if ((error || stays) && !parent->lost && needs_opening_up(worker, doomed->mode))
 		(void)BD_DO(&worker->copier, fchmodat, place.dir_fd, (uintptr_t)place.path,
 			    doomed->mode);
-	if (error || !doomed->stays)
+	if (error || !stays)
 		return record(prune, parent, directory->name, error);
-	((struct doomed *)parent->state)->stays = true;
+	((struct doomed *)parent->state)->stays |= doomed->stays;
 	return 0;
 }
 
@@ -150,9 +162,12 @@ static int start(struct bd_tree *tree)
 	return delete_entry(tree, place.path, &stat);
 }
 
-static int prune_directory(struct bd_sync_worker *worker, const char *name)
+/* Returns as bd_sync_empty(). */
+static int prune_directory(struct bd_sync_worker *worker, const char *name, bool keeps_top)
 {
-	struct prune prune = { worker, .outer.selection = worker->tree->current->selection };
+	struct prune prune = { worker,
+			       { .selection = worker->tree->current->selection },
+			       keeps_top };
 	const struct bd_tree_job job = { .start = start,
 					 .visit = visit,
 					 .leave = leave,
@@ -172,6 +187,11 @@ static int prune_directory(struct bd_sync_worker *worker, const char *name)
 	return error ? error : !prune.outer.stays;
 }
 
+int bd_sync_empty(struct bd_sync_worker *worker, const char *name)
+{
+	return prune_directory(worker, name, true);
+}
+
 int bd_sync_prune(struct bd_sync_worker *worker, const char *name)
 {
 	const struct bd_place place = { worker->cursor.fd, name };
@@ -182,15 +202,14 @@ int bd_sync_prune(struct bd_sync_worker *worker, const char *name)
 		return 0;
 	if (!error)
 		error = bd_sync_begin_changes(worker);
-	if (!error && S_ISDIR(status.st_mode))
-		return prune_directory(worker, name);
+	if (!error && S_ISDIR(status.st_mode)) {
+		error = prune_directory(worker, name, false);
+		return error < 0 ? error : 0;
+	}
 	if (!error)
 		error = remove_name(worker, place, 0);
-	if (error == -ENOENT)
-		return 1;
-
-	const int ended = bd_sync_record(worker, name, error ? error : BATCHDEV_CHANGE_DELETE,
-					 BD_DESTINATION);
-
-	return ended ? ended : !error;
+	return error == -ENOENT
+		       ? 0
+		       : bd_sync_record(worker, name, error ? error : BATCHDEV_CHANGE_DELETE,
+					BD_DESTINATION);
 }

@@ -5,13 +5,19 @@
 
 #include "job.h"
 
+/* Whether anything may be deleted from the current directory. */
+bool bd_sync_may_delete(const struct bd_sync_worker *worker);
+
 /* Whether the filter leaves out such an entry of the current directory. */
 bool bd_sync_excludes(const struct bd_sync_worker *worker, const char *name, bool is_directory);
 
 /*
  * Delete what has this name in the current directory, and record all that is below it, and any
- * failure. Returns 1 if it has gone, 0 if not, or the error that ends the job.
+ * failure. Non-zero ends the job.
  */
 int bd_sync_prune(struct bd_sync_worker *worker, const char *name);
+
+/* Likewise for all that is in a directory. Returns 1 if it is empty, 0, or what ends the job. */
+int bd_sync_empty(struct bd_sync_worker *worker, const char *name);
 
 #endif

@@ -79,8 +79,9 @@ int batchdev_sync(int dir_fd, const char *source, const char *destination,
 	int error = destination && is_valid(&sync.settings) ? run_pass(&sync, dir_fd, options)
 							    : -EINVAL;
 
-	if (!error && (sync.marked.count || sync.marks_all)) {
-		sync.is_second_pass = true;
+	while (!error && (sync.marked.count || sync.marks_all) && sync.pass != BD_DELETING) {
+		sync.pass = sync.pass == BD_COPYING && sync.has_some_to_replace ? BD_REPLACING
+										: BD_DELETING;
 		sync.has_failed = sync.first_failure;
 		error = run_pass(&sync, dir_fd, options);
 	}

@@ -15,7 +15,7 @@ int bd_sync_start(struct bd_tree *tree)
 {
 	struct bd_sync *sync = tree->job->context;
 	struct bd_sync_worker *worker = bd_sync_worker_of(tree);
-	const bool copies = !sync->is_second_pass;
+	const bool copies = sync->pass == BD_COPYING;
 	enum bd_side side = BD_SOURCE;
 	int error = 0;
 
@@ -25,9 +25,9 @@ int bd_sync_start(struct bd_tree *tree)
 		bd_sync_close_tops(sync);
 	if (error)
 		return bd_sync_record(worker, sync->tops[BD_SOURCE], error, side);
-	return bd_sync_give_state(bd_traversal_enter_top(tree->traversal),
-				  (struct bd_sync_directory){ .is_new = copies && sync->top_is_new,
-							      .copies = copies });
+	return bd_sync_give_state(
+		bd_traversal_enter_top(tree->traversal),
+		(struct bd_sync_directory){ .is_new = copies && sync->top_is_new });
 }
 
 static int move_cursor(struct bd_sync_worker *worker, const struct bd_directory *directory)
@@ -86,7 +86,8 @@ static int begin(struct bd_sync_worker *worker)
 
 	if (state->last_mode)
 		pair.old.status.st_mode = state->last_mode;
-	return state->copies ? bd_sync_compare_metadata(worker, &pair) : BD_UNCHANGED;
+	return bd_sync_is_first_pass(worker) ? bd_sync_compare_metadata(worker, &pair)
+					     : BD_UNCHANGED;
 }
 
 /* Returns as bd_sync_update_metadata(). */
@@ -139,7 +140,7 @@ static int mirror(struct bd_sync_worker *worker)
 						      worker->cursor.status.st_uid))
 			outcome = result;
 	}
-	return outcome < 0 || (state->copies && !state->is_new)
+	return outcome < 0 || (bd_sync_is_first_pass(worker) && !state->is_new)
 		       ? bd_sync_record(worker, NULL, outcome, BD_SOURCE)
 		       : 0;
 }

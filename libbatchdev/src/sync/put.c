@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* No plain rename puts a file in a directory's place, or the reverse, so the two are exchanged. */
+
+#include "put.h"
+
+#include "listing.h"
+#include "prune.h"
+
+/* RENAME_EXCHANGE, which musl does not name. */
+#define EXCHANGE 2
+
+struct making {
+	struct bd_sync_worker *worker;
+	bd_maker *make;
+	void *context;
+	bool is_directory;
+	/* The new entry is whole, but lacks some of its metadata. */
+	int late_error;
+};
+
+/* Direct, as it must be made even if the job was abandoned. */
+static int remove_now(struct bd_place place, bool is_directory)
+{
+	return (int)bd_syscall3(SYS_unlinkat, place.dir_fd, (long)place.path,
+				is_directory ? AT_REMOVEDIR : 0);
+}
+
+static int make_temporary(struct bd_copier *copier, struct bd_place place, void *context)
+{
+	struct making *making = context;
+	int error = bd_check_free(copier, place);
+
+	if (error || !(error = making->make(copier, place, making->context)))
+		return error;
+	if (!bd_is_refusal(error) || bd_check_free(copier, place) != -EEXIST) {
+		(void)remove_now(place, making->is_directory);
+		return error;
+	}
+	making->late_error = error;
+	return 0;
+}
+
+/* After a failure the old entry has its name. A directory that is not empty gives one. */
+static int swap(struct bd_copier *copier, struct bd_place new, struct bd_place old,
+		bool was_directory)
+{
+	int error = BD_DO(copier, renameat2, new.dir_fd, (uintptr_t) new.path, old.dir_fd,
+			  (uintptr_t)old.path, EXCHANGE);
+
+	if (!error && (error = remove_now(new, was_directory)))
+		(void)bd_rename_now(new, old, EXCHANGE);
+	/* NFS has no exchange, and an overlay moves no directory of a lower layer. */
+	else if (bd_is_refusal(error) || error == -EXDEV)
+		error = remove_now(old, was_directory) ?: bd_rename_now(new, old, 0);
+	return error == -EEXIST ? -ENOTEMPTY : error;
+}
+
+/* What has ended the job is kept in the copier, so that it is not taken for this entry's fault. */
+static int end_job(struct bd_sync_worker *worker, int error)
+{
+	if (!worker->copier.error)
+		worker->copier.error = error;
+	return -ECANCELED;
+}
+
+static int empty(struct bd_sync_worker *worker, const char *name)
+{
+	const int is_empty = bd_sync_empty(worker, name);
+
+	return is_empty < 0 ? end_job(worker, is_empty) : is_empty ? 0 : -ENOTEMPTY;
+}
+
+static int check_empty(struct bd_copier *copier, struct bd_place place)
+{
+	const int is_empty = bd_is_empty_directory(copier, place, O_NOFOLLOW);
+
+	return is_empty > 0 ? 0 : !is_empty || is_empty == -EACCES ? -ENOTEMPTY : is_empty;
+}
+
+static int change_type(struct making *making, struct bd_place old, bool deletes)
+{
+	struct bd_sync_worker *worker = making->worker;
+	struct bd_copier *copier = &worker->copier;
+	char path[PATH_MAX];
+	const struct bd_place new = { old.dir_fd, path };
+
+	if (bd_sync_is_dry(worker))
+		return deletes ? empty(worker, old.path) : 0;
+
+	int error = bd_make_beside(copier, old, make_temporary, making, path);
+
+	if (error)
+		return error;
+	if (deletes)
+		error = empty(worker, old.path);
+	if (!error)
+		error = swap(copier, new, old, !making->is_directory);
+	if (error)
+		(void)remove_now(new, making->is_directory);
+	return error;
+}
+
+int bd_sync_put(struct bd_sync_worker *worker, const struct bd_sync_pair *pair, bd_maker *make,
+		void *context)
+{
+	struct making making = { worker, make, context,
+				 .is_directory = S_ISDIR(pair->source.status.st_mode) };
+	const struct bd_place old = pair->old.place;
+	const bool was_directory = S_ISDIR(pair->old.status.st_mode);
+	const bool deletes = was_directory && bd_sync_may_delete(worker);
+	int error = was_directory && !deletes ? check_empty(&worker->copier, old) : 0;
+
+	if (error || (error = bd_sync_begin_changes(worker)))
+		return error;
+	if (!pair->old.status.st_mode || was_directory == making.is_directory)
+		return bd_sync_is_dry(worker) ? 0 : make(&worker->copier, old, context);
+	if ((error = change_type(&making, old, deletes)))
+		return error;
+	if (deletes)
+		error = bd_sync_record(worker, old.path, BATCHDEV_CHANGE_DELETE, BD_DESTINATION);
+	return error ? end_job(worker, error) : making.late_error;
+}
