@@ -163,14 +163,22 @@ static __always_inline bool bd_lookup_begin(struct bd_lookup *lookup, int fd, u6
 	parent = lookup->directory.dentry;
 	flags = READ_ONCE(parent->d_flags);
 	if (!d_can_lookup(parent) || !bd_lookup_knows(parent->d_sb) ||
-	    (flags & (DCACHE_OP_HASH | DCACHE_OP_COMPARE))) {
-		bd_lookup_end(lookup);
-		return false;
-	}
-	/* An overlay may wait for a remote layer. */
-	if (parent->d_sb->s_magic == OVERLAYFS_SUPER_MAGIC)
+	    (flags & (DCACHE_OP_HASH | DCACHE_OP_COMPARE)))
+		goto decline;
+	if (parent->d_sb->s_magic == OVERLAYFS_SUPER_MAGIC) {
+		/*
+		 * The search may ask a remote layer, whose ESTALE calls for a walk that
+		 * revalidates. An overlay's root has this flag whatever its layers are.
+		 */
+		if (flags & DCACHE_OP_REVALIDATE)
+			goto decline;
+		/* Any layer may wait for a server. */
 		bd_lookup_put_file(lookup);
+	}
 	return true;
+decline:
+	bd_lookup_end(lookup);
+	return false;
 }
 
 /*

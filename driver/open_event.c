@@ -5,6 +5,7 @@
 
 #include <linux/cred.h>
 #include <linux/file.h>
+#include <linux/fsnotify.h>
 #include <linux/fsnotify_backend.h>
 #include <linux/shmem_fs.h>
 
@@ -38,6 +39,15 @@ static const struct fsnotify_ops bd_open_event_ops = {
 	.free_mark = bd_open_event_free_mark,
 };
 
+static enum bd_open_event __init bd_open_event_judge(struct file *file)
+{
+	if (bd_open_event_seen)
+		return BD_OPEN_EVENT_SENT;
+	/* Silence means nothing unless an event on this file would have been seen. */
+	fsnotify_open(file);
+	return bd_open_event_seen ? BD_OPEN_EVENT_LEFT_TO_CALLER : BD_OPEN_EVENT_UNKNOWN;
+}
+
 static void __init bd_open_event_try(struct fsnotify_group *group, const struct path *path)
 {
 	static struct fsnotify_mark mark;
@@ -47,12 +57,11 @@ static void __init bd_open_event_try(struct fsnotify_group *group, const struct 
 	if (!fsnotify_add_inode_mark(&mark, d_inode(path->dentry), 0)) {
 		struct file *file = dentry_open(path, O_RDONLY, current_cred());
 
-		fsnotify_destroy_mark(&mark, group);
 		if (!IS_ERR(file)) {
-			bd_open_event = bd_open_event_seen ? BD_OPEN_EVENT_SENT :
-							     BD_OPEN_EVENT_LEFT_TO_CALLER;
+			bd_open_event = bd_open_event_judge(file);
 			fput(file);
 		}
+		fsnotify_destroy_mark(&mark, group);
 	}
 	fsnotify_put_mark(&mark);
 	/* A worker frees it, by way of this module. */
@@ -66,7 +75,7 @@ static void __init bd_open_event_find(void)
 
 	if (IS_ERR(file))
 		return;
-	/* The kernel's own, so that the loader's security policy has no say. */
+	/* The kernel's own, which most security modules leave alone. A refusal is safe. */
 	file_inode(file)->i_flags |= S_PRIVATE;
 	group = fsnotify_alloc_group(&bd_open_event_ops, 0);
 	if (!IS_ERR(group)) {

@@ -96,7 +96,7 @@ static __always_inline long bd_short_try(struct bd_host *host, enum bd_short_kin
 	if (unlikely(result < 0)) {
 		/*
 		 * After these a real call looks the name up once more, and revalidates it.
-		 * No entry that a short path takes has anything to revalidate.
+		 * No entry that a short path takes, nor its directory, has anything to revalidate.
 		 */
 		if (result == -ESTALE || (result == -ECHILD && kind == BD_SHORT_READ))
 			result = bd_short_run(host, kind, nr);

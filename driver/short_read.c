@@ -32,27 +32,25 @@ static bool bd_short_lacks_xattr(struct dentry *dentry, const char *name)
 #endif
 
 /*
- * Whether an overlay's file is whole in one local layer. If not, its data may be in a layer
- * that is looked up only at the open, whose ESTALE needs a retry that only the handler can make.
+ * Whether an overlay's entry shows all the layers that an open will reach. The data of a file
+ * that is marked as metacopy may be in a layer that is looked up only then, and ESTALE from the
+ * file there needs a retry that only the handler can make.
  * It is not inlined, so that the pointer call in d_real() can be told from any other.
  */
-static noinline bool bd_short_layer_is_local(struct dentry *dentry)
+static noinline bool bd_short_layers_are_known(struct dentry *dentry)
 {
+#ifdef HAVE_D_REAL_METADATA
 	struct dentry *real;
 
 	if (dentry->d_sb->s_stack_depth != 1)
 		return false;
-#ifdef HAVE_D_REAL_METADATA
 	real = d_real(dentry, D_REAL_METADATA);
 	return bd_lookup_knows(real->d_sb) &&
 	       bd_short_lacks_xattr(real, XATTR_TRUSTED_PREFIX "overlay.metacopy") &&
 	       bd_short_lacks_xattr(real, XATTR_USER_PREFIX "overlay.metacopy");
 #else
-	/* Such layers came in 6.5, and with them d_real() began to look the data up. */
-	if (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0))
-		return false;
-	real = d_real(dentry, NULL);
-	return bd_lookup_knows(real->d_sb);
+	/* Such layers came in 6.5. The older d_real() warns if it races with link(). */
+	return LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0) && dentry->d_sb->s_stack_depth == 1;
 #endif
 }
 
@@ -65,7 +63,7 @@ static long bd_short_open_path(struct bd_held_file *held, const struct path *pat
 	if (!d_is_reg(path->dentry) || bd_open_event == BD_OPEN_EVENT_UNKNOWN)
 		return BD_DECLINED;
 	if (path->dentry->d_sb->s_magic == OVERLAYFS_SUPER_MAGIC &&
-	    !bd_short_layer_is_local(path->dentry))
+	    !bd_short_layers_are_known(path->dentry))
 		return BD_DECLINED;
 	error = bd_permission(path, MAY_OPEN | MAY_READ);
 	if (error)

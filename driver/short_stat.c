@@ -15,14 +15,9 @@ union bd_stat {
 	u64 words[sizeof(struct stat) / sizeof(u64)];
 };
 
-static __always_inline void bd_short_stat_convert(struct stat *to, const struct kstat *from)
+static __always_inline void bd_short_stat_convert(struct stat *to, const struct kstat *from,
+						  uid_t uid, gid_t gid)
 {
-	struct user_namespace *users = current_user_ns();
-	/* The first namespace maps each valid id to itself. */
-	const bool unmapped = users == &init_user_ns && uid_valid(from->uid) && gid_valid(from->gid);
-	const uid_t uid = unmapped ? __kuid_val(from->uid) : from_kuid_munged(users, from->uid);
-	const gid_t gid = unmapped ? __kgid_val(from->gid) : from_kgid_munged(users, from->gid);
-
 	/* With no implicit padding, and fields so wide that none can overflow. */
 	*to = (struct stat){
 		.st_dev = new_encode_dev(from->dev),
@@ -44,14 +39,30 @@ static __always_inline void bd_short_stat_convert(struct stat *to, const struct 
 	};
 }
 
+/* After a fault, to leave the same bytes before it as the real call does. */
+static noinline int bd_short_stat_copy_again(void __user *to, const struct kstat *from, uid_t uid,
+					     gid_t gid)
+{
+	struct stat stat;
+
+	bd_short_stat_convert(&stat, from, uid, gid);
+	return copy_to_user(to, &stat, sizeof(stat)) ? -EFAULT : 0;
+}
+
 static __always_inline int bd_short_stat_copy_out(u64 __user *to, const struct kstat *from)
 {
+	struct user_namespace *users = current_user_ns();
+	/* The first namespace maps each valid id to itself. */
+	const bool unmapped = users == &init_user_ns && uid_valid(from->uid) && gid_valid(from->gid);
+	const uid_t uid = unmapped ? __kuid_val(from->uid) : from_kuid_munged(users, from->uid);
+	const gid_t gid = unmapped ? __kgid_val(from->gid) : from_kgid_munged(users, from->gid);
 	union bd_stat stat __uninitialized;
 	unsigned int i;
 
-	bd_short_stat_convert(&stat.fields, from);
 	if (!user_write_access_begin(to, sizeof(stat)))
 		return -EFAULT;
+	/* Its address is given to nobody, so most of it never leaves the registers. */
+	bd_short_stat_convert(&stat.fields, from, uid, gid);
 #pragma GCC unroll 32
 	for (i = 0; i < ARRAY_SIZE(stat.words); i++)
 		unsafe_put_user(stat.words[i], to + i, fault);
@@ -59,8 +70,7 @@ static __always_inline int bd_short_stat_copy_out(u64 __user *to, const struct k
 	return 0;
 fault:
 	user_write_access_end();
-	/* Leave the same bytes before the fault as the real call does. */
-	return copy_to_user(to, &stat, sizeof(stat)) ? -EFAULT : 0;
+	return bd_short_stat_copy_again(to, from, uid, gid);
 }
 
 /* Returns what the call would, or BD_DECLINED. */

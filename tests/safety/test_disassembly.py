@@ -31,8 +31,8 @@ def function(disassembly, name):
 @on_x86_64
 def test_no_indirect_branch(disassembly):
     """But for the kernel's inline d_real(), whose target is a method and so has a landing pad."""
-    [asks_overlay] = re.findall(r"<bd_short_layer_is_local[\w.]*>:\n.*?\n\n", disassembly, re.S)
-    assert len(INDIRECT_BRANCH.findall(asks_overlay)) == 1
+    asks_overlay = re.search(r"<bd_short_layers_are_known[\w.]*>:\n.*?\n\n", disassembly, re.S)[0]
+    assert len(INDIRECT_BRANCH.findall(asks_overlay)) <= 1
     assert INDIRECT_BRANCH.findall(disassembly.replace(asks_overlay, "")) == []
 
 

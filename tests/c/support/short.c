@@ -45,11 +45,14 @@ void put_file_of_size(int dir, const char *name, size_t size)
 static void enter_overlay(void)
 {
 	MUST(mkdir("lower", 0755));
-	MUST(rename("dir", "lower/dir"));
+	MUST(mkdir("lower/scene", 0755));
+	MUST(rename("dir", "lower/scene/dir"));
 	MUST(mkdir("upper", 0755));
 	MUST(mkdir("work", 0755));
-	/* Over the tmpfs, so that the case's own directory is still the parent. */
-	MUST(mount("none", ".", "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work"));
+	MUST(mkdir("top", 0755));
+	MUST(mount("none", "top", "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work"));
+	/* Not its root, which takes no short path. The case's own directory stays the parent. */
+	MUST(mount("top/scene", ".", NULL, MS_BIND, NULL));
 	MUST(chdir("../tmpfs"));
 }
 

@@ -59,7 +59,9 @@ void files_mount(void)
 	MUST(mount("none", P_tmpdir, "tmpfs", 0, NULL));
 	MUST(chdir(P_tmpdir));
 	create_place("plain");
-	create_place("overlay");
+	MUST(mkdir("overlay", 0777));
+	/* Its root takes no short path. */
+	create_place("overlay/place");
 	MUST(mkdir("upper", 0777));
 	MUST(mkdir("work", 0777));
 	MUST(mount("none", "overlay", "overlay", 0,
@@ -69,7 +71,7 @@ void files_mount(void)
 
 void files_create(bool on_overlay)
 {
-	MUST(chdir(on_overlay ? "overlay" : "plain"));
+	MUST(chdir(on_overlay ? "overlay/place" : "plain"));
 	MUST(mkdir(DIRECTORY, 0700));
 
 	const int directory = MUST(open(DIRECTORY, O_RDONLY));
@@ -95,7 +97,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void files_remove(void)
 {
 	MUST(nftw(".", remove_entry, 4, FTW_DEPTH | FTW_PHYS));
-	MUST(chdir(".."));
+	MUST(chdir(P_tmpdir));
 }
 
 /* A rewritten open may have any flags and any name. */
