@@ -8,12 +8,14 @@ import traceback
 from pathlib import Path
 
 import batchdev
-from tests.conftest import CHECKOUT
+from tests.conftest import CHECKOUT, GUEST
 from tests.copying.support import LONG_AGO, entries
 
 PROGRAM = CHECKOUT / "build/bin/batchdev"
 NOBODY = 65534
 ACCESS, DEFAULT = "system.posix_acl_access", "system.posix_acl_default"
+# A tmpfs has had users' attributes only since Linux 6.6, and in a guest we are root.
+NOTE = "trusted.note" if GUEST == "6.1" else "user.note"
 
 
 def make(layout):

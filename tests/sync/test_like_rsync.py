@@ -13,7 +13,7 @@ import batchdev
 from tests.conftest import CHECKOUT, GUEST
 from tests.copying.support import LONG_AGO, entries, snapshot
 
-from .support import ACCESS, DEFAULT, acl, changes, rsync_would, stamps
+from .support import ACCESS, DEFAULT, NOTE, acl, changes, rsync_would, stamps
 
 NAMES = ["a", "b", "c", "d.o", "e f", "\n\x1b", "\udcff", "n" * 255]
 IS_ROOT = os.geteuid() == 0
@@ -45,7 +45,7 @@ def decorate(rng, path):
         os.lchown(path, rng.choice([0, 7]), rng.choice([0, 8]))
     if (stat.S_ISDIR(mode) or stat.S_ISREG(mode)) and rng.random() < 0.3:
         os.chmod(path, 0o700)
-        os.setxattr(path, rng.choice(["user.a", "user.b"]), rng.choice([b"", b"1", b"2"]))
+        os.setxattr(path, NOTE + rng.choice("ab"), rng.choice([b"", b"1", b"2"]))
     if not stat.S_ISLNK(mode) and rng.random() < 0.5:
         modes = [0o755, 0o2770, 0o1777] if stat.S_ISDIR(mode) else [0o644, 0o400, 0o6755]
         os.chmod(path, rng.choice(modes))

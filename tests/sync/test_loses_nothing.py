@@ -14,7 +14,7 @@ import pytest
 import batchdev
 from tests.copying.support import LONG_AGO, MIB, mount, snapshot, with_own_mounts
 
-from .support import PROGRAM, as_nobody, changes, contents, failures, make, stamps
+from .support import NOTE, PROGRAM, as_nobody, changes, contents, failures, make, stamps
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
 LOOKALIKES = {".tmp0123456789abcdef": "mine", ".tmp": "mine", ".a.XXXXXX": "mine"}
@@ -273,7 +273,7 @@ def test_no_link_is_written_through(delete):
     [
         lambda path: os.chmod(path, 0o600),
         lambda path: os.utime(path, ns=(0, 0)),
-        lambda path: os.setxattr(path, "user.note", b"1"),
+        lambda path: os.setxattr(path, NOTE, b"1"),
         lambda path: Path(path).write_text("other"),
     ],
 )

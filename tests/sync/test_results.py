@@ -17,7 +17,18 @@ from batchdev import aio
 from batchdev._native import ffi, lib
 from tests.copying.support import LONG_AGO, MIB, mount, snapshot, with_own_mounts
 
-from .support import ACCESS, PROGRAM, acl, as_nobody, changes, contents, failures, make, stamps
+from .support import (
+    ACCESS,
+    NOTE,
+    PROGRAM,
+    acl,
+    as_nobody,
+    changes,
+    contents,
+    failures,
+    make,
+    stamps,
+)
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
 
@@ -72,7 +83,7 @@ def test_holes_stay_holes():
 @pytest.mark.usefixtures("backend", "in_memory")
 @pytest.mark.parametrize("side", ["src", "dst"])
 @pytest.mark.parametrize("parent", ["a", "a" * 250])
-@pytest.mark.parametrize(("name", "value"), [("user.note", b"1"), (ACCESS, acl(5))])
+@pytest.mark.parametrize(("name", "value"), [(NOTE, b"1"), (ACCESS, acl(5))])
 def test_an_attribute_alone_is_seen_on_either_side(side, parent, name, value):
     make({f"src/{parent}/file": "1"})
     os.chmod(f"src/{parent}/file", 0o771)
@@ -88,8 +99,8 @@ def test_attributes_are_seen_by_path_under_a_filter_that_kills_on_newer_calls():
     paths = "near/file", f"{'a' * 250}/file"
     make({f"src/{path}": "1" for path in paths})
     batchdev.sync("src", "dst")
-    os.setxattr(f"src/{paths[0]}", "user.note", b"1")
-    os.setxattr(f"dst/{paths[1]}", "user.note", b"1")
+    os.setxattr(f"src/{paths[0]}", NOTE, b"1")
+    os.setxattr(f"dst/{paths[1]}", NOTE, b"1")
     # Load the call's number, and kill from 460 on.
     rows = (0x20, 0, 0, 0), (0x35, 0, 1, 460), (6, 0, 0, 0x80000000), (6, 0, 0, 0x7FFF0000)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *row) for row in rows))
@@ -237,7 +248,7 @@ def test_a_second_run_changes_nothing_where_something_is_refused(fuse, switch):
     os.link("src/b", "src/sub/b")
     os.symlink("b", "src/link")
     for path in "src/sub", "src/sub/a", "src/b":
-        os.setxattr(path, "user.note", b"1")
+        os.setxattr(path, NOTE, b"1")
         os.setxattr(path, ACCESS, acl(5))
         os.chown(path, 7, 8)
     os.lchown("src/link", 7, 8)
@@ -266,7 +277,8 @@ def test_a_user_mirrors_what_is_read_only_or_belongs_to_others():
         os.chmod("src/fixed/old", 0o755)
         batchdev.rmtree("src/fixed/old")
         os.chmod("src/fixed/b", 0o644)
-        os.setxattr("src/fixed/b", "user.note", b"1")
+        if NOTE.startswith("user."):
+            os.setxattr("src/fixed/b", NOTE, b"1")
         os.chmod("src/fixed/b", 0o444)
         os.chmod("src/fixed", 0o555)
         batchdev.sync("src", "dst", delete=True)
