@@ -1,8 +1,11 @@
 """Python drops an exception that a destructor raises, so none may run code that Ctrl-C can stop."""
 
+import _thread
 import gc
 import inspect
 import itertools
+import linecache
+import operator
 import os
 import sys
 from contextlib import contextmanager
@@ -87,13 +90,23 @@ def test_collecting_runs_no_python(name):
 
     def trace(frame, event, _):
         if event == "line" and "contextlib" not in (path := frame.f_code.co_filename):
-            lines.append(f"{path}:{frame.f_lineno}")
+            lines.append(f"{path}: {linecache.getline(path, frame.f_lineno)}")
         return trace
 
     with tracing(trace):
         owners.clear()
         gc.collect()
-    assert [line for line in lines if not line.startswith(__file__)] == []
+    # Newer Pythons trace the `yield from` at which a generator is closed.
+    ours = [line for line in lines if not line.startswith(__file__)]
+    assert [line for line in ours if "yield from" not in line] == []
+
+
+@pytest.mark.parametrize("name", OWNERS)
+def test_ctrl_c_that_is_pending_outlasts_collecting(name):
+    owners = [OWNERS[name]()]
+    with pytest.raises(KeyboardInterrupt):
+        # Called from C, so that no line of ours comes between the two.
+        list(map(operator.methodcaller("__call__"), [_thread.interrupt_main, owners.clear]))
 
 
 @pytest.mark.parametrize("name", OWNERS)
