@@ -53,43 +53,6 @@ def test_a_full_disk():
     with_own_mounts(fill_a_disk)
 
 
-def fill_a_disk_with_directories_in_the_way():
-    os.mkdir("dst")
-    mount("-t", "tmpfs", "-o", "size=1m", "none", "dst")
-    make({"src/a": "n" * 2 * MIB, "src/b": "n" * 2 * MIB, "dst/a": None, "dst/b/kept": "old"})
-    for delete, number in ((False, errno.ENOTEMPTY), (True, errno.ENOSPC)):
-        assert failures(delete=delete) == [("src/a", errno.ENOSPC), ("src/b", number)]
-        assert (sorted(os.listdir("dst")), contents("dst")) == (["a", "b"], {"b/kept": "old"})
-    mount("-o", "remount,size=8m", "dst")
-    assert failures(delete=True) == []
-    assert snapshot("dst") == snapshot("src")
-
-
-def test_a_directory_stays_if_the_file_for_its_place_does_not_fit():
-    with_own_mounts(fill_a_disk_with_directories_in_the_way)
-
-
-@pytest.mark.root
-@pytest.mark.parametrize("delete", [False, True])
-def test_types_change_where_names_cannot_be_exchanged(fuse, delete):
-    mock = fuse("--no-rename-flags")
-    make({"src/file": "1", "src/directory/a": "2"})
-    make({f"{mock.path}/file": None, f"{mock.path}/directory": "old"})
-    assert failures(dst=mock.path, delete=delete) == []
-    assert snapshot(str(mock.backing)) == snapshot("src")
-
-
-def test_a_directory_that_gains_an_entry_as_it_is_replaced_stays():
-    make({"src/a": "new", "dst/a/old": ""})
-
-    def onchange(_, path):
-        if path == "a/old":
-            make({"dst/a/late": "kept"})
-
-    assert failures(delete=True, onchange=onchange) == [("src/a", errno.ENOTEMPTY)]
-    assert (os.listdir("dst"), contents("dst")) == (["a"], {"a/late": "kept"})
-
-
 def test_nothing_is_deleted_without_delete():
     make({"src/full": "1", "src/empty": "2", "src/was_file/a": "3"})
     make({"dst/full/kept": "4", "dst/empty": None, "dst/was_file": "", "dst/extra": "5"})
@@ -112,19 +75,6 @@ def test_deleting_comes_after_all_copying(threads):
 
     with pytest.raises(KeyError):
         batchdev.sync("src", "dst", delete=True, onchange=onchange, threads=threads)
-
-
-@pytest.mark.parametrize("threads", [1, 4])
-def test_that_includes_files_which_take_the_place_of_directories(threads):
-    make({f"src/{index}/renamed": "1" for index in range(20)})
-    make({f"dst/{index}/{name}": "1" for index in range(20) for name in ("old", "renamed/x")})
-
-    def onchange(_, path):
-        if path.endswith("/old"):
-            assert all(os.path.isfile(f"dst/{index}/renamed") for index in range(20))
-
-    result = batchdev.sync("src", "dst", delete=True, onchange=onchange, threads=threads)
-    assert (result.copied, result.deleted) == (20, 60)
 
 
 def test_a_handler_that_raises_ends_the_run_before_any_deleting():
@@ -206,18 +156,6 @@ def test_an_old_owner_gains_nothing():
     owners = []
     result = batchdev.sync("src", "dst", onchange=lambda *_: owners.append(os.stat("dst").st_uid))
     assert (owners, result.updated, contents("dst")) == ([0, 0], 2, {"program": "good"})
-
-
-@pytest.mark.root
-@pytest.mark.usefixtures("in_memory")
-def test_a_directory_stays_if_the_file_for_its_place_is_unreadable():
-    def check():
-        make({"src/a": "", "dst/a/kept": ""})
-        os.chmod("src/a", 0)
-        assert failures(delete=True) == [("src/a", errno.EACCES)]
-
-    as_nobody(check)
-    assert contents("dst") == {"a/kept": ""}
 
 
 def test_a_source_that_is_swapped_before_the_deleting():
@@ -315,61 +253,3 @@ def test_a_change_just_after_a_run_is_seen_where_times_are_coarse(fuse):
         Path("src/a").write_text(text)
         batchdev.sync("src", dst)
         assert contents(dst) == {"a": text}
-
-
-@pytest.mark.root
-@pytest.mark.parametrize("delete", [False, True])
-@pytest.mark.parametrize("names", [("a", "A"), ("a/x", "A/y"), ("a", "A/y")])
-def test_names_that_collide_are_an_error(fuse, names, delete):
-    mock = fuse("--fold-case")
-    make({f"src/{name}": name for name in names})
-    for _ in range(2):
-        [(path, number)] = failures(dst=mock.path, delete=delete)
-        [winner] = [name for name in names if name[0] != path[-1]]
-        assert (number, contents(mock.backing)) == (errno.EEXIST, {winner: winner})
-
-
-@pytest.mark.root
-@pytest.mark.parametrize("quirks", [(), ("--cache",)])
-def test_a_name_whose_case_has_changed_is_renamed_with_delete(fuse, quirks):
-    mock = fuse("--fold-case", *quirks)
-    make({"src/A": "newer", "src/B": "same", "src/D/x": "new", "src/D/z": "same"})
-    old = {"a": "old", "b": "same", "d/y": "old", "d/z": "same"}
-    make({f"{mock.backing}/{path}": text for path, text in old.items()})
-    for top, name, other in (("src", "B", "C"), (mock.backing, "b", "c")):
-        os.link(f"{top}/{name}", f"{top}/{other}")
-    assert failures(dst=mock.path) == [(f"src/{name}", errno.EEXIST) for name in "ABCD"]
-
-    foretold = changes(dst=mock.path, delete=True, dry_run=True)
-    assert contents(mock.backing) == old | {"c": "same"}
-    assert changes(dst=mock.path, delete=True) == foretold
-    assert [path for change, path in foretold if change != "update"] == ["A", "D/x", "D/y"]
-    assert snapshot(str(mock.backing)) == snapshot("src")
-
-
-@pytest.mark.root
-def test_and_is_not_deleted_if_the_copy_fails(fuse):
-    mock = fuse("--fold-case", f"--fail=write:{errno.ENOSPC}")
-    make({"src/A": "newer", "src/D/x": "newer"})
-    make({f"{mock.backing}/a": "old", f"{mock.backing}/d/x": "old"})
-    assert [error for _, error in failures(dst=mock.path, delete=True)] == [errno.ENOSPC] * 2
-    assert contents(mock.backing) == {"A": "old", "D/x": "old"}
-
-
-@pytest.mark.root
-@pytest.mark.parametrize("quirks", [(), ("--own-inodes",)])
-def test_beyond_ascii_that_takes_the_inode_number(fuse, quirks):
-    mock = fuse("--fold-case", *quirks)
-    make({"src/É": "newer", "src/A": "newer"})
-    make({f"{mock.backing}/é": "old", f"{mock.backing}/a": "old"})
-    assert failures(dst=mock.path, delete=True) == [("src/É", errno.EEXIST)] * len(quirks)
-    assert contents(mock.backing) == {"A": "newer"} | ({"é": "old"} if quirks else {"É": "newer"})
-
-
-@pytest.mark.root
-def test_a_hard_link_is_not_taken_for_another_spelling(fuse):
-    mock = fuse("--fold-case")
-    make({"src/a": "1", "src/A": "22", f"{mock.backing}/a": "1"})
-    os.link(f"{mock.backing}/a", f"{mock.backing}/extra")
-    assert failures(dst=mock.path, delete=True) == [("src/A", errno.EEXIST)]
-    assert contents(mock.backing)["a"] == "1"

@@ -195,3 +195,22 @@ int bd_scope_descend(struct bd_scope **scope, const char *name)
 		return 0;
 	return replace(scope, &child);
 }
+
+bool bd_scope_follows_rename(const struct bd_scope *scope, const char *from, const char *to)
+{
+	if (!scope)
+		return true;
+
+	struct bd_scope old = child_of(scope), new = old;
+
+	try_cursors(scope, from, reach_node, &(struct matching){ .child = &old });
+	try_cursors(scope, to, reach_node, &(struct matching){ .child = &new });
+
+	bool follows = !old.is_incomplete;
+
+	for (size_t index = 0; follows && index < old.count; index++)
+		follows = has_node(&new, old.cursors[index].node, false);
+	free(old.cursors);
+	free(new.cursors);
+	return follows;
+}

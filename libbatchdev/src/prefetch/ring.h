@@ -14,6 +14,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 /* Change it with the layout. */
 #define BD_RING_MAGIC 0x62646832U
 #define BD_HINT_SLOTS 2048U
@@ -63,16 +65,6 @@ struct bd_hint_ring {
 	_Alignas(64) uint32_t claims[BD_CLAIM_SLOTS];
 	struct bd_hint hints[BD_HINT_SLOTS];
 };
-
-/* FNV-1a. */
-static inline uint32_t bd_hash_name(const char *name, size_t length)
-{
-	uint32_t hash = 2166136261U;
-
-	while (length--)
-		hash = (hash ^ (uint8_t)*name++) * 16777619U;
-	return hash;
-}
 
 static inline uint32_t *bd_claim_of(struct bd_hint_ring *ring, const char *path)
 {

@@ -63,13 +63,15 @@ static void mark(const struct bd_sync_worker *worker, bool is_to_replace)
 	pthread_mutex_unlock(lock);
 }
 
-/* old is NULL for a directory that is new. */
-static int enter(struct bd_sync_worker *worker, const char *name, const struct stat *old)
+static int enter(struct bd_sync_worker *worker, const struct bd_sync_pair *pair)
 {
-	struct bd_sync_directory state = { .is_new = !old,
+	const char *name = pair->source.place.path;
+	const struct stat *old = &pair->old.status;
+	struct bd_sync_directory state = { .is_new = !S_ISDIR(old->st_mode),
+					   .is_renamed = pair->is_renamed,
 					   .is_incomplete = state_of(worker)->is_incomplete };
 
-	if (old && bd_sync_is_impassable(worker, old->st_mode) &&
+	if (!state.is_new && bd_sync_is_impassable(worker, old->st_mode) &&
 	    !BD_DO(&worker->copier, fchmodat, worker->cursor.fd, (uintptr_t)name,
 		   (old->st_mode & BD_MODE_BITS) | BD_PASSABLE))
 		state.last_mode = old->st_mode;
@@ -83,14 +85,11 @@ static int make_directory(struct bd_copier *copier, struct bd_place place, void 
 
 static int mirror_directory(struct bd_sync_worker *worker, struct bd_sync_pair *pair)
 {
-	const char *name = pair->source.place.path;
+	const int error = S_ISDIR(pair->old.status.st_mode)
+				  ? 0
+				  : bd_sync_put(worker, pair, make_directory, &pair->source.place);
 
-	if (S_ISDIR(pair->old.status.st_mode))
-		return enter(worker, name, &pair->old.status);
-
-	const int error = bd_sync_put(worker, pair, make_directory, &pair->source.place);
-
-	return error ? error : enter(worker, name, NULL);
+	return error ? error : enter(worker, pair);
 }
 
 static int mirror_any(struct bd_sync_worker *worker, struct bd_sync_pair *pair)
@@ -113,11 +112,13 @@ static int mirror(struct bd_sync_worker *worker, struct bd_sync_pair *pair)
 	    (outcome == -ENOENT && bd_copier_stat(&worker->copier, pair->source.place, &status,
 						  AT_SYMLINK_NOFOLLOW) == -ENOENT))
 		return 0;
+	if (!outcome && pair->is_renamed)
+		outcome = BATCHDEV_CHANGE_UPDATE;
 	return bd_sync_record(worker, pair->source.place.path, outcome, BD_SOURCE);
 }
 
 static struct bd_sync_pair pair_of(const struct bd_sync_worker *worker, size_t index,
-				   const struct bd_sync_look *look)
+				   const struct bd_sync_look *look, bool is_renamed)
 {
 	const struct bd_directory *directory = worker->tree->current;
 	const char *name = directory->entries->names[index];
@@ -131,6 +132,7 @@ static struct bd_sync_pair pair_of(const struct bd_sync_worker *worker, size_t i
 		  { worker->cursor.fd, name },
 		  look->old.error ? (struct stat){ 0 } : look->old.status,
 		  look->may_have_xattrs[BD_DESTINATION] },
+		is_renamed,
 	};
 }
 
@@ -155,9 +157,10 @@ static int find_obstacle(struct bd_sync_worker *worker, struct bd_sync_pair *pai
 	return was_directory ? -ENOTEMPTY : -EEXIST;
 }
 
-static int copy_or_put_off(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int old_error)
+static int copy_or_put_off(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int renamed,
+			   int old_error)
 {
-	const int obstacle = find_obstacle(worker, pair, old_error);
+	const int obstacle = renamed < 0 ? renamed : find_obstacle(worker, pair, old_error);
 
 	if (obstacle)
 		return bd_sync_record(worker, pair->old.place.path, obstacle, BD_SOURCE);
@@ -184,7 +187,7 @@ static int revisit(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int
 	return S_ISDIR(pair->old.status.st_mode) &&
 			       (sync->marks_all ||
 				bd_inode_set_has(&sync->marked, source->st_dev, source->st_ino))
-		       ? enter(worker, name, &pair->old.status)
+		       ? enter(worker, pair)
 		       : 0;
 }
 
@@ -204,13 +207,14 @@ static int go_through(struct bd_sync_worker *worker, const struct bd_sync_listin
 					  bd_min(entries->count - index, BD_SYNC_CHUNK), looks)))
 			break;
 
-		struct bd_sync_pair pair = pair_of(worker, index, look);
+		const int renamed = listing->renames ? listing->renames[index] : 0;
+		struct bd_sync_pair pair = pair_of(worker, index, look, renamed > 0);
 
 		if (!index)
 			bd_task_offer(worker->tree);
 		if (!entries->stats[index].error)
 			error = bd_sync_is_first_pass(worker)
-					? copy_or_put_off(worker, &pair, look->old.error)
+					? copy_or_put_off(worker, &pair, renamed, look->old.error)
 					: revisit(worker, &pair, look->old.error);
 	}
 	return error;
@@ -264,8 +268,7 @@ static int delete_extras(struct bd_sync_worker *worker, const struct bd_sync_lis
 
 	if (worker->is_outdated && has_some_to_delete(worker, extras))
 		return bd_sync_record(worker, NULL, -EAGAIN, BD_SOURCE);
-	/* One of them may be all that there is of the entry that could not be copied. */
-	if (listing->has_collision || !bd_sync_may_delete(worker))
+	if (!bd_sync_may_delete(worker))
 		return 0;
 	for (size_t index = 0; !error && index < extras->count; index++) {
 		if (!bd_is_temporary_name(extras->names[index]))
@@ -276,7 +279,7 @@ static int delete_extras(struct bd_sync_worker *worker, const struct bd_sync_lis
 
 static int act_on(struct bd_sync_worker *worker, struct bd_sync_listing *listing)
 {
-	int error = bd_sync_may_delete(worker) ? bd_sync_match_spellings(worker, listing) : 0;
+	int error = bd_sync_match_spellings(worker, listing);
 
 	if (!error && worker->sync->pass == BD_COPYING)
 		error = prepare_to_copy(worker, listing);

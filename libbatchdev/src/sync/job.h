@@ -74,6 +74,8 @@ struct bd_sync {
 struct bd_sync_directory {
 	/* This job has made its copy or, in a dry run, would have. */
 	bool is_new;
+	/* Its copy had another spelling. */
+	bool is_renamed;
 	/* It, or one above it, could not be read whole. */
 	bool is_incomplete;
 	/* Unless it is 0: a mode that would shut us out, and so is set when the copy is left. */
@@ -91,6 +93,8 @@ struct bd_sync_worker {
 	bool is_changing;
 	/* Its source has changed since the first pass, so what it lacks may only have moved. */
 	bool is_outdated;
+	/* A name of the source leads to an entry with another, which may be all there is of it. */
+	bool has_collision;
 	struct batchdev_sync_counts counts;
 	/* What was last learnt of the destination. A time_step of 0 is not known. */
 	dev_t time_device, ids_device;
@@ -105,6 +109,8 @@ struct bd_sync_worker {
 struct bd_sync_pair {
 	/* If there is nothing, old.status is zero. */
 	struct bd_file source, old;
+	/* That had another spelling. */
+	bool is_renamed;
 };
 
 static inline bool bd_sync_has(const struct bd_sync_worker *worker, unsigned int flag)

@@ -107,6 +107,7 @@ void bd_sync_listing_destroy(struct bd_sync_listing *listing)
 {
 	bd_entries_destroy(&listing->extras);
 	free(listing->is_listed);
+	free(listing->renames);
 }
 
 /* A path to the current directory on one side, with a final slash. */

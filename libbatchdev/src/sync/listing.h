@@ -13,8 +13,8 @@ struct bd_sync_listing {
 	struct bd_entries extras;
 	/* For each of the source's entries: the destination has just that name. */
 	bool *is_listed;
-	/* A name that is not listed leads to an entry, and it is not known to which. */
-	bool has_collision;
+	/* NULL, or for each: BATCHDEV_CHANGE_UPDATE if it was renamed, an error, or 0. */
+	int *renames;
 };
 
 struct bd_sync_look {

@@ -31,7 +31,7 @@ bool bd_sync_may_delete(const struct bd_sync_worker *worker)
 	const struct bd_sync_directory *state = worker->tree->current->state;
 
 	return bd_sync_has(worker, BATCHDEV_SYNC_DELETE) && !state->is_incomplete &&
-	       !worker->is_outdated &&
+	       !worker->is_outdated && (!worker->has_collision || bd_sync_is_first_pass(worker)) &&
 	       !(worker->tree->traversal->filter.one_file_system &&
 		 worker->cursor.status.st_dev != worker->sync->identities[BD_DESTINATION].device);
 }

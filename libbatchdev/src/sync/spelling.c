@@ -11,18 +11,25 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/clock.h"
+#include "base/hash.h"
 #include "prune.h"
 #include "replace/replace.h"
 
-/* Not a temporary name: what a kill leaves under it is deleted only after the copying. */
+/*
+ * The kernel takes a rename between two spellings for one that has nothing to do, so it goes by a
+ * detour. That has a hash of the new name, by which the next run finishes what a kill cut short.
+ */
 #define DETOUR_PREFIX ".renaming"
+#define DETOUR_SIZE sizeof(DETOUR_PREFIX "01234567")
+#define NOT_EXTRA SIZE_MAX
 
 typedef int comparison(const void *one, const void *other);
 
-struct extra {
+/* An entry of the destination. */
+struct known {
 	const char *name;
-	size_t index;
+	/* Its place among the extras, unless it must stay as it is. */
+	size_t extra;
 	/* The time is for a file system whose inode numbers mean nothing. */
 	struct {
 		struct bd_identity identity;
@@ -31,20 +38,23 @@ struct extra {
 };
 
 struct search {
+	struct bd_sync_worker *worker;
+	struct bd_sync_listing *listing;
+	bool may_delete, has_detours;
 	comparison *compare;
-	/* NULL until a name has need of them. */
-	struct extra *extras;
+	/* In that order. NULL until a name has need of them. */
+	struct known *known;
 	size_t count;
 };
 
 static int by_name(const void *one, const void *other)
 {
-	return strcasecmp(((const struct extra *)one)->name, ((const struct extra *)other)->name);
+	return strcasecmp(((const struct known *)one)->name, ((const struct known *)other)->name);
 }
 
 static int by_inode(const void *one, const void *other)
 {
-	const struct extra *first = one, *second = other;
+	const struct known *first = one, *second = other;
 
 	return memcmp(&first->key, &second->key, sizeof(first->key));
 }
@@ -55,88 +65,136 @@ static bool look_up(struct bd_sync_worker *worker, const char *name, struct stat
 			       status, AT_SYMLINK_NOFOLLOW);
 }
 
-static struct extra extra_of(const char *name, size_t index, const struct stat *status)
+static struct known known_of(const char *name, size_t extra, const struct stat *status)
 {
-	return (struct extra){ name, index, { bd_identity_of(status), status->st_mtim } };
+	return (struct known){ name, extra, { bd_identity_of(status), status->st_mtim } };
 }
 
-static int sort_extras(struct bd_sync_worker *worker, const struct bd_entries *extras,
-		       struct search *search)
+static bool is_detour(const char *name)
+{
+	return !strncmp(name, DETOUR_PREFIX, strlen(DETOUR_PREFIX));
+}
+
+static void add_known(struct search *search, const char *name, size_t extra)
 {
 	struct stat status;
 
-	if (!(search->extras = calloc(extras->count, sizeof(*search->extras))))
-		return -ENOMEM;
-	for (size_t index = 0; index < extras->count; index++) {
-		const char *name = extras->names[index];
+	if (!name || !look_up(search->worker, name, &status))
+		return;
+	if (bd_is_temporary_name(name) ||
+	    (!is_detour(name) && bd_sync_excludes(search->worker, name, S_ISDIR(status.st_mode))))
+		extra = NOT_EXTRA;
+	search->known[search->count++] = known_of(name, extra, &status);
+}
 
-		/* An inode that has several names does not tell which of them was found. */
-		if (name && !bd_is_temporary_name(name) && look_up(worker, name, &status) &&
-		    !bd_sync_excludes(worker, name, S_ISDIR(status.st_mode)) &&
-		    (search->compare == by_name || S_ISDIR(status.st_mode) || status.st_nlink == 1))
-			search->extras[search->count++] = extra_of(name, index, &status);
+static int sort_known(struct search *search)
+{
+	const struct bd_entries *source = search->worker->tree->current->entries;
+	struct bd_sync_listing *listing = search->listing;
+
+	if (!listing->renames)
+		listing->renames = calloc(source->count, sizeof(*listing->renames));
+	search->known = calloc(source->count + listing->extras.count, sizeof(*search->known));
+	if (!listing->renames || !search->known)
+		return -ENOMEM;
+	for (size_t index = 0; index < source->count; index++) {
+		if (listing->is_listed[index])
+			add_known(search, source->names[index], NOT_EXTRA);
 	}
-	qsort(search->extras, search->count, sizeof(*search->extras), search->compare);
+	for (size_t index = 0; index < listing->extras.count; index++)
+		add_known(search, listing->extras.names[index], index);
+	qsort(search->known, search->count, sizeof(*search->known), search->compare);
 	return 0;
 }
 
-/* The kernel takes a rename between two spellings for one that has nothing to do. */
-static int respell(struct bd_sync_worker *worker, const char *name)
+/* NULL unless it is like just one entry, and that is an extra that has not been taken. */
+static const struct known *find_extra(const struct search *search, const struct known *wanted)
+{
+	const struct known *first = search->known;
+	const struct known *found =
+		bsearch(wanted, first, search->count, sizeof(*wanted), search->compare);
+
+	if (!found || found->extra == NOT_EXTRA || !search->listing->extras.names[found->extra] ||
+	    (found > first && !search->compare(found - 1, wanted)) ||
+	    (found + 1 < first + search->count && !search->compare(found + 1, wanted)))
+		return NULL;
+	return found;
+}
+
+/* Whether what is excluded below a directory would still be. */
+static bool keeps_exclusions(const struct bd_sync_worker *worker, const char *from, const char *to)
+{
+	const struct bd_selection *selection = worker->tree->current->selection;
+
+	return !selection || (bd_scope_follows_rename(selection->exclude, from, to) &&
+			      bd_scope_follows_rename(selection->gitignore.scope, from, to));
+}
+
+static int respell(struct bd_sync_worker *worker, const char *name, const char *detour,
+		   bool is_halfway)
 {
 	struct bd_copier *copier = &worker->copier;
-	char path[sizeof(DETOUR_PREFIX "0123456789abcdef")];
-	const struct bd_place place = { worker->cursor.fd, name }, detour = { place.dir_fd, path };
+	const struct bd_place place = { worker->cursor.fd, name }, aside = { place.dir_fd, detour };
 
 	if (bd_sync_is_dry(worker))
 		return 0;
-	(void)snprintf(path, sizeof(path), DETOUR_PREFIX "%016" PRIx64, (uint64_t)bd_clock_now());
 
 	int error = bd_sync_begin_changes(worker);
 
-	if (!error && !(error = bd_check_free(copier, detour)))
+	if (!error && !(error = bd_check_free(copier, is_halfway ? place : aside)) && !is_halfway)
 		error = BD_DO(copier, renameat2, place.dir_fd, (uintptr_t)name, place.dir_fd,
-			      (uintptr_t)path, 0);
-	return error ? error : bd_rename_now(detour, place, 0);
+			      (uintptr_t)detour, 0);
+	return error ? error : bd_rename_now(aside, place, 0);
 }
 
-/* An extra that is taken becomes NULL in the listing. */
-static int match(struct bd_sync_worker *worker, struct bd_sync_listing *listing, size_t index,
-		 struct search *search)
+/* For a name that is not listed. An extra that is taken becomes NULL in the listing. */
+static int match(struct search *search, size_t index)
 {
+	struct bd_sync_worker *worker = search->worker;
+	struct bd_sync_listing *listing = search->listing;
 	const char *name = worker->tree->current->entries->names[index];
+	char detour[DETOUR_SIZE];
 	struct stat status;
 
-	if (listing->is_listed[index] || !look_up(worker, name, &status))
+	(void)snprintf(detour, sizeof(detour), DETOUR_PREFIX "%08" PRIx32,
+		       bd_hash_name(name, strlen(name)));
+
+	const bool is_halfway = !look_up(worker, name, &status);
+
+	if (is_halfway ? !search->has_detours || !look_up(worker, detour, &status)
+		       : !search->may_delete)
 		return 0;
-	if (!search->extras && sort_extras(worker, &listing->extras, search))
+	if (!search->known && sort_known(search))
 		return -ENOMEM;
 
-	const struct extra wanted = extra_of(name, 0, &status);
-	const struct extra *found =
-		bsearch(&wanted, search->extras, search->count, sizeof(wanted), search->compare);
+	const struct known wanted = known_of(is_halfway ? detour : name, 0, &status);
+	const struct known *found = find_extra(search, &wanted);
 
-	if (!found || !listing->extras.names[found->index]) {
-		listing->has_collision = true;
+	if (!found || (S_ISDIR(status.st_mode) && !is_halfway &&
+		       !keeps_exclusions(worker, found->name, name))) {
+		worker->has_collision = true;
 		return 0;
 	}
-	listing->extras.names[found->index] = NULL;
+	listing->extras.names[found->extra] = NULL;
 	listing->is_listed[index] = true;
-	return bd_sync_is_first_pass(worker)
-		       ? bd_sync_record(worker, name,
-					respell(worker, name) ?: BATCHDEV_CHANGE_UPDATE, BD_SOURCE)
-		       : 0;
+	if (bd_sync_is_first_pass(worker))
+		listing->renames[index] =
+			respell(worker, name, detour, is_halfway) ?: BATCHDEV_CHANGE_UPDATE;
+	return 0;
 }
 
-static int match_all(struct bd_sync_worker *worker, struct bd_sync_listing *listing,
-		     comparison *compare)
+static int match_all(struct search search, comparison *compare)
 {
-	struct search search = { .compare = compare };
+	const struct bd_entries *source = search.worker->tree->current->entries;
 	int error = 0;
 
-	listing->has_collision = false;
-	for (size_t index = 0; !error && index < worker->tree->current->entries->count; index++)
-		error = match(worker, listing, index, &search);
-	free(search.extras);
+	search.compare = compare;
+	search.worker->has_collision = false;
+	for (size_t index = 0; !error && index < source->count; index++) {
+		if (!search.listing->is_listed[index])
+			error = match(&search, index);
+	}
+	free(search.known);
 	return error;
 }
 
@@ -144,10 +202,22 @@ int bd_sync_match_spellings(struct bd_sync_worker *worker, struct bd_sync_listin
 {
 	struct bd_entries *extras = &listing->extras;
 	size_t kept = 0;
-	int error = extras->count ? match_all(worker, listing, by_name) : 0;
 
-	if (!error && listing->has_collision)
-		error = match_all(worker, listing, by_inode);
+	worker->has_collision = false;
+
+	struct search search = { worker, listing, .may_delete = bd_sync_may_delete(worker) };
+
+	for (size_t index = 0; index < extras->count; index++)
+		search.has_detours |= is_detour(extras->names[index]);
+	/* Otherwise there is nothing to rename, and nothing that a collision would save. */
+	if (!search.has_detours &&
+	    !(search.may_delete && (extras->count || worker->sync->pass == BD_REPLACING)))
+		return 0;
+
+	int error = match_all(search, by_name);
+
+	if (!error && worker->has_collision)
+		error = match_all(search, by_inode);
 	for (size_t index = 0; index < extras->count; index++) {
 		if (extras->names[index])
 			extras->names[kept++] = extras->names[index];

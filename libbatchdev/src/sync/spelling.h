@@ -7,7 +7,7 @@
 
 /*
  * Where a name of the source leads to an extra that would be deleted, list that as the name's old
- * entry instead. The first pass renames it. Non-zero ends the job.
+ * entry instead. The first pass renames it. Sets worker->has_collision, and may give -ENOMEM.
  */
 int bd_sync_match_spellings(struct bd_sync_worker *worker, struct bd_sync_listing *listing);
 

@@ -82,7 +82,7 @@ static int begin(struct bd_sync_worker *worker)
 	bd_xattrs_look(&worker->copier, &copy->source);
 	bd_xattrs_look(&worker->copier, &copy->copy);
 
-	struct bd_sync_pair pair = { copy->source, copy->copy };
+	struct bd_sync_pair pair = { .source = copy->source, .old = copy->copy };
 
 	if (state->last_mode)
 		pair.old.status.st_mode = state->last_mode;
@@ -96,7 +96,7 @@ static int finish(struct bd_sync_worker *worker)
 	struct bd_sync_directory *state = worker->tree->current->state;
 	struct bd_directory_copy *directory = &worker->directory;
 	struct bd_copier *copier = &worker->copier;
-	struct bd_sync_pair pair = { directory->source, directory->copy };
+	struct bd_sync_pair pair = { .source = directory->source, .old = directory->copy };
 	int result;
 
 	if (state->is_new) {
@@ -140,6 +140,8 @@ static int mirror(struct bd_sync_worker *worker)
 						      worker->cursor.status.st_uid))
 			outcome = result;
 	}
+	if (!outcome && state->is_renamed)
+		outcome = BATCHDEV_CHANGE_UPDATE;
 	return outcome < 0 || (bd_sync_is_first_pass(worker) && !state->is_new)
 		       ? bd_sync_record(worker, NULL, outcome, BD_SOURCE)
 		       : 0;
