@@ -21,6 +21,7 @@ which @pytest.mark.timeout(SECONDS) changes.
 """
 
 import os
+import signal
 import subprocess
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -60,6 +61,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for name, (description, _) in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {description}")
+    # A script's background jobs start with these ignored, and tests send them.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     if GUEST:
         config.stash[KERNEL_LOG] = kernel_log.Follower()
         config.add_cleanup(config.stash[KERNEL_LOG].close)
