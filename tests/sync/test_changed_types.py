@@ -2,7 +2,6 @@
 
 import errno
 import os
-import signal
 import subprocess
 from functools import partial
 
@@ -11,7 +10,7 @@ import pytest
 import batchdev
 from tests.copying.support import MIB, mount, snapshot, with_own_mounts
 
-from .support import PROGRAM, as_nobody, changes, contents, failures, make
+from .support import as_nobody, contents, failures, make
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
 

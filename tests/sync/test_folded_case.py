@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 import batchdev
-from tests.copying.support import MIB, mount, snapshot, with_own_mounts
+from tests.copying.support import snapshot
 
-from .support import PROGRAM, as_nobody, changes, contents, failures, make
+from .support import PROGRAM, changes, contents, failures, make
 
 pytestmark = [pytest.mark.root, pytest.mark.usefixtures("no_leaks")]
 
