@@ -12,6 +12,7 @@ from tests.trees.support import make
 
 pytestmark = pytest.mark.host
 
+REPOSITORIES = int(os.environ.get("REPOSITORIES", "200"))
 NAMES = [
     *("a", "b", "ab", "ba", "aab", "A", "Ab", "a.c", "b.c", "a.o", ".a", "é", "aé", "\udcff"),
     *("a b", "a ", "#a", "!a", "*", "?", "[a]", "{a,b}", "a\\", "-", "]", "1", "a\r", "\t", "\v"),
@@ -86,6 +87,7 @@ def grow(rng, directory, depth, directories, is_usable):
     return paths
 
 
+@pytest.mark.timeout(100 + REPOSITORIES)
 def test_random_repositories():
     first = int(os.environ.get("SEED", "0"))
     crosses = crosses_after_plain_start()
@@ -93,7 +95,7 @@ def test_random_repositories():
     def is_usable(line):
         return crosses or not re.match(r"[^*?[\\]*[^*?[\\/]\*\*", line)
 
-    for seed in range(first, first + int(os.environ.get("REPOSITORIES", "200"))):
+    for seed in range(first, first + REPOSITORIES):
         rng, directories = random.Random(seed), []
         paths = grow(rng, "top", 0, directories, is_usable)
         write("home/.config/git/ignore", rules(rng, paths, is_usable) * (seed % 4 == 0))

@@ -215,7 +215,7 @@ static int copy_open_file(struct bd_copier *copier, struct copy *copy)
 		error = entry->overwrite == BD_ALWAYS_REPLACE ? -EEXIST
 							      : make(copier, entry->to, copy);
 	if (error == -EEXIST && !copy->has_begun) {
-		struct bd_destination destination = { .file = { BD_NO_FD, entry->to } };
+		struct bd_destination destination = { .file = { BD_NO_FD, .place = entry->to } };
 
 		error = overwrite(copier, copy, &destination);
 		copy->rights.old = NULL;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/budget.h"
 #include "engine/executor.h"
@@ -26,7 +27,9 @@ int bd_origin_pin(struct bd_origin *origin, const char *top)
 	/* A directory that has been removed has no path, and "" leads nowhere. */
 	char *working = getcwd(NULL, 0);
 
-	if (asprintf(&origin->absolute, working ? "%s/%s" : "", working, top) < 0)
+	if (!working)
+		origin->absolute = strdup("");
+	else if (asprintf(&origin->absolute, "%s/%s", working, top) < 0)
 		origin->absolute = NULL;
 	free(working);
 	return origin->absolute ? 0 : -ENOMEM;
