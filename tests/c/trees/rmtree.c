@@ -84,7 +84,9 @@ static int meddle(void *context, bool signalled)
 static void remove_while_changed(enum change change)
 {
 	struct meddler meddler = { change, false };
-	const struct batchdev_options options = { .check = meddle, .context = &meddler };
+	const struct batchdev_options options = { .check = meddle,
+						  .context = &meddler,
+						  .threads = 1 };
 
 	make_top(100);
 
