@@ -68,7 +68,7 @@ def check_file_jobs():
 
     links, moved = ([f"{path}.{suffix}" for path in paths] for suffix in ("link", "moved"))
     job(batchdev.symlink_many, zip(paths, links, strict=True))
-    job(batchdev.rename_many, zip(links, moved, strict=True))
+    job(batchdev.rename_many, list(zip(links, moved, strict=True)))
     assert job(batchdev.readlink_many, moved) == [os.readlink(link) for link in moved] == paths
     errors = batchdev.read_many(moved, return_exceptions=True)
     assert {type(error) for error in errors} == {FileNotFoundError}
