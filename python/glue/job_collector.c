@@ -112,7 +112,7 @@ static void *reserve(void *context, size_t size)
 }
 
 /* Append a record, with the large object in hand if there is one. */
-static int stage(struct bdpy_collector *collector, const void *data, ssize_t size)
+static inline int stage(struct bdpy_collector *collector, const void *data, ssize_t size)
 {
 	const struct record record = { size, collector->large };
 	struct record *place = place_for(collector, record);
@@ -127,36 +127,41 @@ static int stage(struct bdpy_collector *collector, const void *data, ssize_t siz
 	return 0;
 }
 
-static int stage_copy(struct bdpy_collector *collector, const void *data, ssize_t size)
+/* For contents that the stage can't hold, or that were to be read into a large object. */
+static __attribute__((noinline)) int stage_large(struct bdpy_collector *collector, const void *data,
+						 ssize_t size)
 {
-	if (fits_stage(collector, size))
+	PyObject *lent = collector->large;
+
+	if (lent && data == collector->large_data && size == Py_SIZE(lent))
 		return stage(collector, data, size);
-	if (!make_large(collector, size))
-		return stage(collector, NULL, -ENOMEM);
-	memcpy(collector->large_data, data, size);
-	return stage(collector, NULL, size);
+	collector->large = NULL;
+	if (!fits_stage(collector, size)) {
+		if (make_large(collector, size))
+			memcpy(collector->large_data, data, size);
+		else
+			size = -ENOMEM;
+	}
+
+	const int error = stage(collector, data, size);
+
+	/* The file failed, or was not of the size that it claimed. */
+	if (lent) {
+		const PyGILState_STATE gil = take_gil(collector);
+
+		Py_DECREF(lent);
+		PyGILState_Release(gil);
+	}
+	return error;
 }
 
 static int receive(void *context, size_t index, const void *data, ssize_t size)
 {
 	struct bdpy_collector *collector = context;
-	PyObject *lent = collector->large;
 
 	(void)index;
-	if (!lent)
-		return stage_copy(collector, data, size);
-	if (data == collector->large_data && size == Py_SIZE(lent))
-		return stage(collector, NULL, size);
-
-	/* The file failed, or was not of the size that it claimed. */
-	collector->large = NULL;
-
-	const int error = stage_copy(collector, data, size);
-	const PyGILState_STATE gil = take_gil(collector);
-
-	Py_DECREF(lent);
-	PyGILState_Release(gil);
-	return error;
+	return collector->large || !fits_stage(collector, size) ? stage_large(collector, data, size)
+								: stage(collector, data, size);
 }
 
 static PyObject *begin_collecting(PyObject *Py_UNUSED(module), PyObject *args)

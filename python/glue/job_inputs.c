@@ -23,39 +23,38 @@ struct input {
 	PyObject *aid;
 };
 
-/* An ASCII name is the same in every encoding, so it is used where it lies. */
-static const char *encode(struct input *input, PyObject *name, Py_ssize_t *size)
+static const char *encode(struct input *input, PyObject *name)
 {
-	char *path;
+	PyObject *bytes = PyBytes_Check(name) ? name : PyUnicode_EncodeFSDefault(name);
 
-	if (!PyBytes_Check(name)) {
-		const char *text = PyUnicode_AsUTF8AndSize(name, size);
+	if (bytes != name && !bdpy_append(input->kept, bytes))
+		return NULL;
 
-		if (text && *size == PyUnicode_GetLength(name))
-			return text;
-		PyErr_Clear();
-		name = PyUnicode_EncodeFSDefault(name);
-		if (!bdpy_append(input->kept, name))
-			return NULL;
-	}
-	return PyBytes_AsStringAndSize(name, &path, size) ? NULL : path;
-}
+	const char *path = PyBytes_AsString(bytes);
 
-/* name is str or bytes, and must be kept. NULL with an exception set. */
-static const char *path_of(struct input *input, PyObject *name)
-{
-	Py_ssize_t size;
-	const char *path = encode(input, name, &size);
-
-	if (!path || strlen(path) == (size_t)size)
+	if (strlen(path) == (size_t)Py_SIZE(bytes))
 		return path;
 	PyErr_Format(PyExc_ValueError, "embedded null byte in %R", name);
 	return NULL;
 }
 
-static bool convert_path(struct input *input, PyObject *item, void *entry)
+/* name is str or bytes, and must be kept. NULL with an exception set. */
+static inline const char *path_of(struct input *input, PyObject *name)
 {
-	PyObject *name = PyOS_FSPath(item);
+	Py_ssize_t size;
+	const char *text = PyUnicode_CheckExact(name) ? PyUnicode_AsUTF8AndSize(name, &size) : NULL;
+
+	/* An ASCII name is the same in every encoding, so it is used where it lies. */
+	if (text && size == PyUnicode_GetLength(name) && strlen(text) == (size_t)size)
+		return text;
+	PyErr_Clear();
+	return encode(input, name);
+}
+
+static inline __attribute__((always_inline)) bool convert_path(struct input *input, PyObject *item,
+							       void *entry)
+{
+	PyObject *name = PyUnicode_CheckExact(item) ? Py_NewRef(item) : PyOS_FSPath(item);
 
 	return bdpy_append(input->names, name) && (*(const char **)entry = path_of(input, name));
 }
