@@ -226,8 +226,7 @@ static struct bd_hint_ring *map_ring(const char *path, uint64_t inode)
 		fd < 0 ? MAP_FAILED
 		       : mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (fd >= 0)
-		bd_syscall3(SYS_close, fd, 0, 0);
+	bd_close(fd);
 	return mapped != MAP_FAILED && mapped->magic == BD_RING_MAGIC ? mapped : NULL;
 }
 

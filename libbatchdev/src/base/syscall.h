@@ -45,9 +45,11 @@ static inline long bd_syscall3(long nr, long a, long b, long c)
 	return bd_syscall6(nr, a, b, c, 0, 0, 0);
 }
 
+/* A negative number stands for no descriptor, or for the error of an open. */
 static inline void bd_close(int fd)
 {
-	bd_syscall3(SYS_close, fd, 0, 0);
+	if (fd >= 0)
+		bd_syscall3(SYS_close, fd, 0, 0);
 }
 
 #endif

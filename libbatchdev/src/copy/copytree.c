@@ -366,8 +366,7 @@ int bd_copytree(int dir_fd, const char *source, const char *destination, unsigne
 		bd_traverse(&job, &(struct bd_tree_options){ dir_fd, source, filter, on_failure,
 							     context, .run = options });
 
-	if (copy.top_fd >= 0)
-		bd_close(copy.top_fd);
+	bd_close(copy.top_fd);
 	return result;
 }
 

@@ -40,8 +40,7 @@ static int prepend_name(struct bd_copier *copier, int parent, struct bd_identity
 				bd_is_same(child, &status);
 		}
 	}
-	if (fd >= 0)
-		bd_close(fd);
+	bd_close(fd);
 	if (!found)
 		return size == -EACCES ? 0 : size;
 	if (asprintf(&longer, "%s/%s", entry->name, *path) < 0)

@@ -21,8 +21,7 @@ static void read_text(const char *path, char *text, size_t capacity)
 	const long size = fd < 0 ? 0 : bd_syscall3(SYS_read, fd, (long)text, (long)capacity - 1);
 
 	text[size < 0 ? 0 : size] = '\0';
-	if (fd >= 0)
-		bd_close((int)fd);
+	bd_close((int)fd);
 }
 
 /* The number that the file begins with, or 0. *second is the one after it. */

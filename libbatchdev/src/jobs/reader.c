@@ -111,8 +111,7 @@ void batchdev_reader_free(struct batchdev_reader *reader)
 	bd_queue_destroy(&reader->engine.queue);
 	while (reader->inputs)
 		drop_input(reader);
-	if (reader->dir_fd >= 0)
-		bd_close(reader->dir_fd);
+	bd_close(reader->dir_fd);
 	free(reader->data);
 	free(reader);
 }

@@ -98,7 +98,7 @@ static void close_in_hand(struct bd_chunk *chunk)
 {
 	const struct writer *writer = chunk->state;
 
-	if (chunk->resumes && writer->fd >= 0)
+	if (chunk->resumes)
 		bd_close(writer->fd);
 	chunk->resumes = false;
 }

@@ -151,7 +151,7 @@ static long read_regular(int dir_fd, const char *path, int flags, char **text)
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
 	result = read_whole(fd, text, status.st_size);
-	bd_syscall3(SYS_close, fd, 0, 0);
+	bd_close(fd);
 	return result;
 }
 

@@ -124,8 +124,7 @@ static int open_top(struct fetch *fetch)
 {
 	struct statfs system;
 
-	if (fetch->handle >= 0)
-		bd_close(fetch->handle);
+	bd_close(fetch->handle);
 	fetch->handle = call(fetch, BD_CALL(openat, AT_FDCWD, (uintptr_t)fetch->task->path,
 					    O_PATH | O_DIRECTORY | O_CLOEXEC));
 	if (fetch->handle < 0 || call(fetch, BD_CALL(fstatfs, fetch->handle, (uintptr_t)&system)))
@@ -257,8 +256,7 @@ static void claim_and_fetch(struct bd_fetcher *fetcher, struct bd_executor *exec
 	}
 	if (__atomic_fetch_add(claim, share, __ATOMIC_SEQ_CST) < BD_CLAIM_COMMAND)
 		(task->use == BD_USE_LIST ? fetch_directory : fetch_file)(&fetch);
-	if (fetch.handle >= 0)
-		bd_close(fetch.handle);
+	bd_close(fetch.handle);
 	__atomic_fetch_sub(claim, share, __ATOMIC_SEQ_CST);
 }
 

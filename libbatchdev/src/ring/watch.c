@@ -89,10 +89,7 @@ void bd_watch_hand_over(struct batchdev_ring *ring)
 
 void bd_watch_close(struct batchdev_ring *ring)
 {
-	const int event_fd = own_event_fd(ring);
-
-	if (event_fd >= 0)
-		bd_close(event_fd);
+	bd_close(own_event_fd(ring));
 }
 
 int batchdev_ring_fd(struct batchdev_ring *ring)

@@ -44,10 +44,8 @@ static bool has_same_bytes(struct bd_copier *copier, const struct bd_sync_pair *
 		is_same = halves_agree(copier, size,
 				       read_half(copier, old, copier->buffer + HALF_BUFFER));
 	}
-	if (source >= 0)
-		bd_close(source);
-	if (old >= 0)
-		bd_close(old);
+	bd_close(source);
+	bd_close(old);
 	return is_same;
 }
 
@@ -175,8 +173,7 @@ int bd_sync_entry(struct bd_sync_worker *worker, struct bd_sync_pair *pair, bool
 	if (*is_replaced)
 		return copy(worker, pair, change);
 	change = bd_sync_update_metadata(worker, pair);
-	if (old->fd != BD_NO_FD)
-		bd_close(old->fd);
+	bd_close(old->fd);
 	old->fd = BD_NO_FD;
 	return change;
 }

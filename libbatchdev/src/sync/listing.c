@@ -220,8 +220,7 @@ int bd_is_empty_directory(struct bd_copier *copier, struct bd_place place, int f
 
 	const bool is_empty = !entries.count;
 
-	if (fd >= 0)
-		bd_close(fd);
+	bd_close(fd);
 	bd_entries_destroy(&entries);
 	return size < 0 ? size : is_empty;
 }

@@ -133,8 +133,7 @@ static int check_readable(struct bd_copier *copier, const struct bd_file *source
 	const int fd = bd_copier_open(copier, source->place,
 				      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
 
-	if (fd >= 0)
-		bd_close(fd);
+	bd_close(fd);
 	return fd < 0 ? fd : 0;
 }
 

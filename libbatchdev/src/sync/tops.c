@@ -71,8 +71,7 @@ int bd_sync_open_tops(struct bd_sync_worker *worker, enum bd_side *side)
 
 void bd_sync_close_tops(struct bd_sync *sync)
 {
-	if (sync->top_fd >= 0)
-		bd_close(sync->top_fd);
+	bd_close(sync->top_fd);
 	sync->top_fd = BD_NO_FD;
 	for (int side = 0; side < BD_SIDES; side++) {
 		free(sync->real_tops[side]);

@@ -89,7 +89,7 @@ static int read_next(const struct bd_filter *filter, struct bd_selection *select
 
 	*fd = bd_syscall3(SYS_openat, parent, (long)name, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (!top)
-		bd_syscall3(SYS_close, parent, 0, 0);
+		bd_close(parent);
 	if (*fd < 0)
 		return *fd == -ENOENT ? 0 : *fd;
 	return bd_selection_read(selection, *fd, top, BD_HAS_DOT_GIT | BD_HAS_GITIGNORE,
@@ -119,8 +119,7 @@ int bd_filter_reaches(const struct bd_filter *filter, int dir_fd, const char *to
 		if (!error && is_reached && fd >= 0)
 			error = read_next(filter, selection, &fd, name, NULL);
 	}
-	if (fd >= 0)
-		bd_syscall3(SYS_close, fd, 0, 0);
+	bd_close(fd);
 	bd_selection_free(selection);
 	free(names);
 	return error ? error : is_reached;

@@ -178,8 +178,7 @@ int bd_task_finish(struct bd_tree *tree)
 		bd_directory_free(directory);
 		directory = parent;
 	}
-	if (fd >= 0)
-		bd_close(fd);
+	bd_close(fd);
 	bd_tree_set_active(tree, false);
 	pthread_mutex_lock(&traversal->group.lock);
 	if (!--traversal->busy)
