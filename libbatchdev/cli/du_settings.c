@@ -8,9 +8,8 @@
 #include <fnmatch.h>
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "base/array.h"
 #include "output.h"
 
 #define KIB 1024
@@ -200,14 +199,8 @@ static int add_pattern(struct bd_du_settings *settings, const char *text, size_t
 {
 	const size_t count = settings->pattern_count;
 
-	/* It doubles whenever it is full. */
-	if (!(count & (count - 1))) {
-		char **grown = reallocarray(settings->patterns, 2 * count + 1, sizeof(*grown));
-
-		if (!grown)
-			return -ENOMEM;
-		settings->patterns = grown;
-	}
+	if (!BD_ARRAY_FIT(settings->patterns, count, settings->pattern_capacity))
+		return -ENOMEM;
 	settings->patterns[count] = strndup(text, length);
 	settings->pattern_count += !!settings->patterns[count];
 	return settings->patterns[count] ? 0 : -ENOMEM;

@@ -36,7 +36,7 @@ struct bd_du_settings {
 	uint64_t threads;
 	/* The array and each pattern are to be freed. */
 	char **patterns;
-	size_t pattern_count;
+	size_t pattern_count, pattern_capacity;
 	/* NULL, or the file that lists the paths. */
 	const char *paths_from;
 };

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A batch's labels and jumps, kept aside until a run turns them into skips. */
 
-#include <limits.h>
-#include <stdlib.h>
-
+#include "base/array.h"
 #include "batch.h"
 
 #define UNPLACED UINT32_MAX
@@ -15,17 +13,6 @@ struct bd_jump {
 	int label;
 };
 
-/* The array, with room for one more item; or NULL, and it is unchanged. */
-static void *with_room(void *items, size_t count, size_t *capacity, size_t item_size)
-{
-	if (count < *capacity)
-		return items;
-	items = count < INT_MAX ? reallocarray(items, 2 * count + 8, item_size) : NULL;
-	if (items)
-		*capacity = 2 * count + 8;
-	return items;
-}
-
 static bool is_own_label(const struct batchdev_batch *batch, int label)
 {
 	return label > 0 && (size_t)label <= batch->label_count;
@@ -33,13 +20,9 @@ static bool is_own_label(const struct batchdev_batch *batch, int label)
 
 int batchdev_label(struct batchdev_batch *batch)
 {
-	uint32_t *labels = with_room(batch->labels, batch->label_count, &batch->label_capacity,
-				     sizeof(*labels));
-
-	if (!labels)
+	if (!BD_ARRAY_FIT(batch->labels, batch->label_count, batch->label_capacity))
 		return bd_batch_fail(batch, -ENOMEM);
-	batch->labels = labels;
-	labels[batch->label_count++] = UNPLACED;
+	batch->labels[batch->label_count++] = UNPLACED;
 	return (int)batch->label_count;
 }
 
@@ -58,14 +41,9 @@ int batchdev_jump(struct batchdev_batch *batch, int op, unsigned int outcomes, i
 	if (label != BATCHDEV_END &&
 	    (!is_own_label(batch, label) || batch->labels[label - 1] <= (uint32_t)op))
 		return bd_batch_fail(batch, -EINVAL);
-
-	struct bd_jump *jumps =
-		with_room(batch->jumps, batch->jump_count, &batch->jump_capacity, sizeof(*jumps));
-
-	if (!jumps)
+	if (!BD_ARRAY_FIT(batch->jumps, batch->jump_count, batch->jump_capacity))
 		return bd_batch_fail(batch, -ENOMEM);
-	batch->jumps = jumps;
-	jumps[batch->jump_count++] = (struct bd_jump){ op, outcomes, label };
+	batch->jumps[batch->jump_count++] = (struct bd_jump){ op, outcomes, label };
 	if (outcomes & BATCHDEV_ON_FAILED)
 		batch->ops[op].flags |= BATCHDEV_OP_MAY_FAIL;
 	batch->stamp = 0;

@@ -2,7 +2,7 @@
 
 #include "cursor.h"
 
-#include <stdlib.h>
+#include "base/array.h"
 
 static int go_nowhere(struct bd_cursor *cursor, int error)
 {
@@ -30,15 +30,8 @@ static int move(struct bd_copier *copier, struct bd_cursor *cursor, const char *
 
 static int go_down(struct bd_copier *copier, struct bd_cursor *cursor, const char *name)
 {
-	if (cursor->depth == cursor->capacity) {
-		const size_t capacity = 2 * cursor->capacity + 1;
-		struct bd_identity *trail = reallocarray(cursor->trail, capacity, sizeof(*trail));
-
-		if (!trail)
-			return go_nowhere(cursor, -ENOMEM);
-		cursor->trail = trail;
-		cursor->capacity = capacity;
-	}
+	if (!BD_ARRAY_FIT(cursor->trail, cursor->depth, cursor->capacity))
+		return go_nowhere(cursor, -ENOMEM);
 
 	const int error = move(copier, cursor, name, cursor->depth + 1);
 

@@ -6,18 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 #define FIRST_CAPACITY 16
 
-static uint64_t hash_of(const char *path)
-{
-	uint64_t hash = 0;
-
-	while (*path)
-		hash = (hash + (unsigned char)*path++) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
-static size_t *bucket_of(const struct bd_sampler_list *list, uint64_t hash)
+static size_t *bucket_of(const struct bd_sampler_list *list, uint32_t hash)
 {
 	return &list->buckets[hash & (list->capacity - 1)];
 }
@@ -72,7 +65,7 @@ int bd_sampler_list_add(struct bd_sampler_list *list, const char *path)
 	const struct bd_sampled entry = { .path = strdup(path),
 					  .may_be_held = bd_path_may_be_held(path),
 					  .file.fd = -1,
-					  .hash = hash_of(path) };
+					  .hash = bd_hash_name(path, strlen(path)) };
 
 	if (!entry.path)
 		return -ENOMEM;
@@ -86,7 +79,7 @@ int bd_sampler_list_remove(struct bd_sampler_list *list, const char *path)
 	if (!list->count)
 		return -ENOENT;
 
-	size_t *link = bucket_of(list, hash_of(path));
+	size_t *link = bucket_of(list, bd_hash_name(path, strlen(path)));
 
 	while (*link && strcmp(list->entries[*link - 1].path, path) != 0)
 		link = &list->entries[*link - 1].older;

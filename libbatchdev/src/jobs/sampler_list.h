@@ -15,7 +15,7 @@ struct bd_sampled {
 	/* It has been held, or found unfit for that, in the present view. */
 	bool is_surveyed;
 	struct bd_kept_file file;
-	uint64_t hash;
+	uint32_t hash;
 	/* One more than the index of the next older entry in its bucket, or 0. */
 	size_t older;
 };

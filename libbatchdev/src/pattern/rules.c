@@ -7,18 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* FNV-1a, since it gives the hash of every prefix on the way. */
-#define PREFIX_SEED 2166136261U
+#include "base/hash.h"
+
 #define SUFFIX_SEED 1U
-#define FNV_PRIME 16777619U
 #define GOLDEN_RATIO 0x9e3779b1U
 /* Keeps the byte of flags from being a NUL or a slash. */
 #define FLAGS_BASE '@'
-
-static uint32_t add_to_hash(uint32_t hash, char byte)
-{
-	return (hash ^ (uint8_t)byte) * FNV_PRIME;
-}
 
 static uint64_t pair_bit(char first, char second)
 {
@@ -27,18 +21,18 @@ static uint64_t pair_bit(char first, char second)
 
 static uint32_t bucket_of(const struct bd_rules *rules, uint32_t parent, uint32_t hash)
 {
-	return (hash + parent * FNV_PRIME) * GOLDEN_RATIO >> rules->hash_shift;
+	return (hash + parent * BD_FNV_PRIME) * GOLDEN_RATIO >> rules->hash_shift;
 }
 
 void bd_name_init(struct bd_name *name, const char *text, size_t length)
 {
-	uint32_t prefix = PREFIX_SEED, suffix = SUFFIX_SEED;
+	uint32_t prefix = BD_FNV_SEED, suffix = SUFFIX_SEED;
 	uint64_t pairs = 0;
 	char previous = 0;
 
 	for (size_t index = 0; index < length; previous = text[index++]) {
-		prefix = add_to_hash(prefix, text[index]);
-		suffix = add_to_hash(suffix, text[length - 1 - index]);
+		prefix = bd_hash_byte(prefix, text[index]);
+		suffix = bd_hash_byte(suffix, text[length - 1 - index]);
 		pairs |= pair_bit(previous, text[index]);
 		if (index < BD_MAX_KEY) {
 			name->prefixes[index + 1] = prefix;

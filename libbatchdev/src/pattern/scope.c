@@ -4,8 +4,8 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "base/array.h"
 
 /* A node whose children are tried on the directory's entries. */
 struct cursor {
@@ -111,16 +111,9 @@ static bool has_node(const struct bd_scope *scope, const struct bd_node *node, b
 
 static void add_cursor(struct bd_scope *scope, struct cursor cursor)
 {
-	if (scope->count == scope->capacity) {
-		const size_t capacity = 2 * scope->capacity + 2;
-		struct cursor *cursors = reallocarray(scope->cursors, capacity, sizeof(cursor));
-
-		if (!cursors) {
-			scope->is_incomplete = true;
-			return;
-		}
-		scope->cursors = cursors;
-		scope->capacity = capacity;
+	if (!BD_ARRAY_FIT(scope->cursors, scope->count, scope->capacity)) {
+		scope->is_incomplete = true;
+		return;
 	}
 	scope->cursors[scope->count++] = cursor;
 	*(cursor.node->is_globstar ? &scope->has_globstars : &scope->has_others) = true;

@@ -3,8 +3,7 @@
 
 #include "walker.h"
 
-#include <stdlib.h>
-
+#include "base/array.h"
 #include "descriptors.h"
 #include "order.h"
 #include "traversal.h"
@@ -161,14 +160,8 @@ static int give_listing(struct batchdev_walk *walk, struct batchdev_listing *lis
 	const struct bd_directory *directory = tree->current;
 	struct bd_entries *entries = directory->entries;
 
-	if (directory->path_length >= walk->path_capacity) {
-		char *path = realloc(walk->path, 2 * directory->path_length + 1);
-
-		if (!path)
-			return -ENOMEM;
-		walk->path = path;
-		walk->path_capacity = 2 * directory->path_length + 1;
-	}
+	if (!BD_ARRAY_FIT(walk->path, directory->path_length, walk->path_capacity))
+		return -ENOMEM;
 	/* Parents come first, so the rest of the path is there already. */
 	bd_directory_put_name(directory, walk->path);
 	walk->path[directory->path_length] = '\0';
