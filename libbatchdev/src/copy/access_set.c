@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "tree/inode_set.h"
+#include "base/hash.h"
+#include "base/inode_set.h"
 
-#define MIXER UINT64_C(0x9e3779b97f4a7c15)
 #define LOWER_CASE 0x20
 #define LAST_ASCII 0x7f
 
@@ -28,13 +28,13 @@ bool bd_path_inside(const struct batchdev_pair *pair, char path[PATH_MAX])
 /* Names that a file system might take for one, by case or by normal form, share a number. */
 static uint64_t number_of_name(ino_t directory, const char *name)
 {
-	uint64_t number = directory * MIXER;
+	uint64_t number = directory * BD_GOLDEN_RATIO;
 
 	for (const unsigned char *next = (const unsigned char *)name; *next; next++) {
 		if (*next > LAST_ASCII)
-			return directory * MIXER;
+			return directory * BD_GOLDEN_RATIO;
 		if (*next != '.')
-			number = (number ^ (*next | LOWER_CASE)) * MIXER;
+			number = (number ^ (*next | LOWER_CASE)) * BD_GOLDEN_RATIO;
 	}
 	return number;
 }
@@ -47,16 +47,14 @@ static uint64_t likeness_of(const char *path, const struct stat *status)
 static bool finds_new_name(struct bd_copier *copier, struct bd_place place,
 			   struct bd_access_set *access_set)
 {
-	const size_t length = bd_parent_length(place.path);
 	char parent[PATH_MAX];
 	struct stat status;
 
-	if (length + sizeof(".") > sizeof(parent))
+	if (!bd_parent_path(place.path, parent) ||
+	    bd_copier_stat(copier, (struct bd_place){ place.dir_fd, parent }, &status, 0))
 		return false;
-	memcpy(mempcpy(parent, place.path, length), ".", sizeof("."));
-	if (bd_copier_stat(copier, (struct bd_place){ place.dir_fd, parent }, &status, 0))
-		return false;
-	access_set->writes = number_of_name(status.st_ino, place.path + length);
+	access_set->writes =
+		number_of_name(status.st_ino, place.path + bd_parent_length(place.path));
 	access_set->writes_like = 0;
 	access_set->written_device = status.st_dev;
 	return true;

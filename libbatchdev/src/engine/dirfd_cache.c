@@ -4,10 +4,10 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stddef.h>
 
 #include "base/budget.h"
+#include "base/hash.h"
 #include "executor.h"
 
 /* Fewer would not repay opening the directory. */
@@ -51,19 +51,28 @@ static int open_directory(int dir_fd, const char *path, size_t length)
 	return fd >= 0 && bd_budget_keep((int)fd) ? (int)fd : -1;
 }
 
+bool bd_parent_path(const char *path, char parent[PATH_MAX])
+{
+	const size_t length = bd_parent_length(path);
+
+	if (length + sizeof(".") > PATH_MAX)
+		return false;
+	memcpy(mempcpy(parent, path, length), ".", sizeof("."));
+	return true;
+}
+
 uint64_t bd_parent_hash(const char *path)
 {
-	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
 	const char *end = path + bd_parent_length(path);
 	uint64_t hash = 0, word;
 
 	for (; end - path >= (ptrdiff_t)sizeof(word); path += sizeof(word)) {
 		memcpy(&word, path, sizeof(word));
-		hash = (hash ^ hash >> 32 ^ word) * odd;
+		hash = (hash ^ hash >> 32 ^ word) * BD_GOLDEN_RATIO;
 	}
 	while (path < end)
-		hash = (hash + (unsigned char)*path++) * odd;
-	return (hash ^ hash >> 32) * odd;
+		hash = (hash + (unsigned char)*path++) * BD_GOLDEN_RATIO;
+	return (hash ^ hash >> 32) * BD_GOLDEN_RATIO;
 }
 
 bool bd_shares_parent(const struct bd_paths *paths, size_t index)

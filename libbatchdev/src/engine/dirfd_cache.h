@@ -8,6 +8,7 @@
 #define BD_ENGINE_DIRFD_CACHE_H
 
 #include <batchdev/backend.h>
+#include <limits.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -54,6 +55,9 @@ static inline size_t bd_parent_length(const char *path)
 
 	return slash ? slash + 1 - path : 0;
 }
+
+/* Those bytes and a dot. False if that is too long. */
+bool bd_parent_path(const char *path, char parent[PATH_MAX]);
 
 /* Of those bytes. Its high bits are the best mixed. */
 uint64_t bd_parent_hash(const char *path);

@@ -8,18 +8,18 @@
 
 #include "attributes.h"
 #include "base/clock.h"
+#include "base/hash.h"
 
 /* Its length does not depend on the file's own name, which may be the longest allowed. */
 #define NAME_SIZE sizeof(".tmp0123456789abcdef")
 #define PREFIX ".tmp"
-#define MIXER UINT64_C(0x9e3779b97f4a7c15)
 #define CHECKSUM_KEY UINT64_C(0x6261746368646576)
 #define MOST_NAMES 8
 
 static uint32_t hash(uint64_t number)
 {
-	number *= MIXER;
-	return (number ^ number >> 29) * MIXER >> 32;
+	number *= BD_GOLDEN_RATIO;
+	return (number ^ number >> 29) * BD_GOLDEN_RATIO >> 32;
 }
 
 static void spell(char name[NAME_SIZE], uint32_t number)

@@ -18,12 +18,12 @@
 
 #include <fcntl.h>
 
+#include "base/inode_set.h"
 #include "directory.h"
 #include "engine/progress.h"
 #include "engine/queue.h"
 #include "engine/shortage.h"
 #include "filter.h"
-#include "inode_set.h"
 #include "origin.h"
 
 #define BD_TREE_GROUP 8

@@ -4,11 +4,11 @@
 #include "inode_set.h"
 
 #include <errno.h>
-#include <stdint.h>
 #include <stdlib.h>
 
+#include "hash.h"
+
 #define FIRST_CAPACITY 256
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 struct bd_inode_slot {
 	/* The complement of the device number, so that zero marks a free slot. */
@@ -24,7 +24,7 @@ static struct bd_inode_slot key_of(dev_t device, ino_t inode)
 /* The slot that holds the key, or the free one where it belongs. */
 static struct bd_inode_slot *find(const struct bd_inode_set *set, struct bd_inode_slot key)
 {
-	const uint64_t hash = (key.inode ^ key.tag * GOLDEN_RATIO) * GOLDEN_RATIO;
+	const uint64_t hash = (key.inode ^ key.tag * BD_GOLDEN_RATIO) * BD_GOLDEN_RATIO;
 
 	for (size_t index = hash >> (64 - __builtin_ctzl(set->capacity));; index++) {
 		struct bd_inode_slot *slot = &set->slots[index & (set->capacity - 1)];

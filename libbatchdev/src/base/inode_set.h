@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A set of files, by device and inode number. All zero is an empty one. */
-#ifndef BD_TREE_INODE_SET_H
-#define BD_TREE_INODE_SET_H
+#ifndef BD_BASE_INODE_SET_H
+#define BD_BASE_INODE_SET_H
 
 #include <stdbool.h>
 #include <stddef.h>
