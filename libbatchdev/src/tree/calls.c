@@ -2,9 +2,8 @@
 
 #include "calls.h"
 
+#include <batchdev/jobs.h>
 #include <dirent.h>
-
-#include "engine/engine.h"
 
 /* Fewer entries would not repay starting threads. */
 #define FEWEST_SHARED 256
@@ -93,43 +92,15 @@ static inline void record(struct batchdev_stat *stat, int result)
 		stat->status = (struct stat){ 0 };
 }
 
-static inline struct batchdev_stat *stat_of(const struct bd_chunk *chunk, size_t row)
-{
-	return (struct batchdev_stat *)chunk->context + chunk->first + row;
-}
-
-static inline bool prep(struct bd_chunk *chunk, size_t row)
-{
-	const struct bd_place place = chunk->places[row];
-
-	bd_executor_add(chunk->executor,
-			BD_CALL(newfstatat, place.dir_fd, (uintptr_t)place.path,
-				(uintptr_t)&stat_of(chunk, row)->status, AT_SYMLINK_NOFOLLOW));
-	return true;
-}
-
-static inline enum bd_outcome complete(struct bd_chunk *chunk, size_t row)
-{
-	record(stat_of(chunk, row), (int)chunk->executor->batch->results[row].value);
-	return BD_DONE;
-}
-
-BD_JOB_ROWS(run_rows, prep, complete)
-
 static int stat_in_threads(const struct bd_tree *tree, const struct bd_directory *directory,
 			   size_t first)
 {
 	const struct bd_entries *entries = directory->entries;
-	const struct bd_job job = { .run_rows = run_rows,
-				    .most_rows = FEWEST_SHARED / 2,
-				    .ops_per_row = 1,
-				    .count = entries->count - first,
-				    .paths = BD_PATHS(directory->fd, entries->names + first),
-				    .context = entries->stats + first };
 	struct batchdev_options options = tree->executor->options;
 
 	options.threads = tree->threads;
-	return bd_engine_run(&job, &options);
+	return batchdev_stat_many(directory->fd, entries->names + first, entries->count - first,
+				  AT_SYMLINK_NOFOLLOW, entries->stats + first, &options);
 }
 
 static int queue(struct bd_tree *tree, struct bd_directory *directory, size_t first)
