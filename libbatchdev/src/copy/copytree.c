@@ -21,8 +21,6 @@
 	 BATCHDEV_COPYTREE_SKIP_DANGLING)
 /* The copy's top, the cursor, and a file with its copy. */
 #define OWN_DESCRIPTORS 4
-/* What the cursor needs of a directory to pass through it. */
-#define PASSABLE (S_IRUSR | S_IXUSR)
 /* Looking through more of the trail for each directory would take quadratic time. */
 #define MOST_COMPARED 64
 
@@ -76,17 +74,6 @@ static void free_worker(void *state)
 	free(worker);
 }
 
-static int give_twin(struct bd_directory *directory, bool is_new)
-{
-	struct twin *twin = directory ? calloc(1, sizeof(*twin)) : NULL;
-
-	if (!twin)
-		return -ENOMEM;
-	twin->is_new = is_new;
-	bd_directory_set_state(directory, twin, free);
-	return 0;
-}
-
 /* Pass on the outcome for this entry, or for the directory. Non-zero ends the job. */
 static int report(struct bd_tree *tree, const struct bd_directory *directory, const char *name,
 		  int error)
@@ -95,18 +82,6 @@ static int report(struct bd_tree *tree, const struct bd_directory *directory, co
 
 	return !error || worker->copier.error ? worker->copier.error
 					      : bd_tree_report(tree, directory, name, error, 0);
-}
-
-static int move_cursor(struct bd_tree *tree, const struct bd_directory *directory)
-{
-	struct worker *worker = tree->state;
-	int error;
-
-	while (bd_copier_makes_room(
-		&worker->copier, tree,
-		error = bd_cursor_move(&worker->copier, &worker->cursor, directory)))
-		continue;
-	return error;
 }
 
 /* A link or a mount can lead either tree into the other. */
@@ -127,7 +102,7 @@ static int begin_directory(struct bd_tree *tree)
 {
 	struct worker *worker = tree->state;
 	struct bd_directory *directory = tree->current;
-	const int error = move_cursor(tree, directory);
+	const int error = bd_copier_go_to(&worker->copier, tree, &worker->cursor, directory);
 
 	/* A mount point that the filter keeps the job out of is copied empty. */
 	if (directory->error == -EXDEV)
@@ -157,10 +132,10 @@ static int end_directory(struct bd_tree *tree)
 	int error = bd_end_directory(&worker->copier, &worker->directory);
 
 	twin->mode = worker->directory.copy.status.st_mode & BD_MODE_BITS;
-	twin->mode_waits = (~twin->mode & PASSABLE) && directory->first_child;
+	twin->mode_waits = (~twin->mode & BD_PASSABLE) && directory->first_child;
 	if (twin->mode_waits) {
 		const int reopened =
-			BD_DO(&worker->copier, fchmod, worker->cursor.fd, twin->mode | PASSABLE);
+			BD_DO(&worker->copier, fchmod, worker->cursor.fd, twin->mode | BD_PASSABLE);
 
 		error = error ? error : reopened;
 	}
@@ -175,7 +150,7 @@ static int leave(struct bd_tree *tree, struct bd_directory *directory)
 	if (!twin->mode_waits)
 		return 0;
 
-	const int error = move_cursor(tree, directory);
+	const int error = bd_copier_go_to(&worker->copier, tree, &worker->cursor, directory);
 
 	return report(tree, directory, NULL,
 		      error ? error
@@ -198,7 +173,7 @@ static int make_directory(struct bd_tree *tree, const struct bd_entry *entry)
 
 	struct bd_directory *child = bd_tree_enter(tree, entry->from.path);
 
-	if (give_twin(child, is_new))
+	if (bd_directory_copy_state(child, &(struct twin){ .is_new = is_new }, sizeof(struct twin)))
 		return worker->copier.error = -ENOMEM;
 	child->follows = entry->follows;
 	return 0;
@@ -335,7 +310,9 @@ static int start(struct bd_tree *tree)
 	if (copy->top_fd < 0)
 		return report(tree, tree->base, copy->top.from.path, copy->top_fd);
 	bd_progress_add(worker->copier.progress, 1, 0);
-	return give_twin(bd_traversal_enter_top(tree->traversal), copy->top.is_new);
+	return bd_directory_copy_state(bd_traversal_enter_top(tree->traversal),
+				       &(struct twin){ .is_new = copy->top.is_new },
+				       sizeof(struct twin));
 }
 
 int bd_copytree(int dir_fd, const char *source, const char *destination, unsigned int flags,

@@ -9,6 +9,9 @@
 #include "replace/copier.h"
 #include "tree/directory.h"
 
+/* What a cursor needs of a directory to pass through it. */
+#define BD_PASSABLE (S_IRUSR | S_IXUSR)
+
 struct bd_cursor {
 	/* Not the cursor's to close. */
 	int top_fd;

@@ -56,7 +56,7 @@ int bd_make_directory(struct bd_copier *copier, struct bd_place from, struct bd_
 
 	if (error || !(error = try_chmod(copier, to)))
 		return error;
-	bd_syscall3(SYS_unlinkat, to.dir_fd, (long)to.path, AT_REMOVEDIR);
+	bd_remove_now(to, true);
 	return bd_is_refusal(error) ? make_with_last_mode(copier, from, to) : error;
 }
 

@@ -114,7 +114,7 @@ static int make(struct bd_copier *copier, struct bd_place place, void *context)
 	if (!error && lacks_owner)
 		error = -EPERM;
 	if (error)
-		bd_discard(place);
+		bd_remove_now(place, false);
 	return error;
 }
 
@@ -198,7 +198,7 @@ static int overwrite(struct bd_copier *copier, struct copy *copy,
 	if (!error)
 		error = overwrite_regular(copier, copy, destination);
 	if (error && destination->is_new && !destination->is_behind_link)
-		bd_discard(old->place);
+		bd_remove_now(old->place, false);
 	return error;
 }
 

@@ -79,7 +79,7 @@ static int make_node(struct bd_copier *copier, struct bd_place to, void *context
 	if (!error && is_special)
 		bd_rights_finish(copier, &link->rights, &file);
 	if (error) {
-		bd_discard(to);
+		bd_remove_now(to, false);
 		return error;
 	}
 	error = bd_copy_times(copier, &link->source.status, to, AT_SYMLINK_NOFOLLOW);

@@ -22,3 +22,14 @@ bool bd_copier_makes_room(struct bd_copier *copier, struct bd_tree *tree, int er
 		copier->error = result;
 	return result > 0;
 }
+
+int bd_copier_go_to(struct bd_copier *copier, struct bd_tree *tree, struct bd_cursor *cursor,
+		    const struct bd_directory *directory)
+{
+	int error;
+
+	while (bd_copier_makes_room(copier, tree,
+				    error = bd_cursor_move(copier, cursor, directory)))
+		continue;
+	return error;
+}

@@ -3,7 +3,7 @@
 #ifndef BD_COPY_WORKER_H
 #define BD_COPY_WORKER_H
 
-#include "replace/copier.h"
+#include "cursor.h"
 #include "tree/tree.h"
 
 /*
@@ -15,5 +15,9 @@ void bd_copier_join(struct bd_copier *copier, struct bd_executor *executor, stru
 
 /* Whether the error was for want of a descriptor, and the traversal has now given one up. */
 bool bd_copier_makes_room(struct bd_copier *copier, struct bd_tree *tree, int error);
+
+/* bd_cursor_move(), tried again while the traversal can give up a descriptor. */
+int bd_copier_go_to(struct bd_copier *copier, struct bd_tree *tree, struct bd_cursor *cursor,
+		    const struct bd_directory *directory);
 
 #endif

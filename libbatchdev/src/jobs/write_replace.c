@@ -34,7 +34,7 @@ static int make(struct bd_copier *copier, struct bd_place place, void *context)
 	const int closed = bd_close_written(file.fd);
 
 	if (error || closed)
-		bd_discard(place);
+		bd_remove_now(place, false);
 	return error ? error : closed;
 }
 

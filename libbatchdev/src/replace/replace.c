@@ -66,7 +66,7 @@ int bd_replace(struct bd_copier *copier, struct bd_place place, bd_maker *make, 
 	error = BD_DO(copier, renameat2, place.dir_fd, (uintptr_t)path, place.dir_fd,
 		      (uintptr_t)place.path, 0);
 	if (error)
-		bd_discard((struct bd_place){ place.dir_fd, path });
+		bd_remove_now((struct bd_place){ place.dir_fd, path }, false);
 	return error;
 }
 
@@ -135,7 +135,7 @@ int bd_create(struct bd_copier *copier, struct bd_rights *rights, struct bd_file
 		if (file->fd < 0 || (!error && !starts_again))
 			return error;
 		bd_close(file->fd);
-		bd_discard(file->place);
+		bd_remove_now(file->place, false);
 		if (error)
 			return error;
 	}

@@ -50,9 +50,10 @@ static inline int bd_rename_now(struct bd_place from, struct bd_place to, unsign
 				(long)to.path, flags, 0);
 }
 
-static inline void bd_discard(struct bd_place place)
+static inline int bd_remove_now(struct bd_place place, bool is_directory)
 {
-	bd_syscall3(SYS_unlinkat, place.dir_fd, (long)place.path, 0);
+	return (int)bd_syscall3(SYS_unlinkat, place.dir_fd, (long)place.path,
+				is_directory ? AT_REMOVEDIR : 0);
 }
 
 #endif

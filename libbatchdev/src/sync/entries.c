@@ -75,7 +75,7 @@ static int enter(struct bd_sync_worker *worker, const struct bd_sync_pair *pair)
 	    !BD_DO(&worker->copier, fchmodat, worker->cursor.fd, (uintptr_t)name,
 		   (old->st_mode & BD_MODE_BITS) | BD_PASSABLE))
 		state.last_mode = old->st_mode;
-	return bd_sync_give_state(bd_tree_enter(worker->tree, name), state);
+	return bd_directory_copy_state(bd_tree_enter(worker->tree, name), &state, sizeof(state));
 }
 
 static int make_directory(struct bd_copier *copier, struct bd_place place, void *source)

@@ -9,8 +9,6 @@
 #include "times.h"
 
 #define HALF_BUFFER (BD_COPY_BUFFER / 2)
-/* The name may have become a link's or a FIFO's since it was looked at. */
-#define OPEN_FILE (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
 /* Fills half of the buffer, unless the file ends. */
 static int read_half(struct bd_copier *copier, int fd, const char *data)
@@ -35,8 +33,9 @@ static bool halves_agree(const struct bd_copier *copier, int first, int second)
 /* What can't be read is taken to differ, and copying it then meets the error if it is real. */
 static bool has_same_bytes(struct bd_copier *copier, const struct bd_sync_pair *pair)
 {
-	const int source = bd_copier_open(copier, pair->source.place, OPEN_FILE, 0);
-	const int old = source < 0 ? source : bd_copier_open(copier, pair->old.place, OPEN_FILE, 0);
+	const int source = bd_copier_open(copier, pair->source.place, BD_SYNC_OPEN_FILE, 0);
+	const int old =
+		source < 0 ? source : bd_copier_open(copier, pair->old.place, BD_SYNC_OPEN_FILE, 0);
 	bool is_same = old >= 0;
 
 	for (int size = HALF_BUFFER; is_same && size == HALF_BUFFER;) {
@@ -131,7 +130,7 @@ static bool is_ready_for_update(struct bd_copier *copier, struct bd_file *old)
 	if (!S_ISREG(old->status.st_mode))
 		return true;
 
-	const int fd = bd_copier_open(copier, old->place, OPEN_FILE, 0);
+	const int fd = bd_copier_open(copier, old->place, BD_SYNC_OPEN_FILE, 0);
 
 	if (fd < 0)
 		return false;

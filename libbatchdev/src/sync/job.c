@@ -38,17 +38,6 @@ void bd_sync_worker_free(void *state)
 	free(worker);
 }
 
-int bd_sync_give_state(struct bd_directory *directory, struct bd_sync_directory state)
-{
-	struct bd_sync_directory *kept = directory ? malloc(sizeof(*kept)) : NULL;
-
-	if (!kept)
-		return -ENOMEM;
-	*kept = state;
-	bd_directory_set_state(directory, kept, free);
-	return 0;
-}
-
 const char *bd_sync_below(const struct bd_sync *sync, const char *path)
 {
 	path += strlen(sync->tops[BD_SOURCE]);

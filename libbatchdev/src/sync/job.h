@@ -25,8 +25,8 @@
 
 /* Functions that bring an entry up to date return this, a batchdev_change, or an error. */
 #define BD_UNCHANGED 0
-/* What a cursor needs of a directory to pass through it. */
-#define BD_PASSABLE (S_IRUSR | S_IXUSR)
+/* The name may have become a link's or a FIFO's since it was looked at. */
+#define BD_SYNC_OPEN_FILE (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
 enum bd_side {
 	BD_SOURCE,
@@ -145,9 +145,6 @@ static inline bool bd_sync_is_news(const struct bd_sync_worker *worker)
 /* NULL if memory is short. */
 struct bd_sync_worker *bd_sync_worker_of(struct bd_tree *tree);
 void bd_sync_worker_free(void *state);
-
-/* directory is NULL if memory was short. */
-int bd_sync_give_state(struct bd_directory *directory, struct bd_sync_directory state);
 
 /* The part of a path in the source that is below the top, which may be "". */
 const char *bd_sync_below(const struct bd_sync *sync, const char *path);

@@ -138,7 +138,7 @@ static int try_ids(struct bd_copier *copier, struct bd_place place, void *contex
 	worker->takes_owner = file.status.st_uid == worker->tried_owner;
 	worker->takes_group = file.status.st_gid == worker->tried_group;
 	bd_close(file.fd);
-	bd_discard(place);
+	bd_remove_now(place, false);
 	return -ECANCELED;
 }
 

@@ -23,13 +23,6 @@ struct making {
 	int late_error;
 };
 
-/* Direct, as it must be made even if the job was abandoned. */
-static int remove_now(struct bd_place place, bool is_directory)
-{
-	return (int)bd_syscall3(SYS_unlinkat, place.dir_fd, (long)place.path,
-				is_directory ? AT_REMOVEDIR : 0);
-}
-
 static int make_temporary(struct bd_copier *copier, struct bd_place place, void *context)
 {
 	struct making *making = context;
@@ -38,7 +31,7 @@ static int make_temporary(struct bd_copier *copier, struct bd_place place, void 
 	if (error || !(error = making->make(copier, place, making->context)))
 		return error;
 	if (!bd_is_refusal(error) || bd_check_free(copier, place) != -EEXIST) {
-		(void)remove_now(place, making->is_directory);
+		bd_remove_now(place, making->is_directory);
 		return error;
 	}
 	making->late_error = error;
@@ -60,7 +53,7 @@ static int swap_by_renames(struct bd_copier *copier, struct bd_place new, struct
 
 	if (error)
 		return error;
-	if (!(error = bd_rename_now(new, old, 0)) && (error = remove_now(aside, was_directory)))
+	if (!(error = bd_rename_now(new, old, 0)) && (error = bd_remove_now(aside, was_directory)))
 		(void)bd_rename_now(old, new, 0);
 	if (error)
 		(void)bd_rename_now(aside, old, 0);
@@ -70,7 +63,7 @@ static int swap_by_renames(struct bd_copier *copier, struct bd_place new, struct
 /* The last resort, for an old entry that can't be moved. */
 static int remove_then_rename(struct bd_place new, struct bd_place old, bool was_directory)
 {
-	return remove_now(old, was_directory) ?: bd_rename_now(new, old, 0);
+	return bd_remove_now(old, was_directory) ?: bd_rename_now(new, old, 0);
 }
 
 /* An overlay moves no directory of a lower layer, and a file only if there is room to copy it. */
@@ -92,7 +85,7 @@ static int swap(struct bd_copier *copier, struct bd_place new, struct bd_place o
 
 	if (bd_is_refusal(error))
 		error = swap_by_renames(copier, new, old, was_directory);
-	else if (!error && (error = remove_now(new, was_directory)))
+	else if (!error && (error = bd_remove_now(new, was_directory)))
 		(void)bd_rename_now(new, old, EXCHANGE);
 	return is_in_lower_layer(copier, old.dir_fd, error)
 		       ? remove_then_rename(new, old, was_directory)
@@ -130,8 +123,7 @@ static int check_readable(struct bd_copier *copier, const struct bd_file *source
 	if (!S_ISREG(source->status.st_mode))
 		return 0;
 
-	const int fd = bd_copier_open(copier, source->place,
-				      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
+	const int fd = bd_copier_open(copier, source->place, BD_SYNC_OPEN_FILE, 0);
 
 	bd_close(fd);
 	return fd < 0 ? fd : 0;
@@ -158,7 +150,7 @@ static int change_type(struct making *making, const struct bd_sync_pair *pair, b
 		error = making->is_unreadable ? remove_then_rename(new, old, true)
 					      : swap(copier, new, old, !making->is_directory);
 	if (error)
-		(void)remove_now(new, making->is_directory);
+		bd_remove_now(new, making->is_directory);
 	return error == -EEXIST ? -ENOTEMPTY : error;
 }
 

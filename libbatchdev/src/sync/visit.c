@@ -25,19 +25,11 @@ int bd_sync_start(struct bd_tree *tree)
 		bd_sync_close_tops(sync);
 	if (error)
 		return bd_sync_record(worker, sync->tops[BD_SOURCE], error, side);
-	return bd_sync_give_state(
-		bd_traversal_enter_top(tree->traversal),
-		(struct bd_sync_directory){ .is_new = copies && sync->top_is_new });
-}
 
-static int move_cursor(struct bd_sync_worker *worker, const struct bd_directory *directory)
-{
-	int error;
+	const struct bd_sync_directory state = { .is_new = copies && sync->top_is_new };
 
-	while (bd_sync_makes_room(
-		worker, error = bd_cursor_move(&worker->copier, &worker->cursor, directory)))
-		continue;
-	return error;
+	return bd_directory_copy_state(bd_traversal_enter_top(tree->traversal), &state,
+				       sizeof(state));
 }
 
 /* A mount can lead either tree into the other, or bring another source in place of the first. */
@@ -63,7 +55,9 @@ static int begin(struct bd_sync_worker *worker)
 	const struct bd_sync_directory *state = directory->state;
 	const bool has_copy = !state->is_new || !bd_sync_is_dry(worker);
 	struct bd_directory_copy *copy = &worker->directory;
-	int error = has_copy ? move_cursor(worker, directory) : 0;
+	int error = has_copy ? bd_copier_go_to(&worker->copier, worker->tree, &worker->cursor,
+					       directory)
+			     : 0;
 
 	/* With one file system, a mount point is mirrored but its entries are not. */
 	if (directory->error && (directory->error != -EXDEV || !directory->is_identified))
@@ -183,7 +177,7 @@ int bd_sync_leave(struct bd_tree *tree, struct bd_directory *directory)
 	if (!worker)
 		return mode ? -ENOMEM : 0;
 
-	int error = move_cursor(worker, directory);
+	int error = bd_copier_go_to(&worker->copier, worker->tree, &worker->cursor, directory);
 
 	if (!error)
 		error = BD_DO(&worker->copier, fchmod, worker->cursor.fd, mode & BD_MODE_BITS);

@@ -78,6 +78,16 @@ void bd_directory_set_state(struct bd_directory *directory, void *state,
 	directory->free_state = free_state;
 }
 
+int bd_directory_copy_state(struct bd_directory *directory, const void *state, size_t size)
+{
+	void *copy = directory ? malloc(size) : NULL;
+
+	if (!copy)
+		return -ENOMEM;
+	bd_directory_set_state(directory, memcpy(copy, state, size), free);
+	return 0;
+}
+
 void bd_directory_refuse(struct bd_directory *directory, int error)
 {
 	bd_entries_clear(directory->entries);

@@ -124,6 +124,9 @@ void bd_directory_drop(struct bd_directory *directory);
 void bd_directory_set_state(struct bd_directory *directory, void *state,
 			    void (*free_state)(void *state));
 
+/* The same with a copy of plain data. -ENOMEM if that fails, or if the directory is NULL. */
+int bd_directory_copy_state(struct bd_directory *directory, const void *state, size_t size);
+
 /* In an enter hook: it is visited with this error, and no entries. */
 void bd_directory_refuse(struct bd_directory *directory, int error);
 
