@@ -58,10 +58,8 @@ static int dispatch(int count, char **words)
 	}
 	setlocale(LC_ALL, "");
 	if (optind < count)
-		bd_complain(words[0], words[optind], "no such command");
-	else
-		bd_complain(words[0], NULL, "a command is needed");
-	return bd_refuse_usage(words[0]);
+		return bd_refuse_usage(words[0], words[optind], "no such command");
+	return bd_refuse_usage(words[0], NULL, "a command is needed");
 }
 
 int main(int count, char **words)

@@ -131,10 +131,8 @@ int bd_doctor_command(int count, char **words)
 						       words[0], help);
 		print = print_json;
 	}
-	if (optind < count) {
-		bd_complain(words[0], words[optind], "unexpected argument");
-		return bd_refuse_usage(words[0]);
-	}
+	if (optind < count)
+		return bd_refuse_usage(words[0], words[optind], "unexpected argument");
 	if (!run_trial(&findings)) {
 		bd_complain(words[0], findings.backend,
 			    "this backend gave wrong results for getpid");

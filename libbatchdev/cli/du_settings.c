@@ -236,12 +236,6 @@ static void set_default_unit(struct bd_du_settings *settings)
 		set_unit(settings, getenv("POSIXLY_CORRECT") ? KIB / 2 : KIB, 0);
 }
 
-static int refuse(const char *command, const char *subject, const char *complaint)
-{
-	bd_complain(command, subject, complaint);
-	return bd_refuse_usage(command);
-}
-
 static int take_option(struct bd_du_settings *settings, struct pending *pending, int option,
 		       const char *command)
 {
@@ -262,14 +256,15 @@ static int take_option(struct bd_du_settings *settings, struct pending *pending,
 	case 'B':
 		if (!parse_unit(settings, optarg) ||
 		    (settings->unit && !is_size(optarg + (*optarg == '\''))))
-			return refuse(command, optarg, "a block size must be like 512, 4K or MB");
+			return bd_refuse_usage(command, optarg,
+					       "a block size must be like 512, 4K or MB");
 		break;
 	case 'c':
 		settings->prints_total = true;
 		break;
 	case 'd':
 		if (!parse_count(optarg, &depth))
-			return refuse(command, optarg, "a depth must be 0 or more");
+			return bd_refuse_usage(command, optarg, "a depth must be 0 or more");
 		settings->max_depth = depth;
 		pending->has_depth = true;
 		break;
@@ -300,7 +295,8 @@ static int take_option(struct bd_du_settings *settings, struct pending *pending,
 		break;
 	case 't':
 		if (!parse_threshold(settings, optarg))
-			return refuse(command, optarg, "a threshold must be like 512, 4K or -1MB");
+			return bd_refuse_usage(command, optarg,
+					       "a threshold must be like 512, 4K or -1MB");
 		break;
 	case 'X':
 		error = bd_du_read_lines(optarg, '\n', add_pattern_line, settings);
@@ -324,7 +320,8 @@ static int take_option(struct bd_du_settings *settings, struct pending *pending,
 		if (!strcmp(optarg, "auto"))
 			settings->threads = BATCHDEV_THREADS_AUTO;
 		else if (!parse_count(optarg, &settings->threads) || !settings->threads)
-			return refuse(command, optarg, "threads must be auto, or 1 or more");
+			return bd_refuse_usage(command, optarg,
+					       "threads must be auto, or 1 or more");
 		break;
 	default:
 		return bd_answer_common_option(option, command, help);
@@ -348,9 +345,11 @@ int bd_du_parse(struct bd_du_settings *settings, int count, char **words)
 			return status;
 	}
 	if (pending.summarizes && (settings->lists_files || settings->max_depth))
-		return refuse(words[0], NULL, "-s asks for one line a path, and -a or -d for more");
+		return bd_refuse_usage(words[0], NULL,
+				       "-s asks for one line a path, and -a or -d for more");
 	if (settings->paths_from && optind < count)
-		return refuse(words[0], words[optind], "no path can be given beside --files0-from");
+		return bd_refuse_usage(words[0], words[optind],
+				       "no path can be given beside --files0-from");
 	if (settings->lists_files && !pending.has_depth)
 		settings->max_depth = SIZE_MAX;
 	settings->measures = pending.is_apparent ? BD_APPARENT_SIZE : BD_DISK_USAGE;

@@ -41,8 +41,6 @@ struct bd_du_settings {
 	const char *paths_from;
 };
 
-#define BD_GO_ON (-1)
-
 /* Returns BD_GO_ON, with optind at the first path, or else the exit status. */
 int bd_du_parse(struct bd_du_settings *settings, int count, char **words);
 

@@ -100,8 +100,10 @@ int bd_explain_ending(const char *command, int error)
 	return 1;
 }
 
-int bd_refuse_usage(const char *command)
+int bd_refuse_usage(const char *command, const char *subject, const char *complaint)
 {
+	if (complaint)
+		bd_complain(command, subject, complaint);
 	(void)fprintf(stderr, "Try '%s --help'.\n", command);
 	return BD_EXIT_USAGE;
 }
@@ -113,7 +115,7 @@ int bd_answer_common_option(int option, const char *command, const char *help)
 	else if (option == BD_OPTION_VERSION)
 		bd_print("batchdev %s\n", batchdev_version());
 	else
-		return bd_refuse_usage(command);
+		return bd_refuse_usage(command, NULL, NULL);
 	return 0;
 }
 

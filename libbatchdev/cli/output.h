@@ -4,6 +4,8 @@
 #define BD_CLI_OUTPUT_H
 
 #define BD_EXIT_USAGE 2
+/* In place of an exit status. */
+#define BD_GO_ON (-1)
 
 enum {
 	BD_OPTION_HELP = 256,
@@ -31,7 +33,7 @@ __attribute__((format(printf, 1, 2))) void bd_show_progress(const char *format, 
 /* These return the exit status. The first also takes an option that getopt has refused. */
 int bd_answer_common_option(int option, const char *command, const char *help);
 int bd_explain_ending(const char *command, int error);
-int bd_refuse_usage(const char *command);
+int bd_refuse_usage(const char *command, const char *subject, const char *complaint);
 int bd_end_output(int status);
 
 #endif

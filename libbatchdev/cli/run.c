@@ -137,7 +137,6 @@ int bd_run_command(int count, char **words)
 	*tree = NULL;
 	if (optind < count)
 		return become(words[0], &settings, words + optind);
-	bd_complain(words[0], NULL, "a command is needed");
-	bd_refuse_usage(words[0]);
+	bd_refuse_usage(words[0], NULL, "a command is needed");
 	return EXIT_OWN_FAILURE;
 }

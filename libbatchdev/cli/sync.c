@@ -18,7 +18,6 @@
 #include "sync/explain.h"
 
 #define COMMAND "batchdev sync"
-#define GO_ON (-1)
 
 static const char help[] =
 	"usage: batchdev sync [OPTION]... SRC DST\n"
@@ -103,29 +102,28 @@ static int take_option(struct run *run, int option)
 		/* fall through */
 	case 'v':
 		run->settings.on_change = list_change;
-		return GO_ON;
+		return BD_GO_ON;
 	case 'c':
 		run->settings.flags |= BATCHDEV_SYNC_CHECKSUM;
-		return GO_ON;
+		return BD_GO_ON;
 	case 'x':
 		run->filter.flags |= BATCHDEV_WALK_ONE_FILE_SYSTEM;
-		return GO_ON;
+		return BD_GO_ON;
 	case OPTION_DELETE:
 		run->settings.flags |= BATCHDEV_SYNC_DELETE;
-		return GO_ON;
+		return BD_GO_ON;
 	case OPTION_ALLOW_EMPTY:
 		run->settings.flags |= BATCHDEV_SYNC_ALLOW_EMPTY;
-		return GO_ON;
+		return BD_GO_ON;
 	case OPTION_GITIGNORE:
 		run->filter.flags |= BATCHDEV_WALK_GITIGNORE;
-		return GO_ON;
+		return BD_GO_ON;
 	case OPTION_EXCLUDE:
 		run->filter.exclude = run->patterns;
 		run->patterns[run->pattern_count++] = optarg;
 		if (!bd_pattern_fault(optarg))
-			return GO_ON;
-		bd_complain(COMMAND, optarg, bd_pattern_fault(optarg));
-		return bd_refuse_usage(COMMAND);
+			return BD_GO_ON;
+		return bd_refuse_usage(COMMAND, optarg, bd_pattern_fault(optarg));
 	default:
 		return bd_answer_common_option(option, COMMAND, help);
 	}
@@ -145,14 +143,14 @@ static int parse(struct run *run, int count, char **words)
 		BD_COMMON_OPTIONS,
 		{ 0 },
 	};
-	int status = GO_ON, option;
+	int status = BD_GO_ON, option;
 
-	while (status == GO_ON && (option = getopt_long(count, words, "nvcx", options, NULL)) != -1)
+	while (status == BD_GO_ON &&
+	       (option = getopt_long(count, words, "nvcx", options, NULL)) != -1)
 		status = take_option(run, option);
-	if (status != GO_ON || (count - optind == 2 && *words[optind] && *words[optind + 1]))
+	if (status != BD_GO_ON || (count - optind == 2 && *words[optind] && *words[optind + 1]))
 		return status;
-	bd_complain(COMMAND, NULL, "a source and a destination are needed");
-	return bd_refuse_usage(COMMAND);
+	return bd_refuse_usage(COMMAND, NULL, "a source and a destination are needed");
 }
 
 static bool is_link(const char *path)
@@ -206,7 +204,7 @@ static int place_inside(struct run *run, const char *destination)
 	if (!widen_patterns(run, has_name ? name : NULL))
 		return bd_explain_ending(COMMAND, -ENOMEM);
 	if (!has_name)
-		return GO_ON;
+		return BD_GO_ON;
 	if (asprintf(&run->inside, "%s%s%s", destination, has_slash ? "" : "/", name) < 0) {
 		run->inside = NULL;
 		return bd_explain_ending(COMMAND, -ENOMEM);
@@ -217,7 +215,7 @@ static int place_inside(struct run *run, const char *destination)
 	else if (is_link(run->inside))
 		bd_complain(COMMAND, run->inside, "Is a link, and is not written through");
 	else
-		return GO_ON;
+		return BD_GO_ON;
 	return 1;
 }
 
@@ -264,11 +262,11 @@ int bd_sync_command(int count, char **words)
 	int status = run.patterns && run.made ? parse(&run, count, words)
 					      : bd_explain_ending(COMMAND, -ENOMEM);
 
-	if (status == GO_ON) {
+	if (status == BD_GO_ON) {
 		run.source = words[optind];
 		status = place_inside(&run, words[optind + 1]);
 	}
-	if (status == GO_ON)
+	if (status == BD_GO_ON)
 		status = mirror(&run, run.inside ? run.inside : words[optind + 1]);
 	for (int index = 0; run.made && index < count; index++)
 		free(run.made[index]);
