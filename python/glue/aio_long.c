@@ -50,12 +50,9 @@ static int64_t transfer(const struct file *file, int nr, const char *data, size_
 		.flags = BATCHDEV_OP_RETRY,
 		.args = { file->fd, (uintptr_t)data, bd_min(size, BD_PIECE), offset },
 	};
-	int64_t result;
-
-	if (!is_ours(file))
-		return -EBADF;
-
-	const int error = bd_executor_call(file->executor, op, &result);
+	int error = 0;
+	const int64_t result =
+		is_ours(file) ? bd_executor_call(file->executor, op, &error) : -EBADF;
 
 	return error ? error : result;
 }
@@ -300,14 +297,13 @@ void bdpy_write_anyway(struct bd_executor *executor, struct bdpy_call *call,
 {
 	volatile sig_atomic_t *const interrupt = executor->options.interrupt;
 	struct stat status;
+	int error = 0;
 
 	goes_on(call, NULL);
 	if (!goes_on(call, stat(call->path, &status) ? NULL : &status))
 		return;
 	executor->options.interrupt = NULL;
-
-	const int error = bd_executor_call(executor, open, &call->opened);
-
+	call->opened = bd_executor_call(executor, open, &error);
 	executor->options.interrupt = interrupt;
 	if (error)
 		call->opened = error;

@@ -61,13 +61,12 @@ int bd_executor_run(struct bd_executor *executor)
 	return error;
 }
 
-int bd_executor_call(struct bd_executor *executor, struct batchdev_op op, int64_t *result)
+int64_t bd_executor_call(struct bd_executor *executor, struct batchdev_op op, int *error)
 {
+	if (*error)
+		return -ECANCELED;
 	batchdev_clear(executor->batch);
 	bd_executor_add(executor, op);
-
-	const int error = bd_executor_run(executor);
-
-	*result = executor->batch->results[0].value;
-	return error;
+	*error = bd_executor_run(executor);
+	return *error ? -ECANCELED : executor->batch->results[0].value;
 }

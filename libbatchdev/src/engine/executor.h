@@ -47,8 +47,11 @@ static inline uint32_t bd_executor_add(struct bd_executor *executor, struct batc
 /* Ask the options whether to go on, then run. Every op has a result, whatever is returned. */
 int bd_executor_run(struct bd_executor *executor);
 
-/* Run this one op in place of the executor's ops. Returns as bd_executor_run(). */
-int bd_executor_call(struct bd_executor *executor, struct batchdev_op op, int64_t *result);
+/*
+ * Run this one op in place of the executor's ops, and return its result. *error gets what
+ * bd_executor_run() returns. Once that is not 0, no call is made and each gives -ECANCELED.
+ */
+int64_t bd_executor_call(struct bd_executor *executor, struct batchdev_op op, int *error);
 
 /* Ask the options whether to stop, after a wait that a signal may have cut short. */
 bool bd_executor_is_abandoned(struct bd_executor *executor, bool signalled);

@@ -24,17 +24,17 @@ struct survey {
 static int find_parent(struct survey *survey, const struct bd_paths *paths, size_t index)
 {
 	char path[PATH_MAX];
-	int64_t result;
+	int error = 0;
 
 	if (bd_shares_parent(paths, index))
 		return 0;
 	if (!bd_parent_path(bd_path_at(paths, index), path))
 		return UNPROVEN;
 
-	const int error = bd_executor_call(
+	const int64_t result = bd_executor_call(
 		&survey->executor,
 		BD_CALL(newfstatat, paths->dir_fd, (uintptr_t)path, (uintptr_t)&survey->parent, 0),
-		&result);
+		&error);
 
 	if (error)
 		return error;

@@ -45,11 +45,7 @@ static bool prep(struct bd_chunk *chunk, size_t row)
 
 static int call(struct bd_chunk *chunk, struct batchdev_op op)
 {
-	int64_t result = 0;
-
-	if (!chunk->error)
-		chunk->error = bd_executor_call(chunk->executor, op, &result);
-	return chunk->error ? -ECANCELED : (int)result;
+	return (int)bd_executor_call(chunk->executor, op, &chunk->error);
 }
 
 /* Any error may hide that the directory is there: EACCES and EROFS can come before EEXIST. */

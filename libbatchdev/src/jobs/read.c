@@ -242,11 +242,10 @@ static int64_t read_to_end(struct bd_chunk *chunk, struct contents *contents, in
 		const bool spills = capacity < SLOT_SIZE;
 		const char *to = spills ? spill_of(chunk) : contents->data + contents->size;
 		const size_t size = spills ? SLOT_SIZE : bd_min(capacity, BD_PIECE);
-		int64_t got;
+		const int64_t got = bd_executor_call(
+			chunk->executor, BD_CALL(read, fd, (uintptr_t)to, size), &chunk->error);
 
-		chunk->error = bd_executor_call(chunk->executor,
-						BD_CALL(read, fd, (uintptr_t)to, size), &got);
-		if (chunk->error || got <= 0)
+		if (got <= 0)
 			return got ? got : (int64_t)contents->size;
 		if (!spills)
 			contents->size += got;

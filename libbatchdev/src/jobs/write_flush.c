@@ -2,31 +2,24 @@
 
 #include "write_flush.h"
 
+#include <batchdev/calls.h>
 #include <fcntl.h>
-#include <limits.h>
 
 #include "engine/engine.h"
 
 static int flush(struct bd_chunk *chunk, const char *directory)
 {
-	struct bd_executor *executor = chunk->executor;
-	struct batchdev_op sync = BD_CALL(fsync, 1);
+	struct batchdev_batch *batch = chunk->executor->batch;
 
-	sync.references = 1;
-	batchdev_clear(executor->batch);
-	bd_executor_add(executor, BD_CALL(openat, chunk->job->paths.dir_fd,
-					  (uintptr_t)(*directory ? directory : "."),
-					  O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	bd_executor_add(executor, sync);
-	bd_executor_add(executor, (struct batchdev_op){ .nr = SYS_close,
-							.references = 1,
-							.flags = BATCHDEV_OP_CLEANUP,
-							.args = { 2 } });
-	if (chunk->error || (chunk->error = bd_executor_run(executor)))
+	batchdev_clear(batch);
+	batchdev_openat(batch, batchdev_int(chunk->job->paths.dir_fd), *directory ? directory : ".",
+			O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
+	batchdev_fsync(batch, batchdev_ref(0));
+	batchdev_close(batch, batchdev_ref(0));
+	if (chunk->error || (chunk->error = bd_executor_run(chunk->executor)))
 		return -ECANCELED;
 
-	const int64_t opened = executor->batch->results[0].value;
-	const int64_t flushed = executor->batch->results[1].value;
+	const int64_t opened = batch->results[0].value, flushed = batch->results[1].value;
 
 	if (opened < 0)
 		return (int)opened;

@@ -65,9 +65,7 @@ static void stop_watching(struct fetch *fetch)
 
 static int call(const struct fetch *fetch, struct batchdev_op op)
 {
-	int64_t result;
-
-	return bd_executor_call(fetch->executor, op, &result) ?: (int)result;
+	return (int)bd_executor_call(fetch->executor, op, &(int){ 0 });
 }
 
 /* Its argument 0 is the result of the op this far back. */

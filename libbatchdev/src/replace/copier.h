@@ -94,11 +94,7 @@ static inline bool bd_is_same(struct bd_identity identity, const struct stat *st
 
 static inline int64_t bd_copier_call(struct bd_copier *copier, struct batchdev_op op)
 {
-	int64_t result = 0;
-
-	if (!copier->error)
-		copier->error = bd_executor_call(copier->executor, op, &result);
-	return copier->error ? -ECANCELED : result;
+	return bd_executor_call(copier->executor, op, &copier->error);
 }
 
 /* For a call whose result fits an int. Not by BD_CALL, as musl makes macros of some names. */
