@@ -6,6 +6,17 @@
 #include "replace/attributes.h"
 #include "replace/replace.h"
 
+int bd_list_directory(struct bd_copier *copier, int fd, struct bd_entries *entries, size_t enough)
+{
+	int result = 0;
+
+	while (!result && entries->count < enough &&
+	       (result = BD_DO(copier, getdents64, fd, (uintptr_t)copier->buffer, BD_COPY_BUFFER)) >
+		       0)
+		result = bd_entries_add(entries, copier->buffer, result);
+	return result;
+}
+
 static int make(struct bd_copier *copier, struct bd_place place, mode_t mode)
 {
 	return BD_DO(copier, mkdirat, place.dir_fd, (uintptr_t)place.path, mode);

@@ -4,6 +4,7 @@
 #define BD_COPY_DIRECTORY_H
 
 #include "replace/copier.h"
+#include "tree/directory.h"
 
 struct bd_directory_copy {
 	/* Both are open, and have their status. */
@@ -15,6 +16,9 @@ struct bd_directory_copy {
 	/* Set by bd_begin_directory(). */
 	gid_t group;
 };
+
+/* Add an open directory's names to the entries, until there are enough or no more. */
+int bd_list_directory(struct bd_copier *copier, int fd, struct bd_entries *entries, size_t enough);
 
 /* It is private, unless the file system would not let that be changed later. */
 int bd_make_directory(struct bd_copier *copier, struct bd_place from, struct bd_place to);

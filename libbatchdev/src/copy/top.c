@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "directory.h"
-#include "tree/directory.h"
 
 /* Trade *fd for the directory of this name in it, or for an error. */
 static void step(struct bd_copier *copier, int *fd, const char *name)
@@ -22,32 +21,28 @@ static void step(struct bd_copier *copier, int *fd, const char *name)
 static int prepend_name(struct bd_copier *copier, int parent, struct bd_identity child, char **path)
 {
 	const int fd = bd_copier_open(copier, (struct bd_place){ parent, "." }, O_RDONLY, 0);
-	const struct bd_dirent *entry = NULL;
-	int size = fd, found = 0;
-	char *longer;
+	struct bd_entries entries = { 0 };
+	int result = fd < 0 ? fd : bd_list_directory(copier, fd, &entries, SIZE_MAX);
 
-	while (!found && size >= 0 &&
-	       (size = BD_DO(copier, getdents64, fd, (uintptr_t)copier->buffer, BD_COPY_BUFFER)) >
-		       0) {
+	for (size_t index = 0; !result && index < entries.count; index++) {
+		const char *name = entries.names[index];
 		struct stat status;
+		char *longer;
 
-		for (int at = 0; !found && at < size; at += entry->size) {
-			entry = (const void *)(copier->buffer + at);
-			found = (entry->type == DT_DIR || entry->type == DT_UNKNOWN) &&
-				strcmp(entry->name, ".") != 0 && strcmp(entry->name, "..") != 0 &&
-				!bd_copier_stat(copier, (struct bd_place){ fd, entry->name },
-						&status, AT_SYMLINK_NOFOLLOW) &&
-				bd_is_same(child, &status);
+		if ((bd_entry_type(name) != DT_DIR && bd_entry_type(name) != DT_UNKNOWN) ||
+		    bd_copier_stat(copier, (struct bd_place){ fd, name }, &status,
+				   AT_SYMLINK_NOFOLLOW) ||
+		    !bd_is_same(child, &status))
+			continue;
+		result = asprintf(&longer, "%s/%s", name, *path) < 0 ? -ENOMEM : 1;
+		if (result > 0) {
+			free(*path);
+			*path = longer;
 		}
 	}
 	bd_close(fd);
-	if (!found)
-		return size == -EACCES ? 0 : size;
-	if (asprintf(&longer, "%s/%s", entry->name, *path) < 0)
-		return -ENOMEM;
-	free(*path);
-	*path = longer;
-	return 1;
+	bd_entries_destroy(&entries);
+	return result == -EACCES ? 0 : result;
 }
 
 /* As bd_is_within(). Given a path, it puts the way down before that, or as much as is known. */

@@ -4,11 +4,10 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/syscall.h"
 
 static bool bears_on_git(const char *variable)
@@ -99,23 +98,17 @@ char *bd_git_real_path(struct bd_git_files *files, const char *path)
 	return real;
 }
 
-/* A byte more than the stat promised is asked for, so that one read usually shows the end. */
+/* More than the stat promised is asked for, so that one read usually shows the end. */
 static long read_whole(int fd, char **text, size_t expected)
 {
 	size_t size = 0, capacity = 0;
 
 	while (size <= BD_GIT_MAX_FILE) {
-		if (size == capacity) {
-			capacity = capacity ? 2 * capacity : expected + 1;
+		if (!BD_ARRAY_FIT(*text, (size > expected ? size : expected) + 1, capacity))
+			return -ENOMEM;
 
-			char *larger = realloc(*text, capacity + 1);
-
-			if (!larger)
-				return -ENOMEM;
-			*text = larger;
-		}
-
-		const long got = bd_syscall3(SYS_read, fd, (long)(*text + size), capacity - size);
+		const long got =
+			bd_syscall3(SYS_read, fd, (long)(*text + size), capacity - size - 1);
 
 		if (got < 0)
 			return got;

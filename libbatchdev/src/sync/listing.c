@@ -30,19 +30,6 @@ bool bd_has_listxattrat(int dir_fd)
 	return result >= 0 || result == -EOPNOTSUPP;
 }
 
-static int read_names(struct bd_sync_worker *worker, struct bd_entries *entries)
-{
-	struct bd_copier *copier = &worker->copier;
-	int size;
-
-	while ((size = BD_DO(copier, getdents64, worker->cursor.fd, (uintptr_t)copier->buffer,
-			     BD_COPY_BUFFER)) > 0) {
-		if (bd_entries_add(entries, copier->buffer, size))
-			return -ENOMEM;
-	}
-	return size;
-}
-
 static int compare_names(const void *one, const void *other)
 {
 	return strcmp(*(const char *const *)one, *(const char *const *)other);
@@ -98,7 +85,9 @@ int bd_sync_list(struct bd_sync_worker *worker, struct bd_sync_listing *listing,
 	if (!listing->is_listed)
 		return -ENOMEM;
 
-	const int error = is_new ? 0 : read_names(worker, &listing->extras);
+	const int error = is_new ? 0
+				 : bd_list_directory(&worker->copier, worker->cursor.fd,
+						     &listing->extras, SIZE_MAX);
 
 	return error ? error : match(source, listing);
 }
@@ -212,15 +201,10 @@ int bd_is_empty_directory(struct bd_copier *copier, struct bd_place place, int f
 {
 	const int fd = bd_copier_open(copier, place, O_RDONLY | O_DIRECTORY | flags, 0);
 	struct bd_entries entries = { 0 };
-	int size = fd;
-
-	while (size >= 0 && !entries.count &&
-	       (size = BD_DO(copier, getdents64, fd, (uintptr_t)copier->buffer, BD_READ_SIZE)) > 0)
-		size = bd_entries_add(&entries, copier->buffer, size);
-
+	const int error = fd < 0 ? fd : bd_list_directory(copier, fd, &entries, 1);
 	const bool is_empty = !entries.count;
 
 	bd_close(fd);
 	bd_entries_destroy(&entries);
-	return size < 0 ? size : is_empty;
+	return error ? error : is_empty;
 }
