@@ -4,11 +4,8 @@
 #include <locale.h>
 #include <string.h>
 
-#include "doctor.h"
-#include "du.h"
+#include "commands.h"
 #include "output.h"
-#include "run.h"
-#include "sync.h"
 
 static const char help[] = "usage: batchdev [--help] [--version] COMMAND ...\n"
 			   "\n"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "doctor.h"
+#include "commands.h"
 
 #include <batchdev/diagnose.h>
 #include <getopt.h>

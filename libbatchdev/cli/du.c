@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "du.h"
+#include "commands.h"
 
 #include <getopt.h>
 #include <string.h>

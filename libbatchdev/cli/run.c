@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "run.h"
+#include "commands.h"
 
 #include <getopt.h>
 #include <locale.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "sync.h"
+#include "commands.h"
 
 #include <batchdev/sync.h>
 #include <errno.h>
