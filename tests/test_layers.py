@@ -51,7 +51,7 @@ def test_a_sound_layout_passes(tmp_path):
         (f"{LIBRARY}/base/up.c", "int up(void) { return high(); }", "names high, but"),
         (f"{LIBRARY}/base/up.c", "static int *up = &count;", "names count, but"),
         (f"{LIBRARY}/base/up.h", "#define UP \\\n high()", "names high, but"),
-        (f"{LIBRARY}/tree/beside.c", '#include "jobs/job.h"', "jobs is not below"),
+        (f"{LIBRARY}/map/beside.c", '#include "jobs/job.h"', "jobs is not below"),
         (f"{LIBRARY}/attic/new.c", "", "attic is on no layer"),
         ("driver/shared/up.h", '#include "ring.h"', "driver is not below driver/shared"),
         ("driver/ring.c", "void ring(void) { submit(); }", "driver/ring names submit"),
