@@ -301,3 +301,20 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
         return int(subprocess.check_output([sys.executable, "-c", code]))
 
     assert peak(40_000) < peak(4000) + 1024
+
+
+def test_relative_tops_start_at_dir_fd():
+    make({"base/src/kept": "same", "base/src/sub/new": "new", "base/dst/extra": "old"})
+    make({"base/dst/kept": "same", "src/decoy": "source", "dst/decoy": "destination"})
+    os.setxattr("base/src/kept", NOTE, b"note")
+    decoys = stamps("src") | stamps("dst")
+    fd = os.open("base", os.O_RDONLY)
+    try:
+        told = changes(delete=True, dir_fd=fd)
+        assert changes(delete=True, dir_fd=fd) == []
+    finally:
+        os.close(fd)
+    assert {("copy", "sub/new"), ("update", "kept"), ("delete", "extra")} <= set(told)
+    assert contents("base/dst") == {"kept": "same", "sub/new": "new"}
+    assert os.getxattr("base/dst/kept", NOTE) == b"note"
+    assert stamps("src") | stamps("dst") == decoys

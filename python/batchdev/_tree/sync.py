@@ -58,6 +58,7 @@ def sync(
     *,
     delete: bool = False,
     allow_empty: bool = False,
+    dir_fd: int | None = None,
     exclude: Patterns = None,
     gitignore: bool = False,
     checksum: bool = False,
@@ -73,13 +74,14 @@ def sync(
     With `delete`, what `src` lacks is deleted after all copying, unless it is excluded. An empty
     `src` is then refused, unless `allow_empty`. With `checksum`, files of one size are compared by
     their contents, not their times. `onchange(change, path)` is told of each "copy", "update" and
-    "delete", with a path relative to the tops. `dry_run` tells of them and makes none.
+    "delete", with a path relative to the tops. `dry_run` tells of them and makes none. Relative
+    tops start at `dir_fd`.
 
     Everything that can be done is. Then the first failure is raised, unless `onerror` was there
     to be called with each.
     """
     require_callable("onchange", onchange)
-    job = _Sync(src, None, exclude, one_file_system, onerror, threads, gitignore)
+    job = _Sync(src, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
     job.watch(progress)
     destination = encode(os.fspath(dst))
     settings = ffi.new("struct batchdev_sync_settings *")
@@ -93,11 +95,11 @@ def sync(
     if not dry_run:
         sys.audit("shutil.copytree", src, dst)
         if delete:
-            sys.audit("shutil.rmtree", dst, None)
+            sys.audit("shutil.rmtree", dst, dir_fd)
 
-    def run(dir_fd: int, source: bytes, *rest: Any) -> int:
+    def run(start: int, source: bytes, *rest: Any) -> int:
         settings.filter, settings.on_failure, settings.context, options = rest
-        result: int = lib.batchdev_sync(dir_fd, source, destination, settings, counts, options)
+        result: int = lib.batchdev_sync(start, source, destination, settings, counts, options)
         return result
 
     counts = ffi.new("struct batchdev_sync_counts *")
