@@ -3,6 +3,7 @@
 
 #include "module.h"
 
+#include "base/array.h"
 #include "job_results.h"
 #include "tree/scan.h"
 
@@ -37,14 +38,13 @@ static PyObject *make(const struct maker *maker, const struct batchdev_entry *en
 }
 
 /* Returns a list of entries and a list of failures. */
-static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
+static PyObject *scan_ready_entries(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct batchdev_scan *scan;
 	struct batchdev_entry entry;
 	struct maker maker = { 0 };
 	bool is_first;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&OOp", bdpy_to_pointer, &scan, &maker.entry_type,
 			      &maker.origin, &maker.as_bytes))
 		return NULL;
@@ -57,12 +57,9 @@ static PyObject *scan_ready_entries(PyObject *module, PyObject *args)
 			Py_XDECREF(maker.directory);
 			maker.directory = bdpy_path(entry.directory, maker.as_bytes);
 		}
-
-		PyObject *made = maker.directory ? make(&maker, &entry) : NULL;
-
-		if (!made || PyList_Append(PyTuple_GetItem(lists, entry.error != 0), made))
+		if (!maker.directory ||
+		    !bdpy_append(PyTuple_GetItem(lists, entry.error != 0), make(&maker, &entry)))
 			Py_CLEAR(lists);
-		Py_XDECREF(made);
 	}
 	Py_XDECREF(maker.directory);
 	return lists;
@@ -81,14 +78,8 @@ static PyObject *join(struct joiner *joiner, const struct batchdev_entry *entry,
 
 	if (is_first)
 		joiner->start = strlen(entry->directory);
-	if (!joiner->path || joiner->start + 1 + name_length > joiner->capacity) {
-		char *path = PyMem_Realloc(joiner->path, 2 * (joiner->start + 1 + name_length));
-
-		if (!path)
-			return PyErr_NoMemory();
-		joiner->path = path;
-		joiner->capacity = 2 * (joiner->start + 1 + name_length);
-	}
+	if (!BD_ARRAY_FIT(joiner->path, joiner->start + name_length, joiner->capacity))
+		return PyErr_NoMemory();
 	if (is_first) {
 		memcpy(joiner->path, entry->directory, joiner->start);
 		if (joiner->path[joiner->start - 1] != '/')
@@ -111,7 +102,7 @@ static int add_record(PyObject *records, const struct stat *status)
 }
 
 /* Adds to a list of paths, and to a bytearray unless that is None. Returns a list of failures. */
-static PyObject *scan_ready_paths(PyObject *module, PyObject *args)
+static PyObject *scan_ready_paths(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	struct batchdev_scan *scan;
 	struct batchdev_entry entry;
@@ -120,7 +111,6 @@ static PyObject *scan_ready_paths(PyObject *module, PyObject *args)
 	PyObject *paths, *records;
 	bool is_first, is_new_directory = true;
 
-	(void)module;
 	if (!PyArg_ParseTuple(args, "O&O!Op", bdpy_to_pointer, &scan, &PyList_Type, &paths,
 			      &records, &maker.as_bytes))
 		return NULL;
@@ -140,12 +130,11 @@ static PyObject *scan_ready_paths(PyObject *module, PyObject *args)
 			made = join(&joiner, &entry, is_new_directory, maker.as_bytes);
 			is_new_directory = false;
 		}
-		if (!made || PyList_Append(entry.error ? failures : paths, made) ||
+		if (!bdpy_append(entry.error ? failures : paths, made) ||
 		    (records != Py_None && entry.status && add_record(records, entry.status)))
 			Py_CLEAR(failures);
-		Py_XDECREF(made);
 	}
-	PyMem_Free(joiner.path);
+	free(joiner.path);
 	return failures;
 }
 

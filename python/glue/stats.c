@@ -24,7 +24,7 @@ struct field {
 	size_t offset;
 };
 
-#define AT(worker) offsetof(struct batchdev_stat, worker)
+#define AT(member) offsetof(struct batchdev_stat, member)
 #define INTEGER(name, kind) \
 #name, sizeof(((struct stat *)0)->name) == sizeof(uint32_t) ? WORD : (kind), AT(status.name)
 

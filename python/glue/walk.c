@@ -29,11 +29,10 @@ static bool fill(const struct bdpy_walk *state, PyObject *names, PyObject *recor
 	return true;
 }
 
-static PyObject *walk_listing(PyObject *module, PyObject *address)
+static PyObject *walk_listing(PyObject *Py_UNUSED(module), PyObject *address)
 {
 	const struct bdpy_walk *state = PyLong_AsVoidPtr(address);
 
-	(void)module;
 	if (!state)
 		return NULL;
 
@@ -76,16 +75,14 @@ static PyObject *walk_next(PyObject *module, PyObject *address)
 	return walk_listing(module, address);
 }
 
-static PyObject *walk_closed_names(PyObject *module, PyObject *args)
+static PyObject *walk_closed_names(PyObject *Py_UNUSED(module), PyObject *args)
 {
-	unsigned long long address;
+	const struct bdpy_walk *state;
 	PyObject *listed;
 
-	(void)module;
-	if (!PyArg_ParseTuple(args, "KO!", &address, &PyList_Type, &listed))
+	if (!PyArg_ParseTuple(args, "O&O!", bdpy_to_pointer, &state, &PyList_Type, &listed))
 		return NULL;
 
-	const struct bdpy_walk *state = (struct bdpy_walk *)(uintptr_t)address;
 	PyObject *closed = PySet_New(NULL);
 
 	for (size_t index = 0; closed && index < state->listing.count; index++) {
@@ -97,17 +94,13 @@ static PyObject *walk_closed_names(PyObject *module, PyObject *args)
 	return closed;
 }
 
-static PyObject *walk_choose(PyObject *module, PyObject *args)
+static PyObject *walk_choose(PyObject *Py_UNUSED(module), PyObject *args)
 {
-	unsigned long long address;
+	const struct bdpy_walk *state;
 	PyObject *names;
 
-	(void)module;
-	if (!PyArg_ParseTuple(args, "KO!", &address, &PyTuple_Type, &names))
+	if (!PyArg_ParseTuple(args, "O&O!", bdpy_to_pointer, &state, &PyTuple_Type, &names))
 		return NULL;
-
-	const struct bdpy_walk *state = (struct bdpy_walk *)(uintptr_t)address;
-
 	bd_walk_skip_all(state->walk);
 	for (Py_ssize_t index = 0; index < PyTuple_Size(names); index++) {
 		PyObject *name;

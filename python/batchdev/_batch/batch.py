@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from .._core import audit, library
-from .._native import ffi, lib
+from .._core import library
+from .._native import audit_hooked, ffi, lib
 from . import calls, decode, encode, events, leaks, maps
 from .builder import Builder, is_mapping, size_of
 from .encode import Descriptor, DirFd, Int, Path, Size, Source, Target, at, owner, pack_times
@@ -69,7 +69,7 @@ class Batch:
         with program as address:
             if self._releases or self._column_count:
                 self._prepare(0)
-            if audit.hooked():
+            if audit_hooked():
                 events.announce(ops, [])
             if self._releases:
                 library.choose(backend)  # or the run before would be warned of again
@@ -104,7 +104,7 @@ class Batch:
             table = Table(items, (op._value for op in ops))
             with maps.Arguments(items, ops) as arguments:
                 plan = maps.Plan(table, ops, arguments)
-                if audit.hooked():
+                if audit_hooked():
                     events.announce(ops, items)
                 try:
                     plan.run(self._builder.program, ffi.cast(_BATCH, address), backend)

@@ -4,8 +4,7 @@ import os
 import sys
 from contextvars import ContextVar
 
-from .._native import ffi, lib
-from . import audit
+from .._native import audit_hooked, ffi, lib
 from .lookahead import always
 from .stdlib import Any, Callable, Collection, Iterable, Iterator, index
 
@@ -111,7 +110,7 @@ def audited(taken: Iterable[InputBatch], event: str, *args: object) -> Iterable[
 
 def announced(taken: Iterable[InputBatch], announce: Callable[[Any], None]) -> Iterable[InputBatch]:
     """Raise each item's events before its input batch runs. A hook that refuses one ends them."""
-    return _announced(taken, announce) if audit.hooked() else taken
+    return _announced(taken, announce) if audit_hooked() else taken
 
 
 def _announced(

@@ -32,7 +32,6 @@ def _change(
     dir_fds: tuple[int | None, ...],
     taken: Iterable[InputBatch],
     after: tuple[int, ...],
-    *,
     threads: Threads,
 ) -> Errors:
     results = Errors()
@@ -55,12 +54,10 @@ def link_many(
     return_exceptions puts each in its item's place.
     """
     flags = lib.AT_SYMLINK_FOLLOW if follow_symlinks else 0
-    taken: Iterable[InputBatch] = checked_input_batches(
-        _native.take_pairs, pairs, "pairs", ahead=is_pure
-    )
-    taken = audited(taken, "os.link", _told(src_dir_fd), _told(dst_dir_fd))
+    checked = checked_input_batches(_native.take_pairs, pairs, "pairs", ahead=is_pure)
+    taken = audited(checked, "os.link", _told(src_dir_fd), _told(dst_dir_fd))
     dir_fds = src_dir_fd, dst_dir_fd
-    results = _change(lib.batchdev_link_many, dir_fds, taken, (flags,), threads=threads)
+    results = _change(lib.batchdev_link_many, dir_fds, taken, (flags,), threads)
     return results.whole(return_exceptions)
 
 
@@ -76,10 +73,9 @@ def symlink_many(
     Returns None for each. Every item is tried and the first OSError is then raised, unless
     return_exceptions puts each in its item's place.
     """
-    taken = audited(
-        checked_input_batches(_native.take_pairs, pairs, "pairs"), "os.symlink", _told(dir_fd)
-    )
-    results = _change(lib.batchdev_symlink_many, (dir_fd,), taken, (), threads=threads)
+    checked = checked_input_batches(_native.take_pairs, pairs, "pairs")
+    taken = audited(checked, "os.symlink", _told(dir_fd))
+    results = _change(lib.batchdev_symlink_many, (dir_fd,), taken, (), threads)
     return results.whole(return_exceptions)
 
 
@@ -101,10 +97,8 @@ def rename_many(
     items that were renamed. With return_exceptions, all are tried and each error takes its place.
     """
     flags = 0 if replace else _RENAME_NOREPLACE
-    taken: Iterable[InputBatch] = checked_input_batches(
-        _native.take_pairs, pairs, "pairs", ahead=never
-    )
-    taken = audited(taken, "os.rename", _told(src_dir_fd), _told(dst_dir_fd))
+    checked = checked_input_batches(_native.take_pairs, pairs, "pairs", ahead=never)
+    taken = audited(checked, "os.rename", _told(src_dir_fd), _told(dst_dir_fd))
     results, dir_fds = Overwrites(return_exceptions), (directory(src_dir_fd), directory(dst_dir_fd))
     results.run(lib.batchdev_rename_many, dir_fds, taken, (flags,), threads)
     return results.whole(return_exceptions)
@@ -122,10 +116,9 @@ def chmod_many(
     Returns None for each. Every item is tried and the first OSError is then raised, unless
     return_exceptions puts each in its item's place.
     """
-    taken = audited(
-        checked_input_batches(_native.take_modes, items, "items"), "os.chmod", _told(dir_fd)
-    )
-    results = _change(lib.batchdev_chmod_many, (dir_fd,), taken, (), threads=threads)
+    checked = checked_input_batches(_native.take_modes, items, "items")
+    taken = audited(checked, "os.chmod", _told(dir_fd))
+    results = _change(lib.batchdev_chmod_many, (dir_fd,), taken, (), threads)
     return results.whole(return_exceptions)
 
 
@@ -152,7 +145,7 @@ def utime_many(
 
     flags = 0 if follow_symlinks else lib.AT_SYMLINK_NOFOLLOW
     taken = announced(checked_input_batches(_native.take_times, items, "items", bool(ns)), announce)
-    results = _change(lib.batchdev_utime_many, (dir_fd,), taken, (flags,), threads=threads)
+    results = _change(lib.batchdev_utime_many, (dir_fd,), taken, (flags,), threads)
     return results.whole(return_exceptions)
 
 
@@ -185,5 +178,5 @@ def mkdir_many(
     flags = lib.BATCHDEV_MKDIR_PARENTS if parents else 0
     flags |= lib.BATCHDEV_MKDIR_EXIST_OK if exist_ok else 0
     taken = announced(checked_input_batches(_native.take_paths, paths, "paths"), announce)
-    results = _change(lib.batchdev_mkdir_many, (dir_fd,), taken, (mode, flags), threads=threads)
+    results = _change(lib.batchdev_mkdir_many, (dir_fd,), taken, (mode, flags), threads)
     return results.whole(return_exceptions)

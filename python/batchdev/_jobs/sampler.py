@@ -12,9 +12,9 @@ from typing import Any, Literal, TypeVar, overload
 from weakref import ref
 
 from .. import _native
-from .._core import audit, library
+from .._core import library
 from .._core.inputs import AnyPath, InputBatch, iterate
-from .._native import ffi, lib
+from .._native import audit_hooked, ffi, lib
 from .files import READ_FLAGS
 from .results import Contents
 
@@ -35,7 +35,7 @@ os.register_at_fork(after_in_child=_unlock_all)
 
 def _announce(names: list[Any]) -> None:
     """Raise read_many's audit events, for held files too: a hook may have come since."""
-    if audit.hooked():
+    if audit_hooked():
         for name in names:
             sys.audit("open", name, "r", READ_FLAGS)
 

@@ -47,10 +47,8 @@ def send_many(
     encrypted = getattr(sys.modules.get("ssl"), "SSLSocket", None)
 
     def send_plain(plain: Iterable[Any]) -> tuple[list[Any], OSError | None]:
-        results, taken = (
-            Counts(),
-            checked_input_batches(_native.take_sockets, plain, "sockets", encrypted),
-        )
+        taken = checked_input_batches(_native.take_sockets, plain, "sockets", encrypted)
+        results = Counts()
         results.run(lib.batchdev_send_many, (), taken, (owner, size))
         return results.values, results.failures[0] if results.failures else None
 

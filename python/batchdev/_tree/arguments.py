@@ -27,10 +27,6 @@ def require_callable(name: str, handler: object) -> None:
         raise TypeError(f"{name} must be callable or None, not {type(handler).__name__}")
 
 
-def os_error(number: int, filename: object) -> OSError:
-    return OSError(number, os.strerror(number), filename)
-
-
 def patterns(texts: Patterns, kept: list[Any]) -> Any:
     """An array for the library. It and what it points into are added to `kept`."""
     if texts is None:
@@ -47,8 +43,6 @@ def patterns(texts: Patterns, kept: list[Any]) -> Any:
 class Job:
     """The arguments that every job on a tree takes, and what becomes of its failures."""
 
-    progress: Progress = None
-
     def __init__(
         self,
         top: AnyPath,
@@ -58,8 +52,10 @@ class Job:
         onerror: OnError,
         threads: library.Threads,
         gitignore: bool = False,
+        progress: Progress = None,
     ) -> None:
         require_callable("onerror", onerror)
+        require_callable("progress", progress)
         self.given, self.dir_fd = top, dir_fd
         self.top: str | bytes = os.fspath(top)
         self.as_bytes = isinstance(self.top, bytes)
@@ -70,10 +66,10 @@ class Job:
         self.filter.exclude = patterns(exclude, self.kept)
         self.filter.flags = lib.BATCHDEV_WALK_ONE_FILE_SYSTEM if one_file_system else 0
         self.filter.flags |= lib.BATCHDEV_WALK_GITIGNORE if gitignore else 0
-        self.onerror = onerror
+        self.onerror, self.progress = onerror, progress
         # The errno of each failure, and the first that no handler was given.
         self.numbers: set[int] = set()
-        self.first: tuple[int, str | bytes] | None = None
+        self.first: tuple[str | bytes, int] | None = None
         self.exception: BaseException | None = None
 
     def decode(self, text: Any) -> Any:
@@ -84,22 +80,21 @@ class Job:
         self.numbers.add(number)
         self.handle(path, number)
 
+    def error_at(self, path: str | bytes, number: int) -> OSError:
+        return OSError(number, os.strerror(number), path)
+
     def handle(self, path: str | bytes, number: int) -> None:
         if self.onerror is not None:
-            self.onerror(os_error(number, path))
+            self.onerror(self.error_at(path, number))
         elif self.first is None:
-            self.first = number, path
+            self.first = path, number
 
     def finish(self, result: int) -> None:
         """Take the library's result: 0, one of the failures, or the error that ended the job."""
         if -result not in self.numbers or result == -errno.ENOMEM:
             library.checked(result)
         if self.first is not None:
-            raise os_error(*self.first)
-
-    def watch(self, progress: Progress) -> None:
-        require_callable("progress", progress)
-        self.progress = progress
+            raise self.error_at(*self.first)
 
     def run(self, function: Callable[..., int], before: tuple[Any, ...], *after: Any) -> None:
         """Call function(dir_fd, top, *before, filter, handler, context, *after, options)."""

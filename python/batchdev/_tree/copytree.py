@@ -11,16 +11,7 @@ from .._core.inputs import AnyPath
 from .._core.library import Threads
 from .._jobs.copy import failure
 from .._native import ffi, lib
-from .arguments import (
-    Job,
-    OnError,
-    Patterns,
-    Progress,
-    callback,
-    encode,
-    os_error,
-    require_callable,
-)
+from .arguments import Job, OnError, Patterns, Progress, callback, encode, require_callable
 
 Destination = TypeVar("Destination", bound=AnyPath)
 Ignore = Callable[[Any, list[Any]], Container[Any]] | None
@@ -59,8 +50,7 @@ def copytree(
     `progress(entries, bytes)` is called five times a second, and at the end.
     """
     require_callable("ignore", ignore)
-    job = _Copy(src, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
-    job.watch(progress)
+    job = _Copy(src, dir_fd, exclude, one_file_system, onerror, threads, gitignore, progress)
     given: AnyPath = dst
     job.destination, job.ignore, job.failures = os.fspath(given), ignore, []
     destination = encode(job.destination)
@@ -101,7 +91,7 @@ class _Copy(Job):
         top = self.destination
         # One of git's files, which may be anywhere.
         if not os.fsencode(path).startswith(self.place[1]):
-            return os_error(number, path)
+            return super().error_at(path, number)
         below = os.fsencode(path)[len(self.place[1]) :].lstrip(b"/")
         if number == errno.EINVAL and not below:
             return OSError(number, "Can't copy a directory into itself", path, None, top)

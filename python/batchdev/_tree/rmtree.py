@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .._core import audit, library
+from .._core import library
 from .._core.inputs import AnyPath
-from .._native import ffi, lib
-from .arguments import Job, OnError, Patterns, Progress, encode, os_error, require_callable
+from .._native import audit_hooked, ffi, lib
+from .arguments import Job, OnError, Patterns, Progress, encode, require_callable
 
 OnExc = Callable[[Callable[..., Any], Any, OSError], object]
 ShutilOnError = Callable[[Callable[..., Any], Any, Any], object]
@@ -48,8 +48,7 @@ def rmtree(
     """
     require_callable("onexc", onexc)
     handler: Any = onerror
-    job = _Removal(path, dir_fd, exclude, one_file_system, handler, threads)
-    job.watch(progress)
+    job = _Removal(path, dir_fd, exclude, one_file_system, handler, threads, progress=progress)
     job.step = ffi.new("int *")
     if ignore_errors:
         job.onerror = lambda _: None
@@ -59,7 +58,7 @@ def rmtree(
         job.onexc = onexc
     sys.audit("shutil.rmtree", path, dir_fd)
     flags = lib.BD_RMTREE_MENDS if not ignore_errors and (onexc, onerror) != (None, None) else 0
-    if audit.hooked():
+    if audit_hooked():
         flags |= lib.BD_RMTREE_ANNOUNCES
         job.threads = 1
     job.run(lib.bd_rmtree, (), flags, job.step)
@@ -89,7 +88,7 @@ class _Removal(Job):
             function = os.path.islink if name == "islink" else getattr(os, name)
             # A handler may end with a bare raise.
             try:
-                raise os_error(number, path)
+                raise self.error_at(path, number)
             except OSError as error:
                 self.onexc(function, self.given if is_top else path, error)
 

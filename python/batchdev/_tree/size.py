@@ -38,8 +38,7 @@ def tree_size(
     `onerror` is called with each OSError. Without it, the first is raised in place of the result.
     `progress(entries, apparent_size)` is called five times a second, and at the end.
     """
-    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
-    job.watch(progress)
+    job = Job(top, dir_fd, exclude, one_file_system, onerror, threads, gitignore, progress)
     sys.audit("os.walk", top, True, onerror, False)
     size = ffi.new("struct batchdev_size *")
     job.run(lib.batchdev_tree_size, (), size)

@@ -33,16 +33,12 @@ class SyncResult(NamedTuple):
 
 class _Sync(Job):
     onchange: Callable[[Change, Any], object]
-    failure: OSError | None = None
 
-    def handle(self, path: str | bytes, number: int) -> None:
+    def error_at(self, path: str | bytes, number: int) -> OSError:
         words = ffi.string(lib.bd_sync_explain(-number, path == self.top)).decode()
         if number == errno.ENODATA and path == self.top:
             words += " (allow_empty=True allows that)"
-        if self.onerror is not None:
-            self.onerror(OSError(number, words, path))
-        elif self.failure is None:
-            self.failure = OSError(number, words, path)
+        return OSError(number, words, path)
 
 
 @callback
@@ -81,8 +77,7 @@ def sync(
     to be called with each.
     """
     require_callable("onchange", onchange)
-    job = _Sync(src, dir_fd, exclude, one_file_system, onerror, threads, gitignore)
-    job.watch(progress)
+    job = _Sync(src, dir_fd, exclude, one_file_system, onerror, threads, gitignore, progress)
     destination = encode(os.fspath(dst))
     settings = ffi.new("struct batchdev_sync_settings *")
     settings.flags |= lib.BATCHDEV_SYNC_DELETE if delete else 0
@@ -104,6 +99,4 @@ def sync(
 
     counts = ffi.new("struct batchdev_sync_counts *")
     job.run(run, ())
-    if job.failure is not None:
-        raise job.failure
     return SyncResult(*(getattr(counts, name) for name in SyncResult._fields))

@@ -6,11 +6,11 @@ from collections.abc import Generator
 from typing import Any, AnyStr, Literal, overload
 
 from .. import _native
-from .._core import audit, library
+from .._core import library
 from .._core.inputs import address_of
 from .._core.reports import open_reports, record
 from .._core.stats import Stats
-from .._native import ffi, lib
+from .._native import audit_hooked, ffi, lib
 from .arguments import Job, OnError, Patterns
 
 # A failed item is an OSError, but callers that pass over those should not need a cast.
@@ -119,7 +119,7 @@ class _Walker:
     def next_listing(self, may_choose: bool) -> _Listing[Any] | tuple[()] | None:
         """Try one more directory. Returns () if it can't be listed, and None at the end."""
         try:
-            if (latest := self._latest) and (latest[1] != latest[2] or audit.hooked()):
+            if (latest := self._latest) and (latest[1] != latest[2] or audit_hooked()):
                 self._choose(*latest)
             taken = _native.walk_next(self._address) if self._has_begun else None
             if open_reports.get():
@@ -145,7 +145,7 @@ class _Walker:
             raise
 
     def _begin_or_end(self) -> Any:
-        if not self._has_begun and audit.hooked():
+        if not self._has_begun and audit_hooked():
             sys.audit("os.scandir", self._job.top)
         self._has_begun = True
         self._state.run.options.backend = library.choose(None)
@@ -157,7 +157,7 @@ class _Walker:
         return None
 
     def _choose(self, dirpath: AnyStr, names: list[AnyStr], listed: list[AnyStr]) -> None:
-        is_audited = audit.hooked()
+        is_audited = audit_hooked()
         if is_audited or names != listed:
             closed = _native.walk_closed_names(self._address, listed)
             chosen = tuple(name for name in names if name not in closed)
