@@ -19,6 +19,8 @@ _CALL_RATIOS = (
 )
 _JOB_RATIOS = (
     ("stat_many", "emulator", "loop", 1.8),
+    # With no grouping by directory it is 1.35x, and grouping is to add 30%.
+    ("stat_shuffled", "emulator", "loop", 1.8),
     ("read_many", "emulator", "idiom", 3.0),
     ("write_many", "emulator", "idiom", 1.8),
     ("Sampler", "emulator", "idiom", 3.0),
