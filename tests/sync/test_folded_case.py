@@ -1,9 +1,12 @@
 """A destination that folds case."""
 
 import errno
+import itertools
 import os
+import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -101,3 +104,77 @@ def test_a_directory_that_another_name_leads_to_is_not_replaced(fuse):
     told = failures(dst=mock.path, delete=True)
     assert told == [("src/A", errno.ENOTEMPTY), ("src/a", errno.EEXIST)]
     assert contents(mock.backing) == {"A/x": "1"}
+
+
+def test_nor_does_it_bring_an_entry_under_a_negated_rule(fuse):
+    mock = fuse("--fold-case")
+    make({"src/.git": None, "src/D/x": "1", f"{mock.backing}/d/a.log": "only copy"})
+    for negated in ("!/D/*.log", "!/D/**"):
+        make({"src/.gitignore": f"*.log\n{negated}\n"})
+        assert failures(dst=mock.path, delete=True, gitignore=True) == [("src/D", errno.EEXIST)]
+    make({"src/.gitignore": "*.log\n!/other/*.log\n/D/build\n"})
+    assert failures(dst=mock.path, delete=True, gitignore=True) == []
+    assert contents(mock.backing)["D/a.log"] == "only copy"
+
+
+def cut_a_rename_short(fuse, layout, *words):
+    mock = fuse("--fold-case", f"--signal=rename:1:{signal.SIGKILL:d}")
+    make({"src/top/D/x": "1", "src/other": "1", f"{mock.backing}/other": "1"})
+    make({f"{mock.backing}/{path}": text for path, text in layout.items()})
+    command = [PROGRAM, "sync", "--delete", *words, "src/", mock.path]
+    assert subprocess.run(command, check=False).returncode == -signal.SIGKILL
+    return mock
+
+
+@pytest.mark.parametrize("dropped", ["src/top/D", "src/top"])
+def test_a_rename_that_cannot_be_finished_keeps_what_was_excluded(fuse, dropped):
+    pattern = "/top/[dD]/keep"
+    mock = cut_a_rename_short(fuse, {"top/d/keep": "only copy"}, f"--exclude={pattern}")
+    shutil.rmtree(dropped)
+    [(path, number)] = failures(dst=mock.path, delete=True, exclude=[pattern])
+    assert number == errno.EINPROGRESS
+    assert contents(path) == {"keep": "only copy"}
+    assert failures(dst=mock.path, delete=True) == []
+    assert contents(mock.backing) == {"other": "1"}
+
+
+def test_a_dry_run_says_that_it_cannot_see_past_such_a_rename(fuse):
+    mock = cut_a_rename_short(fuse, {"top/d/extra": "1"})
+    assert failures(dst=mock.path, delete=True, dry_run=True) == [("src/top/D", errno.EINPROGRESS)]
+
+
+def test_what_has_moved_to_a_colliding_directory_is_not_deleted(fuse):
+    mock = fuse("--fold-case")
+    make({"src/a/x": "1", "src/A/y": "2", f"{mock.backing}/a/y": "2"})
+    assert failures(dst=mock.path, delete=True) == [("src/A", errno.EEXIST)]
+    assert contents(mock.backing) == {"a/x": "1", "a/y": "2"}
+
+
+def test_but_colliding_files_do_not_stop_deletions_below(fuse):
+    mock = fuse("--fold-case")
+    make({"src/a": "1", "src/A": "1", "src/d/x": "1", f"{mock.backing}/a": "1"})
+    make({f"{mock.backing}/d/extra": "2"})
+    assert failures(dst=mock.path, delete=True) == [("src/A", errno.EEXIST)]
+    assert contents(mock.backing) == {"a": "1", "d/x": "1"}
+
+
+def test_a_directory_that_holds_the_source_is_not_renamed(fuse):
+    mock = fuse("--fold-case")
+    make({f"{mock.backing}/d/src/D/x": "1"})
+    source = f"{mock.path}/d/src"
+    told = failures(source, mock.path, delete=True, exclude=["src"])
+    assert told == [(f"{source}/D", errno.EEXIST)]
+    assert contents(mock.backing) == {"d/src/D/x": "1"}
+
+
+def test_no_failed_stat_hides_a_collision(fuse):
+    mock = fuse("--fold-case", "--own-inodes")
+    make({"src/É": "newer", f"{mock.backing}/é": "old"})
+    for number in itertools.count(1):
+        strace = ["strace", "-fo", "trace", f"--inject=newfstatat:error=EIO:when={number}"]
+        command = [*strace, PROGRAM, "sync", "--delete", "src/", mock.path]
+        assert subprocess.run(command, capture_output=True, check=False).returncode != 0
+        assert contents(mock.backing) == {"é": "old"}
+        if b"INJECTED" not in Path("trace").read_bytes():
+            break
+    assert number > 5

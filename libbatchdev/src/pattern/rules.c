@@ -180,6 +180,9 @@ static void add_rule(struct bd_rules *rules, uint32_t number, int flags, char *a
 			/* To git, ** before a quoted slash is at least one directory. */
 			node = add_globstar(rules, add_child(rules, node, start, 1));
 		}
+		if (flags & BD_RULE_NEGATED)
+			rules->nodes[node].leads_to_negated =
+				rules->nodes[rules->nodes[node].parent].leads_to_negated = true;
 		at += 1 + (*at == '\\');
 	}
 	rules->nodes[node].last_rule[true] = 2 * number + (flags & BD_RULE_NEGATED);

@@ -41,6 +41,8 @@ struct bd_node {
 	/* The last rule to end here, for a file and for a directory: 2 * its number + negated. */
 	uint32_t last_rule[2];
 	bool is_plain, is_globstar, has_children;
+	/* A negated rule ends here or below. */
+	bool leads_to_negated;
 };
 
 struct bd_rules {

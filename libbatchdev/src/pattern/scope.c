@@ -199,10 +199,13 @@ bool bd_scope_follows_rename(const struct bd_scope *scope, const char *from, con
 	try_cursors(scope, from, reach_node, &(struct matching){ .child = &old });
 	try_cursors(scope, to, reach_node, &(struct matching){ .child = &new });
 
-	bool follows = !old.is_incomplete;
+	bool follows = !old.is_incomplete && !new.is_incomplete;
 
 	for (size_t index = 0; follows && index < old.count; index++)
 		follows = has_node(&new, old.cursors[index].node, false);
+	for (size_t index = 0; follows && index < new.count; index++)
+		follows = !new.cursors[index].node->leads_to_negated ||
+			  has_node(&old, new.cursors[index].node, false);
 	free(old.cursors);
 	free(new.cursors);
 	return follows;

@@ -21,7 +21,10 @@ int bd_scope_add(struct bd_scope **scope, struct bd_rules *rules);
 /* Replace *scope with that of its subdirectory. After a failure, either leaves it as it was. */
 int bd_scope_descend(struct bd_scope **scope, const char *name);
 
-/* Whether each rule that goes on into one subdirectory would go on into the other. */
+/*
+ * Whether each rule that goes on into one subdirectory would go on into the other, and no new
+ * negated one would.
+ */
 bool bd_scope_follows_rename(const struct bd_scope *scope, const char *from, const char *to);
 
 unsigned int bd_scope_match(const struct bd_scope *scope, const char *name, bool is_directory);

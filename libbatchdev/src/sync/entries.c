@@ -184,7 +184,7 @@ static int revisit(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int
 		return sync->pass == BD_REPLACING && !bd_sync_excludes(worker, name, true)
 			       ? mirror(worker, pair)
 			       : 0;
-	return S_ISDIR(pair->old.status.st_mode) &&
+	return S_ISDIR(pair->old.status.st_mode) && !worker->has_directory_collision &&
 			       (sync->marks_all ||
 				bd_inode_set_has(&sync->marked, source->st_dev, source->st_ino))
 		       ? enter(worker, pair)

@@ -13,6 +13,8 @@ const char *bd_sync_explain(int error, bool is_source_top)
 		return "One tree is inside the other, and is not excluded";
 	if (error == -EAGAIN)
 		return "It changed during the run, which the next one will finish";
+	if (error == -EINPROGRESS)
+		return "A rename was cut short, and left a directory named .renaming*";
 	if (error == -ENOTEMPTY)
 		return "A directory with entries is in the way";
 	if (error == -EEXIST)

@@ -38,6 +38,14 @@ void bd_sync_worker_free(void *state)
 	free(worker);
 }
 
+bool bd_sync_is_detour(const char *name)
+{
+	const size_t length = strlen(BD_DETOUR_PREFIX);
+
+	return !strncmp(name, BD_DETOUR_PREFIX, length) &&
+	       strspn(name + length, "0123456789abcdef") == 8 && !name[length + 8];
+}
+
 const char *bd_sync_below(const struct bd_sync *sync, const char *path)
 {
 	path += strlen(sync->tops[BD_SOURCE]);

@@ -28,6 +28,9 @@
 /* The name may have become a link's or a FIFO's since it was looked at. */
 #define BD_SYNC_OPEN_FILE (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
+/* A name that changes only its case goes by this and 8 hex digits. spelling.c says why. */
+#define BD_DETOUR_PREFIX ".renaming"
+
 enum bd_side {
 	BD_SOURCE,
 	BD_DESTINATION,
@@ -95,6 +98,8 @@ struct bd_sync_worker {
 	bool is_outdated;
 	/* A name of the source leads to an entry with another, which may be all there is of it. */
 	bool has_collision;
+	/* That entry may be a directory, so what one below lacks may be under the other name. */
+	bool has_directory_collision;
 	struct batchdev_sync_counts counts;
 	/* What was last learnt of the destination. A time_step of 0 is not known. */
 	dev_t time_device, ids_device;
@@ -145,6 +150,8 @@ static inline bool bd_sync_is_news(const struct bd_sync_worker *worker)
 /* NULL if memory is short. */
 struct bd_sync_worker *bd_sync_worker_of(struct bd_tree *tree);
 void bd_sync_worker_free(void *state);
+
+bool bd_sync_is_detour(const char *name);
 
 /* The part of a path in the source that is below the top, which may be "". */
 const char *bd_sync_below(const struct bd_sync *sync, const char *path);

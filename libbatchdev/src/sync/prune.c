@@ -102,6 +102,9 @@ static int delete_entry(struct bd_tree *tree, const char *name, const struct bat
 	}
 	if (!S_ISDIR(mode))
 		return record(prune, directory, name, remove_name(worker, place, 0));
+	/* Its real name is lost, and with it which of its entries are excluded. */
+	if (parent->selection && bd_sync_is_detour(name))
+		return record(prune, directory, name, -EINPROGRESS);
 
 	struct bd_directory *child = bd_tree_enter(tree, name);
 	struct doomed *doomed = child ? malloc(sizeof(*doomed)) : NULL;

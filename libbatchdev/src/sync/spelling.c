@@ -12,6 +12,7 @@
 #include <strings.h>
 
 #include "base/hash.h"
+#include "copy/top.h"
 #include "prune.h"
 #include "replace/replace.h"
 
@@ -19,8 +20,7 @@
  * The kernel takes a rename between two spellings for one that has nothing to do, so it goes by a
  * detour. That has a hash of the new name, by which the next run finishes what a kill cut short.
  */
-#define DETOUR_PREFIX ".renaming"
-#define DETOUR_SIZE sizeof(DETOUR_PREFIX "01234567")
+#define DETOUR_SIZE sizeof(BD_DETOUR_PREFIX "01234567")
 #define NOT_EXTRA SIZE_MAX
 
 typedef int comparison(const void *one, const void *other);
@@ -45,6 +45,8 @@ struct search {
 	/* In that order. NULL until a name has need of them. */
 	struct known *known;
 	size_t count;
+	/* A look-up failed, so what some name leads to is not known. */
+	int error;
 };
 
 static int by_name(const void *one, const void *other)
@@ -59,10 +61,18 @@ static int by_inode(const void *one, const void *other)
 	return memcmp(&first->key, &second->key, sizeof(first->key));
 }
 
-static bool look_up(struct bd_sync_worker *worker, const char *name, struct stat *status)
+static bool look_up(struct search *search, const char *name, struct stat *status)
 {
-	return !bd_copier_stat(&worker->copier, (struct bd_place){ worker->cursor.fd, name },
+	struct bd_sync_worker *worker = search->worker;
+	const int error =
+		bd_copier_stat(&worker->copier, (struct bd_place){ worker->cursor.fd, name },
 			       status, AT_SYMLINK_NOFOLLOW);
+
+	/* A name that the file system can't hold leads nowhere. */
+	if (error && error != -ENOENT && error != -ENAMETOOLONG && error != -EINVAL &&
+	    error != -EILSEQ)
+		search->error = error;
+	return !error;
 }
 
 static struct known known_of(const char *name, size_t extra, const struct stat *status)
@@ -70,19 +80,15 @@ static struct known known_of(const char *name, size_t extra, const struct stat *
 	return (struct known){ name, extra, { bd_identity_of(status), status->st_mtim } };
 }
 
-static bool is_detour(const char *name)
-{
-	return !strncmp(name, DETOUR_PREFIX, strlen(DETOUR_PREFIX));
-}
-
 static void add_known(struct search *search, const char *name, size_t extra)
 {
 	struct stat status;
 
-	if (!name || !look_up(search->worker, name, &status))
+	if (!name || !look_up(search, name, &status))
 		return;
 	if (bd_is_temporary_name(name) ||
-	    (!is_detour(name) && bd_sync_excludes(search->worker, name, S_ISDIR(status.st_mode))))
+	    (!bd_sync_is_detour(name) &&
+	     bd_sync_excludes(search->worker, name, S_ISDIR(status.st_mode))))
 		extra = NOT_EXTRA;
 	search->known[search->count++] = known_of(name, extra, &status);
 }
@@ -121,13 +127,17 @@ static const struct known *find_extra(const struct search *search, const struct 
 	return found;
 }
 
-/* Whether what is excluded below a directory would still be. */
-static bool keeps_exclusions(const struct bd_sync_worker *worker, const char *from, const char *to)
+/* What is excluded below a directory must still be, and the source must stay where it is. */
+static bool may_rename(struct bd_sync_worker *worker, const struct known *directory, const char *to)
 {
-	const struct bd_selection *selection = worker->tree->current->selection;
+	const struct bd_directory *source = worker->tree->current;
+	const struct bd_selection *selection = source->selection;
 
-	return !selection || (bd_scope_follows_rename(selection->exclude, from, to) &&
-			      bd_scope_follows_rename(selection->gitignore.scope, from, to));
+	return !selection ||
+	       (bd_scope_follows_rename(selection->exclude, directory->name, to) &&
+		bd_scope_follows_rename(selection->gitignore.scope, directory->name, to) &&
+		!bd_is_within(&worker->copier, (struct bd_place){ source->fd, "." },
+			      directory->key.identity));
 }
 
 static int respell(struct bd_sync_worker *worker, const char *name, const char *detour,
@@ -156,12 +166,12 @@ static int match(struct search *search, size_t index)
 	char detour[DETOUR_SIZE];
 	struct stat status;
 
-	(void)snprintf(detour, sizeof(detour), DETOUR_PREFIX "%08" PRIx32,
+	(void)snprintf(detour, sizeof(detour), BD_DETOUR_PREFIX "%08" PRIx32,
 		       bd_hash_name(name, strlen(name)));
 
-	const bool is_halfway = !look_up(worker, name, &status);
+	const bool is_halfway = !look_up(search, name, &status);
 
-	if (is_halfway ? !search->has_detours || !look_up(worker, detour, &status)
+	if (is_halfway ? !search->has_detours || !look_up(search, detour, &status)
 		       : !search->may_delete)
 		return 0;
 	if (!search->known && sort_known(search))
@@ -169,59 +179,71 @@ static int match(struct search *search, size_t index)
 
 	const struct known wanted = known_of(is_halfway ? detour : name, 0, &status);
 	const struct known *found = find_extra(search, &wanted);
+	const bool is_directory = S_ISDIR(status.st_mode);
 
-	if (!found || (S_ISDIR(status.st_mode) && !is_halfway &&
-		       !keeps_exclusions(worker, found->name, name))) {
+	if (!found || search->error ||
+	    (is_directory && !is_halfway && !may_rename(worker, found, name))) {
 		worker->has_collision = true;
+		worker->has_directory_collision |= is_directory;
 		return 0;
 	}
 	listing->extras.names[found->extra] = NULL;
 	listing->is_listed[index] = true;
-	if (bd_sync_is_first_pass(worker))
+	/* A dry run would miss what is to be deleted from it. */
+	if (is_directory && is_halfway && bd_sync_is_dry(worker))
+		listing->renames[index] = -EINPROGRESS;
+	else if (bd_sync_is_first_pass(worker))
 		listing->renames[index] =
 			respell(worker, name, detour, is_halfway) ?: BATCHDEV_CHANGE_UPDATE;
 	return 0;
 }
 
-static int match_all(struct search search, comparison *compare)
+static int match_all(struct search *search, comparison *compare)
 {
-	const struct bd_entries *source = search.worker->tree->current->entries;
+	struct bd_sync_worker *worker = search->worker;
 	int error = 0;
 
-	search.compare = compare;
-	search.worker->has_collision = false;
-	for (size_t index = 0; !error && index < source->count; index++) {
-		if (!search.listing->is_listed[index])
-			error = match(&search, index);
+	search->compare = compare;
+	worker->has_collision = worker->has_directory_collision = false;
+	for (size_t index = 0; !error && index < worker->tree->current->entries->count; index++) {
+		if (!search->listing->is_listed[index])
+			error = match(search, index);
 	}
-	free(search.known);
+	free(search->known);
+	search->known = NULL;
+	search->count = 0;
 	return error;
 }
 
 int bd_sync_match_spellings(struct bd_sync_worker *worker, struct bd_sync_listing *listing)
 {
+	const bool is_first_pass = bd_sync_is_first_pass(worker);
 	struct bd_entries *extras = &listing->extras;
 	size_t kept = 0;
 
-	worker->has_collision = false;
+	worker->has_collision = worker->has_directory_collision = false;
 
 	struct search search = { worker, listing, .may_delete = bd_sync_may_delete(worker) };
 
 	for (size_t index = 0; index < extras->count; index++)
-		search.has_detours |= is_detour(extras->names[index]);
+		search.has_detours |= bd_sync_is_detour(extras->names[index]);
 	/* Otherwise there is nothing to rename, and nothing that a collision would save. */
-	if (!search.has_detours &&
-	    !(search.may_delete && (extras->count || worker->sync->pass == BD_REPLACING)))
+	if (!search.has_detours && !(search.may_delete && (extras->count || !is_first_pass)))
 		return 0;
 
-	int error = match_all(search, by_name);
+	int error = match_all(&search, by_name);
 
 	if (!error && worker->has_collision)
-		error = match_all(search, by_inode);
+		error = match_all(&search, by_inode);
 	for (size_t index = 0; index < extras->count; index++) {
 		if (extras->names[index])
 			extras->names[kept++] = extras->names[index];
 	}
 	extras->count = kept;
-	return error;
+	if (error || !search.error)
+		return error;
+	worker->has_collision = worker->has_directory_collision = true;
+	return worker->sync->has_failed
+		       ? 0
+		       : bd_sync_record(worker, NULL, search.error, BD_DESTINATION);
 }

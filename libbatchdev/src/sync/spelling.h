@@ -7,7 +7,8 @@
 
 /*
  * Where a name of the source leads to an extra that would be deleted, list that as the name's old
- * entry instead. The first pass renames it. Sets worker->has_collision, and may give -ENOMEM.
+ * entry instead. The first pass renames it. Sets what the worker says of collisions. Non-zero ends
+ * the job.
  */
 int bd_sync_match_spellings(struct bd_sync_worker *worker, struct bd_sync_listing *listing);
 
