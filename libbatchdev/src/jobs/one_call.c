@@ -219,6 +219,7 @@ int bd_one_call_run(const struct bd_one_call *call, const struct batchdev_option
 	if (!call->array || !call->results)
 		return -EINVAL;
 	job.ops_per_row = 1;
+	job.most_rows = call->most_rows ?: job.most_rows;
 	job.can_overwrite = call->can_overwrite;
 	job.count = call->count;
 	job.context = (void *)call;

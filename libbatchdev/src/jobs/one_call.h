@@ -54,6 +54,8 @@ struct bd_one_call {
 	int source_dir_fd;
 	/* As in struct bd_job. Only for BD_PAIR_TO_ERROR, with one thread. */
 	bool can_overwrite;
+	/* Unless it is 0, the most rows in a chunk. Threads start only between chunks. */
+	size_t most_rows;
 };
 
 int bd_one_call_run(const struct bd_one_call *call, const struct batchdev_options *options);

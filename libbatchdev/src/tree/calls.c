@@ -2,8 +2,9 @@
 
 #include "calls.h"
 
-#include <batchdev/jobs.h>
 #include <dirent.h>
+
+#include "jobs/one_call.h"
 
 /* Fewer entries would not repay starting threads. */
 #define FEWEST_SHARED 256
@@ -96,11 +97,15 @@ static int stat_in_threads(const struct bd_tree *tree, const struct bd_directory
 			   size_t first)
 {
 	const struct bd_entries *entries = directory->entries;
+	const struct bd_one_call call = {
+		SYS_newfstatat,		BD_PATH_TO_STAT,	 BD_SHARED,
+		directory->fd,		entries->names + first,	 entries->count - first,
+		entries->stats + first, { AT_SYMLINK_NOFOLLOW }, .most_rows = FEWEST_SHARED / 2
+	};
 	struct batchdev_options options = tree->executor->options;
 
 	options.threads = tree->threads;
-	return batchdev_stat_many(directory->fd, entries->names + first, entries->count - first,
-				  AT_SYMLINK_NOFOLLOW, entries->stats + first, &options);
+	return bd_one_call_run(&call, &options);
 }
 
 static int queue(struct bd_tree *tree, struct bd_directory *directory, size_t first)
