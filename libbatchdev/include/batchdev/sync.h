@@ -55,14 +55,15 @@ struct batchdev_sync_counts {
  * parents are made. Returns 0, or the negative errno of the first failure. counts may be NULL.
  *
  * These are failures of the source itself, and then nothing is changed:
- *   -ENODATA    it is empty, with BATCHDEV_SYNC_DELETE but not BATCHDEV_SYNC_ALLOW_EMPTY
- *   -EINVAL     one tree is in the other, and the filter does not leave it out
+ *   -ENODATA      it is empty, with BATCHDEV_SYNC_DELETE but not BATCHDEV_SYNC_ALLOW_EMPTY
+ *   -EINVAL       one tree is in the other, and the filter does not leave it out
  * These are failures of an entry:
- *   -ENOTEMPTY  a directory that may not be deleted has its name
- *   -EAGAIN     a directory changed after it was copied, so nothing was deleted from its copy
- *   -EEXIST     the destination takes its name for another's, as by folding case
+ *   -ENOTEMPTY    a directory that may not be deleted has its name
+ *   -EAGAIN       a directory changed after it was copied, so nothing was deleted from its copy
+ *   -EEXIST       the destination takes its name for another's, as by folding case
  *
  * The default is BATCHDEV_THREADS_AUTO.
+ *   -EINPROGRESS  a kill left a directory half renamed, and this run may not finish that
  */
 int batchdev_sync(int dir_fd, const char *source, const char *destination,
 		  const struct batchdev_sync_settings *settings,
