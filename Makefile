@@ -29,7 +29,7 @@ module: | needs-build needs-module ## Build the module for this machine's kernel
 
 lint: $(LINTS) ## Run every static check
 
-# The longest start first, so that the lanes end together. Fuzzing comes last, as it would only
+# The longest start first, so that all end together. Fuzzing comes last, as it would only
 # wait while suite-debug compiles their kernel.
 LONGEST_CHECKS := suite-debug suite-arm64 suite-6.12 suite-6.1 suite-latest test-guards test-install
 SLOW_CHECKS += suite-6.12 suite-6.1 suite-latest suite-debug suite-arm64

@@ -41,7 +41,7 @@ struct workload {
 	const char *name;
 	unsigned int steps; /* in a unit */
 	unsigned int loads; /* those of the steps that are not calls */
-	/* Each run must be settled before the next. */
+	/* Each run must be cleaned up before the next. */
 	bool single_shot;
 
 	/* Make what so many units need, and write their steps. Smaller batches use a prefix. */

@@ -154,11 +154,11 @@ static int64_t read_to_end(const struct file *file, const struct bdpy_call *call
 	const int nr = bdpy_lists(call) ? SYS_getdents64 : file_nr;
 
 	while (bdpy_lists(call) || contents->size <= (size_t)call->number) {
-		const size_t capacity = contents->capacity - contents->size;
-		const bool spills = capacity < BDPY_SLOT_SIZE;
+		const size_t unused = contents->capacity - contents->size;
+		const bool spills = unused < BDPY_SLOT_SIZE;
 		const char *to = spills ? call->slot : contents->data + contents->size;
 		const int64_t got =
-			transfer(file, nr, to, spills ? BDPY_SLOT_SIZE : capacity, contents->size);
+			transfer(file, nr, to, spills ? BDPY_SLOT_SIZE : unused, contents->size);
 
 		if (got <= 0)
 			return got;

@@ -131,9 +131,9 @@ static inline int stage(struct bdpy_collector *collector, const void *data, ssiz
 static __attribute__((noinline)) int stage_large(struct bdpy_collector *collector, const void *data,
 						 ssize_t size)
 {
-	PyObject *lent = collector->large;
+	PyObject *reserved = collector->large;
 
-	if (lent && data == collector->large_data && size == Py_SIZE(lent))
+	if (reserved && data == collector->large_data && size == Py_SIZE(reserved))
 		return stage(collector, data, size);
 	collector->large = NULL;
 	if (!fits_stage(collector, size)) {
@@ -146,10 +146,10 @@ static __attribute__((noinline)) int stage_large(struct bdpy_collector *collecto
 	const int error = stage(collector, data, size);
 
 	/* The file failed, or was not of the size that it claimed. */
-	if (lent) {
+	if (reserved) {
 		const PyGILState_STATE gil = take_gil(collector);
 
-		Py_DECREF(lent);
+		Py_DECREF(reserved);
 		PyGILState_Release(gil);
 	}
 	return error;

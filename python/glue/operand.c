@@ -15,7 +15,7 @@ static void free_operand(PyObject *self)
 	Py_DECREF(type);
 }
 
-static PyMemberDef workers[] = {
+static PyMemberDef members[] = {
 	{ "_program", T_OBJECT, offsetof(struct bdpy_operand, program), 0, NULL },
 	{ "_value", T_LONGLONG, offsetof(struct bdpy_operand, value), 0, NULL },
 	{ NULL, 0, 0, 0, NULL },
@@ -26,7 +26,7 @@ PyType_Spec bdpy_operand_spec = {
 	.basicsize = sizeof(struct bdpy_operand),
 	.flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
 	.slots = (PyType_Slot[]){ { Py_tp_dealloc, free_operand },
-				  { Py_tp_members, workers },
+				  { Py_tp_members, members },
 				  { 0, NULL } },
 };
 

@@ -223,22 +223,22 @@ static PyObject *add_check(struct program *self, PyObject *params)
 		return NULL;
 
 	const int refuse = batchdev_label(batch), end = batchdev_label(batch);
-	const int capacity = batchdev_sub(batch, limit, value);
+	const int headroom = batchdev_sub(batch, limit, value);
 	const int sign = batchdev_add(batch, value, batchdev_int(0));
 	const int pass = batchdev_add(batch, value, batchdev_int(0));
 
-	batchdev_jump(batch, capacity, BATCHDEV_ON_FAILED, refuse);
+	batchdev_jump(batch, headroom, BATCHDEV_ON_FAILED, refuse);
 	batchdev_jump(batch, sign, BATCHDEV_ON_FAILED, refuse);
 	batchdev_jump(batch, pass, BATCHDEV_ON_ZERO | BATCHDEV_ON_POSITIVE, end);
 	batchdev_place(batch, refuse);
 
 	/* A load of no bytes fails with EINVAL, and makes no system call. */
-	const int refusal = batchdev_load(batch, batchdev_ref(capacity), 1);
+	const int refusal = batchdev_load(batch, batchdev_ref(headroom), 1);
 
 	batchdev_set_arg(batch, refusal, 1, batchdev_int(0));
 	batchdev_set_flags(batch, refusal, BATCHDEV_OP_MAY_FAIL);
 	batchdev_place(batch, end);
-	if (!adopt(self, ops, Py_None, capacity) || !adopt(self, ops, Py_None, sign) ||
+	if (!adopt(self, ops, Py_None, headroom) || !adopt(self, ops, Py_None, sign) ||
 	    !adopt(self, ops, passed, pass) || !adopt(self, ops, refused, refusal))
 		return NULL;
 	Py_RETURN_NONE;

@@ -94,7 +94,7 @@ long step(const char *file, int line, int outcome, long nr, const long *args)
 	return result;
 }
 
-/* The driver does not count a call that a signal cut short, since the library settles it. */
+/* The driver does not count a call that a signal cut short, since the library records it. */
 static void check_that_the_driver_ran_them(const struct fdinfo *before)
 {
 	const struct fdinfo after = fdinfo_of_library();

@@ -41,7 +41,7 @@ struct state {
 	uint32_t guard_ops;
 };
 
-/* A longer file, in that buffer or in room that the sink lent. */
+/* A longer file, in that buffer or in room that the sink reserved. */
 struct contents {
 	size_t row;
 	char *data;
@@ -177,7 +177,7 @@ static void await_turn(struct bd_chunk *chunk, size_t row)
 }
 
 /* Where the row that is delivered next needs no copying, or NULL. Good until await_turn(). */
-static void *borrow_room(struct bd_chunk *chunk, size_t size)
+static void *reserve_room(struct bd_chunk *chunk, size_t size)
 {
 	const struct bd_sink *sink = chunk->job->sink;
 
@@ -230,7 +230,7 @@ static bool make_room(struct bd_chunk *chunk, struct contents *contents, int fd,
 	contents->capacity = status.st_size;
 	if (contents->capacity > LARGE_ITEM)
 		await_turn(chunk, contents->row);
-	contents->data = chunk->error ? NULL : borrow_room(chunk, contents->capacity);
+	contents->data = chunk->error ? NULL : reserve_room(chunk, contents->capacity);
 	return contents->data || move_to_buffer(chunk, contents, contents->capacity);
 }
 
@@ -238,10 +238,10 @@ static bool make_room(struct bd_chunk *chunk, struct contents *contents, int fd,
 static int64_t read_to_end(struct bd_chunk *chunk, struct contents *contents, int fd)
 {
 	while (contents->size <= max_size_of(chunk)) {
-		const size_t capacity = contents->capacity - contents->size;
-		const bool spills = capacity < SLOT_SIZE;
+		const size_t unused = contents->capacity - contents->size;
+		const bool spills = unused < SLOT_SIZE;
 		const char *to = spills ? spill_of(chunk) : contents->data + contents->size;
-		const size_t size = spills ? SLOT_SIZE : bd_min(capacity, BD_PIECE);
+		const size_t size = spills ? SLOT_SIZE : bd_min(unused, BD_PIECE);
 		const int64_t got = bd_executor_call(
 			chunk->executor, BD_CALL(read, fd, (uintptr_t)to, size), &chunk->error);
 

@@ -38,7 +38,7 @@ def view_of(data: Any) -> memoryview:
 def pin(data: Any) -> tuple[object, int, int]:
     """An owner, and the address and size of data's bytes, which stay put while that lives."""
     view = view_of(data)
-    # A finalizer ends the loan first: Python can crash if it collects a view that is lent out.
+    # A finalizer releases the buffer first: Python can crash if it collects a view that is in use.
     owner = ffi.gc(ffi.from_buffer(view if view.c_contiguous else view.tobytes()), ffi.release)
     return owner, address_of(owner), view.nbytes
 

@@ -10,7 +10,7 @@ from .._core.stdlib import Any, Callable, Iterable, partial
 from .._native import ffi, lib
 
 # Runs an input batch, given the arguments that say where its results go.
-RunSlice = Callable[..., int]
+RunInputBatch = Callable[..., int]
 
 
 class Gatherer:
@@ -20,7 +20,7 @@ class Gatherer:
         self.values: list[Any] = []
         self.failures: list[OSError] = []
 
-    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
+    def add(self, call: RunInputBatch, names: list[Any], array: Any) -> None:
         raise NotImplementedError
 
     def run(
@@ -56,7 +56,7 @@ class Gatherer:
 class Errors(Gatherer):
     """None for each item that succeeds."""
 
-    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
+    def add(self, call: RunInputBatch, names: list[Any], array: Any) -> None:
         errors = ffi.new("int[]", len(names))
         library.checked(call(errors))
         gathered = names, self.values, self.failures
@@ -73,7 +73,7 @@ class Overwrites(Errors):
         super().__init__()
         self.flags = lib.BATCHDEV_KEEP_GOING if keep_going else 0
 
-    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
+    def add(self, call: RunInputBatch, names: list[Any], array: Any) -> None:
         super().add(partial(call, flags=self.flags), names, array)
         if self.failures and not self.flags:
             raise self._stop()
@@ -102,7 +102,7 @@ class Sizes(Overwrites):
 
 
 class Counts(Gatherer):
-    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
+    def add(self, call: RunInputBatch, names: list[Any], array: Any) -> None:
         counts = ffi.new("ssize_t[]", len(names))
         library.checked(call(counts))
         _native.add_counts((names, self.values, self.failures), address_of(counts))
@@ -113,7 +113,7 @@ class Contents(Gatherer):
 
     decodes = False
 
-    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
+    def add(self, call: RunInputBatch, names: list[Any], array: Any) -> None:
         collector = ffi.new("struct bdpy_collector *")
         address = address_of(collector)
         try:
@@ -144,7 +144,7 @@ class StatRecords(Gatherer):
         self.records = bytearray()
         self.filenames: dict[int, object] = {}
 
-    def add(self, call: RunSlice, names: list[Any], array: Any) -> None:
+    def add(self, call: RunInputBatch, names: list[Any], array: Any) -> None:
         library.checked(call(ffi.cast("void *", _native.stat_room(self.records, len(names)))))
         _native.stat_failures(self.records, names, self.filenames)
 

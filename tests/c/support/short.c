@@ -106,7 +106,7 @@ long counter(const char *name)
 	return strtol(line + strlen(label), NULL, 10);
 }
 
-/* The request, with its buffers settled and its outcome blank. */
+/* The request, with its buffers chosen and its outcome blank. */
 static struct request prepare(struct request request, struct outcome *outcome)
 {
 	memset(outcome->buffer, POISON, ROOM);
