@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "jobs.h"
+#include "support/file_events.h"
 
 #define NOBODY 65534
 
@@ -94,20 +95,22 @@ CASE(storm_of_signals_repeats_and_loses_nothing, ON_BACKENDS)
 	CHECK_EQ(status, 0);
 }
 
-/* An alarm after ever longer delays stops the job at one op after another. */
 CASE(abandoned_write_leaves_whole_files_and_nothing_else, ON_BACKENDS)
 {
-	const struct batchdev_options options = { .interrupt = &alarmed };
-	const int descriptors = open_descriptors();
-	int error = -ECANCELED, rounds = 0;
+	const struct batchdev_options options = { .interrupt = &event_reached };
+	int error = -ECANCELED, stops_midway = 0;
 
 	plan_files(20);
-	for (long delay = 1; error; delay += 1 + delay / 4, rounds++) {
-		set_alarm(delay, 0);
+	watch_tree("d");
+
+	const int descriptors = open_descriptors();
+
+	for (int events = 1; error; events += 1 + events / 8) {
+		interrupt_after_events(events);
 		error = batchdev_write_many(AT_FDCWD, files, 20, 0666, BATCHDEV_WRITE_ATOMIC,
 					    errors, &options);
-		set_alarm(0, 0);
 		CHECK(!error || error == -ECANCELED);
+		stops_midway += !errors[0] && errors[19];
 		for (size_t i = 0; i < 20; i++) {
 			if (errors[i]) {
 				CHECK(error && errors[i] == -ECANCELED);
@@ -118,31 +121,35 @@ CASE(abandoned_write_leaves_whole_files_and_nothing_else, ON_BACKENDS)
 		}
 		MUST(rmdir("d"));
 		MUST(mkdir("d", 0777));
+		watch_tree("d");
 		CHECK_EQ(open_descriptors(), descriptors);
 	}
-	CHECK_GE(rounds, 2);
+	CHECK_GE(stops_midway, 10);
 }
 
 CASE(abandoned_read_leaves_no_descriptor, ON_BACKENDS)
 {
-	const struct batchdev_options options = { .interrupt = &alarmed };
-	const int descriptors = open_descriptors();
+	const struct batchdev_options options = { .interrupt = &event_reached };
 	int error = -ECANCELED, rounds = 0;
 
 	plan_files(20);
 	files[17] = (struct batchdev_file){ paths[17], pattern(100000), 100000 };
 	for (size_t i = 0; i < 20; i++)
 		put(&files[i]);
-	for (long delay = 1; error; delay += 1 + delay / 4, rounds++) {
-		set_alarm(delay, 0);
+	watch_tree("d");
+
+	const int descriptors = open_descriptors();
+
+	while (error) {
+		interrupt_after_events(++rounds);
 		error = read_files(20, &options);
-		set_alarm(0, 0);
 		CHECK(error ? error == -ECANCELED : received.count == 20);
 		for (size_t i = 0; i < received.count; i++)
 			check_received(i);
 		CHECK_EQ(open_descriptors(), descriptors);
 	}
-	CHECK_GE(rounds, 2);
+	/* Each file is opened and closed. */
+	CHECK_GE(rounds, 2 * 20);
 }
 
 static int stop_at_second(void *calls, bool signalled)

@@ -7,6 +7,7 @@
 
 #include "jobs.h"
 #include "support/fdinfo.h"
+#include "support/file_events.h"
 #include "support/filter.h"
 #include "trees/trees.h"
 
@@ -316,17 +317,18 @@ CASE(interrupt_ends_threads_that_are_blocked, ON_BACKENDS)
 
 CASE(abandoned_write_leaves_whole_files_and_nothing_else, ON_BACKENDS)
 {
-	const struct batchdev_options options = { .threads = 4, .interrupt = &interrupt };
-	const int descriptors = open_descriptors();
+	const struct batchdev_options options = { .threads = 4, .interrupt = &event_reached };
 	int error = -ECANCELED, rounds = 0;
 
 	plan_spread();
-	for (long delay = 50; error; delay += delay / 2, rounds++) {
-		interrupt = 0;
-		set_timer(delay);
+	watch_tree(".");
+
+	const int descriptors = open_descriptors();
+
+	for (int events = 1; error; events += 1 + events / 2, rounds++) {
+		interrupt_after_events(events);
 		error = batchdev_write_many(AT_FDCWD, files, FILES, 0666, BATCHDEV_WRITE_ATOMIC,
 					    errors, &options);
-		set_timer(0);
 		for (size_t i = 0; i < FILES; i++) {
 			if (errors[i]) {
 				CHECK(error == -ECANCELED && errors[i] == -ECANCELED);

@@ -5,6 +5,7 @@
 #include <sys/time.h>
 
 #include "support/fdinfo.h"
+#include "support/file_events.h"
 #include "trees.h"
 
 struct comparison {
@@ -181,18 +182,19 @@ static void set_timer(long first_us, long then_us)
 
 CASE(interrupts_leak_nothing, ON_BACKENDS)
 {
-	const struct batchdev_options options = { .interrupt = &interrupt };
-	const int descriptors = count_descriptors();
+	const struct batchdev_options options = { .interrupt = &event_reached };
 	int result, rounds = 0;
 
 	make_random_tree("top", 2, 300);
-	handle_signal(SIGALRM, on_alarm, 0);
-	interrupt = 1;
+	watch_tree("top");
+
+	const int descriptors = count_descriptors();
+
+	event_reached = 1;
 	do {
 		result = batchdev_rmtree(AT_FDCWD, "top", NULL, NULL, NULL, &options);
 		CHECK_EQ(count_descriptors(), descriptors);
-		interrupt = 0;
-		set_timer(++rounds * 20 % 1000000, 0);
+		interrupt_after_events(++rounds);
 	} while (result == -ECANCELED && file_exists("top"));
 	/* The first is stopped before it starts, and the last is not stopped. */
 	CHECK_GE(rounds, 3);
@@ -224,9 +226,10 @@ CASE(storm_of_signals, ON_BACKENDS)
 
 	handle_signal(SIGALRM, on_alarm, 0);
 	set_timer(1, getenv("BATCHDEV_GUEST") ? 2000 : 100);
+	/* So that the storm has begun, however late the timer. */
+	AWAIT(interrupt);
 	check_all_jobs("top", entries);
 	set_timer(0, 0);
-	CHECK(interrupt);
 }
 
 CASE(bad_arguments, ONCE)
