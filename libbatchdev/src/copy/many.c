@@ -121,31 +121,40 @@ static int take_each(struct list *list, size_t count, const struct batchdev_opti
 	return bd_engine_run(&job, options);
 }
 
-static int copy_in_threads(struct list list, size_t count, const struct batchdev_options *options)
+static int copy_in_runs(struct list list, size_t count, const struct batchdev_options *options)
 {
-	struct bd_access_set *const sets = calloc(bd_min(count, MOST_SURVEYED), sizeof(*sets));
-	int error = sets ? 0 : -ENOMEM;
+	list.take = survey_item;
 
-	for (size_t surveyed = 0; !error && count && !*list.is_stopped;) {
-		if (!surveyed) {
-			surveyed = bd_min(count, MOST_SURVEYED);
-			list.access_sets = sets;
-			list.take = survey_item;
-			error = take_each(&list, surveyed, options);
-			list.take = copy_item;
-			continue;
-		}
+	int error = take_each(&list, count, options);
 
-		const size_t run = bd_count_independent(list.access_sets, surveyed);
+	list.take = copy_item;
+	while (!error && count && !*list.is_stopped) {
+		const size_t run = bd_count_independent(list.access_sets, count);
 
 		error = take_each(&list, run, options);
 		list.pairs += run;
 		list.errors += run;
 		list.access_sets += run;
-		surveyed -= run;
 		count -= run;
 	}
-	free(sets);
+	return error;
+}
+
+static int copy_in_threads(struct list list, size_t count, const struct batchdev_options *options)
+{
+	list.access_sets = calloc(bd_min(count, MOST_SURVEYED), sizeof(*list.access_sets));
+
+	int error = list.access_sets ? 0 : -ENOMEM;
+
+	while (!error && count && !*list.is_stopped) {
+		const size_t part = bd_min(count, MOST_SURVEYED);
+
+		error = copy_in_runs(list, part, options);
+		list.pairs += part;
+		list.errors += part;
+		count -= part;
+	}
+	free(list.access_sets);
 	return error;
 }
 
