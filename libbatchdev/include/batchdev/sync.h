@@ -61,9 +61,9 @@ struct batchdev_sync_counts {
  *   -ENOTEMPTY    a directory that may not be deleted has its name
  *   -EAGAIN       a directory changed after it was copied, so nothing was deleted from its copy
  *   -EEXIST       the destination takes its name for another's, as by folding case
+ *   -EINPROGRESS  a kill left a directory half renamed, and this run may not finish that
  *
  * The default is BATCHDEV_THREADS_AUTO.
- *   -EINPROGRESS  a kill left a directory half renamed, and this run may not finish that
  */
 int batchdev_sync(int dir_fd, const char *source, const char *destination,
 		  const struct batchdev_sync_settings *settings,
