@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -147,6 +148,20 @@ def test_what_has_moved_to_a_colliding_directory_is_not_deleted(fuse):
     mock = fuse("--fold-case")
     make({"src/a/x": "1", "src/A/y": "2", f"{mock.backing}/a/y": "2"})
     assert failures(dst=mock.path, delete=True) == [("src/A", errno.EEXIST)]
+    assert contents(mock.backing) == {"a/x": "1", "a/y": "2"}
+
+
+def test_nor_if_their_parent_changes_during_the_run(fuse):
+    mock = fuse("--fold-case")
+    make({"src/a/x": "1", "src/A/y": "2", f"{mock.backing}/a/y": "2"})
+    time.sleep(0.02)  # Into another tick of the clock that stamps files.
+
+    def change_the_parent(_, path):
+        if path == "a/x":
+            make({"src/late": "3"})
+
+    told = failures(dst=mock.path, delete=True, onchange=change_the_parent)
+    assert told == [("src/A", errno.EEXIST)]
     assert contents(mock.backing) == {"a/x": "1", "a/y": "2"}
 
 

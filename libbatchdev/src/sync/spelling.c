@@ -223,7 +223,9 @@ int bd_sync_match_spellings(struct bd_sync_worker *worker, struct bd_sync_listin
 
 	worker->has_collision = worker->has_directory_collision = false;
 
-	struct search search = { worker, listing, .may_delete = bd_sync_may_delete(worker) };
+	/* A later pass may delete further down even where it may not here. */
+	struct search search = { worker, listing,
+				 .may_delete = !is_first_pass || bd_sync_may_delete(worker) };
 
 	for (size_t index = 0; index < extras->count; index++)
 		search.has_detours |= bd_sync_is_detour(extras->names[index]);
