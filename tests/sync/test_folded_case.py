@@ -165,6 +165,18 @@ def test_nor_if_their_parent_changes_during_the_run(fuse):
     assert contents(mock.backing) == {"a/x": "1", "a/y": "2"}
 
 
+@pytest.mark.parametrize("parent", ["a", "other/deeper"])
+def test_a_file_that_a_collision_keeps_out_is_reported(fuse, parent):
+    mock = fuse("--fold-case")
+    make({"src/a": None, "src/A": None, f"src/{parent}/full": "1", f"src/{parent}/empty": "2"})
+    make({f"{mock.backing}/a": None, f"{mock.backing}/{parent}/empty": None})
+    kept = {f"{parent}/full/x": "3", f"{parent}/extra": "4"}
+    make({f"{mock.backing}/{path}": text for path, text in kept.items()})
+    told = failures(dst=mock.path, delete=True)
+    assert told == [("src/A", errno.EEXIST), (f"src/{parent}/full", errno.ENOTEMPTY)]
+    assert contents(mock.backing) == kept | {f"{parent}/empty": "2"}
+
+
 def test_but_colliding_files_do_not_stop_deletions_below(fuse):
     mock = fuse("--fold-case")
     make({"src/a": "1", "src/A": "1", "src/d/x": "1", f"{mock.backing}/a": "1"})

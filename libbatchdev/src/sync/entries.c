@@ -69,7 +69,10 @@ static int enter(struct bd_sync_worker *worker, const struct bd_sync_pair *pair)
 	const struct stat *old = &pair->old.status;
 	struct bd_sync_directory state = { .is_new = !S_ISDIR(old->st_mode),
 					   .is_renamed = pair->is_renamed,
-					   .is_incomplete = state_of(worker)->is_incomplete };
+					   .is_incomplete = state_of(worker)->is_incomplete,
+					   .is_below_collision =
+						   state_of(worker)->is_below_collision ||
+						   worker->has_directory_collision };
 
 	if (!state.is_new && bd_sync_is_impassable(worker, old->st_mode) &&
 	    !BD_DO(&worker->copier, fchmodat, worker->cursor.fd, (uintptr_t)name,
@@ -184,7 +187,7 @@ static int revisit(struct bd_sync_worker *worker, struct bd_sync_pair *pair, int
 		return sync->pass == BD_REPLACING && !bd_sync_excludes(worker, name, true)
 			       ? mirror(worker, pair)
 			       : 0;
-	return S_ISDIR(pair->old.status.st_mode) && !worker->has_directory_collision &&
+	return S_ISDIR(pair->old.status.st_mode) &&
 			       (sync->marks_all ||
 				bd_inode_set_has(&sync->marked, source->st_dev, source->st_ino))
 		       ? enter(worker, pair)

@@ -81,6 +81,8 @@ struct bd_sync_directory {
 	bool is_renamed;
 	/* It, or one above it, could not be read whole. */
 	bool is_incomplete;
+	/* Directories collide in one above it. */
+	bool is_below_collision;
 	/* Unless it is 0: a mode that would shut us out, and so is set when the copy is left. */
 	mode_t last_mode;
 };

@@ -29,9 +29,10 @@ static bool excludes(const struct bd_selection *selection, const char *name, boo
 bool bd_sync_may_delete(const struct bd_sync_worker *worker)
 {
 	const struct bd_sync_directory *state = worker->tree->current->state;
+	const bool is_ambiguous = worker->has_collision || state->is_below_collision;
 
 	return bd_sync_has(worker, BATCHDEV_SYNC_DELETE) && !state->is_incomplete &&
-	       !worker->is_outdated && (!worker->has_collision || bd_sync_is_first_pass(worker)) &&
+	       !worker->is_outdated && (!is_ambiguous || bd_sync_is_first_pass(worker)) &&
 	       !(worker->tree->traversal->filter.one_file_system &&
 		 worker->cursor.status.st_dev != worker->sync->identities[BD_DESTINATION].device);
 }
