@@ -41,6 +41,8 @@ struct search {
 	struct bd_sync_worker *worker;
 	struct bd_sync_listing *listing;
 	bool may_delete, has_detours;
+	/* Some name was not matched by its spelling, and is to be tried by its inode. */
+	bool needs_inodes;
 	comparison *compare;
 	/* In that order. NULL until a name has need of them. */
 	struct known *known;
@@ -183,8 +185,12 @@ static int match(struct search *search, size_t index)
 
 	if (!found || search->error ||
 	    (is_directory && !is_halfway && !may_rename(worker, found, name))) {
-		worker->has_collision = true;
-		worker->has_directory_collision |= is_directory;
+		if (search->compare == by_name) {
+			search->needs_inodes = true;
+		} else {
+			worker->has_collision = true;
+			worker->has_directory_collision |= is_directory;
+		}
 		return 0;
 	}
 	listing->extras.names[found->extra] = NULL;
@@ -204,7 +210,6 @@ static int match_all(struct search *search, comparison *compare)
 	int error = 0;
 
 	search->compare = compare;
-	worker->has_collision = worker->has_directory_collision = false;
 	for (size_t index = 0; !error && index < worker->tree->current->entries->count; index++) {
 		if (!search->listing->is_listed[index])
 			error = match(search, index);
@@ -235,7 +240,7 @@ int bd_sync_match_spellings(struct bd_sync_worker *worker, struct bd_sync_listin
 
 	int error = match_all(&search, by_name);
 
-	if (!error && worker->has_collision)
+	if (!error && search.needs_inodes)
 		error = match_all(&search, by_inode);
 	for (size_t index = 0; index < extras->count; index++) {
 		if (extras->names[index])
