@@ -107,7 +107,7 @@ def test_a_directory_that_another_name_leads_to_is_not_replaced(fuse):
     assert contents(mock.backing) == {"A/x": "1"}
 
 
-def test_nor_does_it_bring_an_entry_under_a_negated_rule(fuse):
+def test_a_rename_brings_nothing_under_a_negated_rule(fuse):
     mock = fuse("--fold-case")
     make({"src/.git": None, "src/D/x": "1", f"{mock.backing}/d/a.log": "only copy"})
     for negated in ("!/D/*.log", "!/D/**"):
@@ -151,7 +151,7 @@ def test_what_has_moved_to_a_colliding_directory_is_not_deleted(fuse):
     assert contents(mock.backing) == {"a/x": "1", "a/y": "2"}
 
 
-def test_nor_if_their_parent_changes_during_the_run(fuse):
+def test_a_collision_is_seen_though_its_parent_changes_during_the_run(fuse):
     mock = fuse("--fold-case")
     make({"src/a/x": "1", "src/A/y": "2", f"{mock.backing}/a/y": "2"})
     time.sleep(0.02)  # Into another tick of the clock that stamps files.
