@@ -93,6 +93,11 @@ def mount(*words):
     subprocess.run(["mount", *words], check=True)
 
 
+def resize_tmpfs(point, size):
+    # The old options name the owner by an ID that the namespace may lack.
+    mount("--options-mode=ignore", "-o", f"remount,size={size}", point)
+
+
 def with_own_mounts(function):
     """Run a test module's function as the root of new namespaces, in this directory."""
     module = function.__module__.removeprefix("tests.")

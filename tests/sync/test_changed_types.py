@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 import batchdev
-from tests.copying.support import MIB, mount, snapshot, with_own_mounts
+from tests.copying.support import MIB, mount, resize_tmpfs, snapshot, with_own_mounts
 
 from .support import as_nobody, contents, failures, make
 
@@ -22,7 +22,7 @@ def fill_a_disk_with_directories_in_the_way():
     for delete, number in ((False, errno.ENOTEMPTY), (True, errno.ENOSPC)):
         assert failures(delete=delete) == [("src/a", errno.ENOSPC), ("src/b", number)]
         assert (sorted(os.listdir("dst")), contents("dst")) == (["a", "b"], {"b/kept": "old"})
-    mount("-o", "remount,size=8m", "dst")
+    resize_tmpfs("dst", "8m")
     assert failures(delete=True) == []
     assert snapshot("dst") == snapshot("src")
 

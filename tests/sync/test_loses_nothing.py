@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import batchdev
-from tests.copying.support import LONG_AGO, MIB, mount, snapshot, with_own_mounts
+from tests.copying.support import LONG_AGO, MIB, mount, resize_tmpfs, snapshot, with_own_mounts
 
 from .support import NOTE, PROGRAM, as_nobody, changes, contents, failures, make, stamps
 
@@ -45,7 +45,7 @@ def fill_a_disk():
     make({"src/large": "n" * 2 * MIB, "src/small": "new", "dst/large": "old"})
     assert failures() == [("src/large", errno.ENOSPC)]
     assert contents("dst") == {"large": "old", "small": "new"}
-    mount("-o", "remount,size=4m", "dst")
+    resize_tmpfs("dst", "4m")
     assert changes() == [("copy", "large")]
 
 
