@@ -109,6 +109,18 @@ static void await_stop(pid_t child)
 	await_rest(child);
 }
 
+/* A dead process has a wchan until its stack is freed, which is just after it leaves the CPU. */
+static void await_zombie(pid_t child)
+{
+	siginfo_t info;
+	char path[64];
+
+	MUST(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
+	await_rest(child);
+	snprintf(path, sizeof(path), "/proc/%d/wchan", child);
+	AWAIT(!strcmp(read_text(path), "0"));
+}
+
 /* A child that stands still until resume(), then runs these statements and stands still again. */
 #define STOPPED_CHILD(...)                                                                 \
 	({                                                                                 \
@@ -192,15 +204,13 @@ CASE(process_runs_a_program_then_dies_then_is_reaped, ON_BACKENDS_IN_GUEST)
 	MUST(unshare(CLONE_NEWNET));
 
 	const pid_t child = STOPPED_CHILD(execl("/bin/sh", "sh", "-c", "kill -STOP $$", NULL));
-	siginfo_t info;
 
 	add_files_of(child);
 	start_sampler();
 	resume(child);
 	check_samples();
 	MUST(kill(child, SIGKILL));
-	MUST(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
-	await_rest(child);
+	await_zombie(child);
 	check_samples();
 	expect_death(child, SIGKILL);
 	check_samples();
